@@ -1,0 +1,1 @@
+"""What is wanted: schedule files, cadences, identities, workflow definitions and settings."""

@@ -1,0 +1,122 @@
+"""A cron expression as a set of wall times, in seconds since 1970 on a clock that never changes."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from datetime import date
+from functools import lru_cache
+
+from ontick_registry.cadence import cron_fields as fields
+from ontick_registry.errors import Invalid, quoted, suggest
+from ontick_registry.zones import parse_zone
+
+REBOOT = "@reboot"
+
+_NICKNAMES = {
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+    "@monthly": "0 0 1 * *",
+    "@weekly": "0 0 * * 0",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@hourly": "0 * * * *",
+}
+_ORDER = (fields.SECOND, fields.MINUTE, fields.HOUR, fields.DAY, fields.MONTH, fields.WEEKDAY)
+_DAY = 86_400
+_EPOCH = date(1970, 1, 1).toordinal()
+_MAX_LENGTH = 1000
+# Every pairing of date and weekday comes round within 40 years.
+LONGEST_WAIT = 41 * 366 * _DAY
+
+
+class CronExpression:
+    __slots__ = ("_days", "_hours", "_minutes", "_per_day", "_seconds", "fixed_time")
+
+    def __init__(self, normalized: str) -> None:
+        second, minute, hour, day, month, weekday = normalized.split()
+        self._seconds = fields.numbers(second, fields.SECOND)
+        self._minutes = fields.numbers(minute, fields.MINUTE)
+        self._hours = fields.numbers(hour, fields.HOUR)
+        self._per_day = len(self._seconds) * len(self._minutes) * len(self._hours)
+        self._days = day, month, weekday
+        self.fixed_time = not (minute.startswith("*") or hour.startswith("*"))
+
+    def first(self, start: int, end: int) -> int | None:
+        """The first match from `start` up to, and not including, `end`."""
+        for midnight in self._midnights(start, end):
+            passed = self._matches_before(start - midnight)
+            if passed < self._per_day:
+                minutes, second = divmod(passed, len(self._seconds))
+                hour, minute = divmod(minutes, len(self._minutes))
+                wall = midnight + self._hours[hour] * 3600 + self._minutes[minute] * 60 + self._seconds[second]
+                return wall if wall < end else None
+        return None
+
+    def count(self, start: int, end: int) -> int:
+        return sum(
+            self._matches_before(end - midnight) - self._matches_before(start - midnight)
+            for midnight in self._midnights(start, end)
+        )
+
+    def _matches_before(self, second_of_day: int) -> int:
+        if not 0 < second_of_day < _DAY:
+            return 0 if second_of_day <= 0 else self._per_day
+        hour, minute, second = second_of_day // 3600, second_of_day // 60 % 60, second_of_day % 60
+        matches = bisect_left(self._hours, hour) * len(self._minutes) * len(self._seconds)
+        if hour in self._hours:
+            matches += bisect_left(self._minutes, minute) * len(self._seconds)
+            if minute in self._minutes:
+                matches += bisect_left(self._seconds, second)
+        return matches
+
+    def _midnights(self, start: int, end: int) -> Iterator[int]:
+        if start >= end:
+            return
+        first, last = date.fromordinal(_EPOCH + start // _DAY), date.fromordinal(_EPOCH + end // _DAY)
+        for months in range(first.year * 12 + first.month - 1, last.year * 12 + last.month):
+            midnights = _midnights_in_month(self._days, months)
+            yield from midnights[bisect_left(midnights, start - _DAY + 1) : bisect_left(midnights, end)]
+
+
+@lru_cache(maxsize=4096)
+def _midnights_in_month(day_fields: tuple[str, str, str], months: int) -> tuple[int, ...]:
+    day, month_field, weekday = day_fields
+    year, month = months // 12, months % 12 + 1
+    if month not in fields.numbers(month_field, fields.MONTH):
+        return ()
+    by_date = fields.days_of_month(day, fields.DAY, year, month)
+    by_weekday = fields.days_of_month(weekday, fields.WEEKDAY, year, month)
+    days = by_date & by_weekday if day.startswith("*") or weekday.startswith("*") else by_date | by_weekday
+    return tuple((date(year, month, number).toordinal() - _EPOCH) * _DAY for number in sorted(days))
+
+
+@lru_cache(maxsize=16_384)
+def compile_cron(normalized: str) -> CronExpression:
+    return CronExpression(normalized)
+
+
+@lru_cache(maxsize=1024)
+def parse_cron(written: str) -> tuple[str, str | None]:
+    """The expression as six normalized fields (or `@reboot`), and the zone of its `TZ=` prefix."""
+    if len(written) > _MAX_LENGTH:
+        raise Invalid(f"the expression is over {_MAX_LENGTH:,} characters", "Use ranges and steps")
+    parts, zone = written.split(), None
+    if parts and (prefix := re.fullmatch(r"(?:CRON_)?TZ=(.+)", parts[0], re.IGNORECASE)):
+        parts, zone = parts[1:], parse_zone(prefix[1].strip("\"'"))
+    if parts and parts[0].startswith("@"):
+        nickname = " ".join(parts).lower()
+        if nickname == REBOOT:
+            return REBOOT, zone
+        if nickname not in _NICKNAMES:
+            known = [*_NICKNAMES, REBOOT]
+            raise Invalid(f"unknown nickname {quoted(nickname)}", suggest(nickname, known, f"Use {', '.join(known)}"))
+        parts = _NICKNAMES[nickname].split()
+    if len(parts) not in (5, 6):
+        raise Invalid(
+            f"{quoted(written)} has {len(parts)} field{'' if len(parts) == 1 else 's'}",
+            "Write five (minute hour day month weekday), like '0 3 * * *', or six with seconds first",
+        )
+    normalized = " ".join(map(fields.normalize, ["0", *parts][-6:], _ORDER))
+    if compile_cron(normalized).first(0, LONGEST_WAIT) is None:
+        raise Invalid(f"{quoted(written)} names a day that never comes", "Check the day against the month")
+    return normalized, zone

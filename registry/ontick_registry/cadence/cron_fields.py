@@ -1,0 +1,117 @@
+"""One field of a cron expression. croniter expands it; this module steers around its misreadings."""
+
+import calendar
+import re
+from datetime import datetime
+from functools import lru_cache
+from typing import NamedTuple
+
+from croniter import CroniterBadDateError, CroniterError, croniter
+
+from ontick_registry.errors import Invalid, quoted
+
+
+class Field(NamedTuple):
+    name: str
+    position: int
+    least: int
+    most: int
+    names: tuple[str, ...] = ()
+    special: str = "(?!)"
+
+
+_MONTHS = "january february march april may june july august september october november december"
+_WEEKDAYS = "sunday monday tuesday wednesday thursday friday saturday"
+
+SECOND = Field("second", 0, 0, 59)
+MINUTE = Field("minute", 0, 0, 59)
+HOUR = Field("hour", 1, 0, 23)
+DAY = Field("day of the month", 2, 1, 31, special=r"l|([1-9]|[12]\d|3[01])w")
+MONTH = Field("month", 3, 1, 12, tuple(_MONTHS.split()))
+WEEKDAY = Field("weekday", 4, 0, 7, tuple(_WEEKDAYS.split()), special=r"l[0-7]|[0-7]#[1-5]")
+
+_TERM = re.compile(r"(?:\*|(\d{1,4})(?:-(\d{1,4}))?)(?:/(\d{1,9}))?", re.ASCII)
+
+
+@lru_cache(maxsize=4096)
+def normalize(written: str, field: Field) -> str:
+    """The field with numbers for names and one spelling for each meaning."""
+    terms = [_normalize_term(term, field) for term in written.lower().split(",")]
+    return ",".join(dict.fromkeys(terms))
+
+
+def _normalize_term(written: str, field: Field) -> str:
+    term = re.sub(r"[a-z]{3,}", lambda word: _number_for(word[0], field), written)
+    term = re.sub(r"^\?|^(?=/)", "*", term)
+    if field is WEEKDAY:
+        term = re.sub(r"^([0-7])#?l$", r"l\1", term)
+    if re.fullmatch(field.special, term, re.ASCII):
+        return term
+    match = _TERM.fullmatch(term)
+    if not match:
+        raise Invalid(f"{quoted(written)} is not a {field.name}", _allowed(field))
+    low, high, step = (None if part is None else int(part) for part in match.groups())
+    for number in (low, high):
+        if number is not None and not field.least <= number <= field.most:
+            raise Invalid(f"there is no {field.name} {number}", _allowed(field))
+    if step is not None and not 1 <= step <= (7 if field is WEEKDAY else field.most - field.least + 1):
+        raise Invalid(
+            f"a step of {step} does not fit in the {field.name} field",
+            'For a fixed distance use an interval, like "every": "90m"',
+        )
+    if field is WEEKDAY and low == 7:
+        low = 7 if high in (None, 7) else 0
+    if low is not None and high is None and step is not None:
+        high = max(low, 6 if field is WEEKDAY else field.most)
+    if low is not None and high in (None, low):
+        return str(low)  # croniter reads `5-5` as every value.
+    return ("*" if low is None else f"{low}-{high}") + ("" if step is None else f"/{step}")
+
+
+def _number_for(word: str, field: Field) -> str:
+    matches = (str(number) for number, name in enumerate(field.names, field.least) if name.startswith(word))
+    return next(matches, word)
+
+
+def _allowed(field: Field) -> str:
+    return f"Use {field.least} to {field.most}, a list (1,5), a range (1-5), * or a step (*/2)"
+
+
+def _alone(normalized: str, field: Field) -> str:
+    parts = ["0", "0", "*", "*", "*"]
+    parts[field.position] = normalized
+    return " ".join(parts)
+
+
+@lru_cache(maxsize=4096)
+def numbers(normalized: str, field: Field) -> tuple[int, ...]:
+    try:
+        values = croniter.expand(_alone(normalized, field))[0][field.position]
+    except CroniterError:
+        raise Invalid(f"{quoted(normalized)} is not a {field.name}", _allowed(field)) from None
+    return tuple(range(field.least, field.most + 1)) if values == ["*"] else tuple(sorted(map(int, values)))
+
+
+def days_of_month(normalized: str, field: Field, year: int, month: int) -> set[int]:
+    """The days that the day or weekday field picks, on its own, in one month."""
+    first_weekday, length = calendar.monthrange(year, month)
+    days: set[int] = set()
+    for term in normalized.split(","):
+        if re.fullmatch(field.special, term):
+            days.update(_special_day(term, field, year, month))
+        elif field is DAY:
+            days.update(day for day in numbers(term, field) if day <= length)
+        else:
+            weekdays = numbers(term, field)
+            days.update(day for day in range(1, length + 1) if (first_weekday + day) % 7 in weekdays)
+    return days
+
+
+@lru_cache(maxsize=4096)
+def _special_day(term: str, field: Field, year: int, month: int) -> tuple[int, ...]:
+    eve = datetime.fromordinal(datetime(year, month, 1).toordinal() - 1)
+    try:
+        day = croniter(_alone(term, field), eve).get_next(datetime)
+    except CroniterBadDateError:
+        return ()
+    return (day.day,) if (day.year, day.month) == (year, month) else ()

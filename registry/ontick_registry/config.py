@@ -1,0 +1,63 @@
+"""The settings in `config.toml`."""
+
+import os
+import tomllib
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from ontick_registry import values
+from ontick_registry.errors import Invalid
+from ontick_registry.text import decode, read_bytes
+
+
+class Config(Struct, frozen=True):
+    max_parallel: int = 64
+    path: str | None = None
+    keep_runs: int = 1000
+    keep_days: int = 90
+    max_log_mib: int = 8
+
+
+def _search_path(value: object) -> str:
+    folders = value if isinstance(value, list) else values.text(value).split(os.pathsep)
+    if any("$" in values.raw_text(folder) for folder in folders):
+        raise Invalid("variables are not expanded here", "List the folders themselves; ~ stands for your home")
+    return os.pathsep.join(values.path(folder) for folder in folders if folder)
+
+
+_READERS: dict[str, Callable[[object], Any]] = {
+    "max_parallel": partial(values.whole_number, least=1, most=4096),
+    "path": _search_path,
+    "keep_runs": partial(values.whole_number, least=1),
+    "keep_days": partial(values.whole_number, least=1, most=36_500),
+    "max_log_mib": partial(values.whole_number, least=1, most=4096),
+}
+
+
+def parse_config(text: str) -> Config:
+    try:
+        document = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise Invalid(f"this is not TOML: {error}", 'Write one setting a line, like path = "/usr/bin"') from None
+    settings = {}
+    for name, value in values.known_fields(document.items(), _READERS):
+        try:
+            settings[name] = _READERS[name](value)
+        except Invalid as error:
+            raise error.at(field=name) from None
+    return Config(**settings)
+
+
+def load_config(file: Path) -> Config:
+    try:
+        return parse_config(decode(read_bytes(file)))
+    except FileNotFoundError:
+        return Config()
+    except OSError as error:
+        raise Invalid(f"it cannot be read ({error.strerror})", "Check its permissions", file=str(file)) from None
+    except Invalid as error:
+        raise error.at(file=file) from None

@@ -1,0 +1,71 @@
+"""Errors that a person can act on. Front ends print them as they are, never as a traceback."""
+
+import errno
+import os
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class OntickError(Exception):
+    """A failure or refusal whose message says what to do."""
+
+
+class NotFound(OntickError):
+    """No schedule, run or item goes by that name."""
+
+
+class Invalid(OntickError):
+    """A bad value. Readers raise it with a problem and a fix; their callers add the place."""
+
+    def __init__(
+        self, problem: str, fix: str, *, file: str | None = None, field: str | None = None, line: int | None = None
+    ) -> None:
+        super().__init__(problem)
+        self.problem, self.fix, self.file, self.field, self.line = problem, fix, file, field, line
+
+    def at(
+        self, *, file: str | os.PathLike[str] | None = None, field: str | None = None, line: int | None = None
+    ) -> "Invalid":
+        """A copy that also names the given place, wherever this one names none."""
+        return Invalid(
+            self.problem,
+            self.fix,
+            file=self.file or (None if file is None else os.fspath(file)),
+            field=self.field or field,
+            line=self.line or line,
+        )
+
+    def inside(self, field: str) -> "Invalid":
+        """This error as seen from the field of another file that points at the faulty one."""
+        return Invalid(self.located_problem, self.fix, field=field)
+
+    @property
+    def located_problem(self) -> str:
+        parts = (self.file, f"line {self.line}" if self.line else None, self.field, self.problem)
+        return ": ".join(part for part in parts if part)
+
+    def __str__(self) -> str:
+        return f"{self.located_problem}. {self.fix}{'' if self.fix.endswith('?') else '.'}"
+
+
+def quoted(value: object) -> str:
+    """A value as it appears in a message: escaped, and short however long it is."""
+    text = repr(value)
+    return text if len(text) <= 80 else text[:77] + "..."
+
+
+def suggest(word: str, known: Iterable[str], otherwise: str) -> str:
+    guesses = get_close_matches(word[:100], list(known), n=1)
+    return f"Did you mean {guesses[0]!r}?" if guesses else otherwise
+
+
+def explain_os_error(error: OSError) -> str:
+    fixes = {
+        errno.ENOSPC: " Free some disk space.",
+        errno.EDQUOT: " Free some disk space.",
+        errno.EACCES: " Check its owner and permissions.",
+        errno.EPERM: " Check its owner and permissions.",
+        errno.EROFS: " Mount it read-write, or set ONTICK_HOME to another folder.",
+    }
+    place = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+    return f"{place}{error.strerror or error}.{fixes.get(error.errno or 0, '')}"

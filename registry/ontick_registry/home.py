@@ -1,0 +1,30 @@
+"""Where things are kept."""
+
+import os
+import stat
+from pathlib import Path
+
+from ontick_registry.host.accounts import is_mine
+
+
+class Home:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.schedules = root / "schedules"
+        self.config = root / "config.toml"
+        self.state = root / "state"
+        self.drivers = self.state / "drivers"
+        self.logs = root / "logs"
+        self.output = root / "output"
+
+    @classmethod
+    def from_environment(cls) -> "Home":
+        return cls(Path(os.path.abspath(os.path.expanduser(os.environ.get("ONTICK_HOME") or "~/.app"))))
+
+    def prepare(self) -> None:
+        """Make what is missing, and close a home that was made by hand to other users."""
+        for folder in (self.root, self.schedules, self.state, self.drivers, self.logs, self.output):
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+        status = self.root.stat()
+        if is_mine(status) and status.st_mode & 0o077:
+            self.root.chmod(stat.S_IMODE(status.st_mode) & ~0o077)

@@ -1,0 +1,72 @@
+"""Finding and ending the processes of one run, and only those."""
+
+import os
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+
+import psutil
+
+from ontick_registry.host.spawn import MARKER_DESCRIPTOR
+
+_GIVE_UP_SECONDS = 10
+
+
+class ProcessTree:
+    """A process belongs if it carries the run's id or marker, descends from one that does, or shares its session."""
+
+    def __init__(self, run_id: str, *, marker: str, leader: int | None = None) -> None:
+        """`leader` is a child that the caller has not collected yet, so that its pid is still the run's."""
+        self._run_id, self._marker, self._leader = run_id, os.path.realpath(marker), leader
+        self._known: set[psutil.Process] = set()
+
+    def end(self, *, grace: float, pause: Callable[[float], object] = time.sleep) -> list[int]:
+        """TERM, then KILL after `grace` seconds. Returns the pids that outlived even that."""
+        deadline = time.monotonic() + grace
+        members = self._members()
+        for process in members:
+            with suppress(psutil.Error):
+                process.terminate()
+                process.resume()  # A stopped process would not see the signal.
+        while members and time.monotonic() < deadline:
+            pause(0.01)
+            members = [process for process in members if _is_alive(process)] or self._members()
+        while members and time.monotonic() < deadline + _GIVE_UP_SECONDS:
+            for process in (members := self._members()):
+                with suppress(psutil.Error):
+                    process.kill()
+            pause(0.01)
+        return [process.pid for process in members]
+
+    def _members(self) -> list[psutil.Process]:
+        processes, followers, pending = {}, defaultdict(list), [self._leader] if self._leader else []
+        for pid in set(psutil.pids()) - {os.getpid()}:
+            with suppress(psutil.Error, OSError):
+                process = processes[pid] = psutil.Process(pid)
+                followers[process.ppid()].append(pid)
+                followers[os.getsid(pid)].append(pid)
+                if process in self._known or self._is_marked(process):
+                    pending.append(pid)
+        found = set()
+        while pending:
+            if (pid := pending.pop()) not in found:
+                found.add(pid)
+                pending += followers[pid]
+        self._known = {processes[pid] for pid in found if pid in processes}
+        return [process for process in self._known if _is_alive(process)]
+
+    def _is_marked(self, process: psutil.Process) -> bool:
+        if process.uids().real != os.getuid():
+            return False
+        with suppress(OSError):
+            if os.readlink(f"/proc/{process.pid}/fd/{MARKER_DESCRIPTOR}") == self._marker:
+                return True
+        return process.environ().get("ONTICK_RUN_ID") == self._run_id
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False

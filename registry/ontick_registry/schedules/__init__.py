@@ -1,0 +1,1 @@
+"""Schedule files: reading, writing and watching them."""

@@ -1,0 +1,86 @@
+"""From a file's fields to a schedule: the rules that involve several fields, or the workflow."""
+
+import hashlib
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from msgspec.structs import replace
+
+from ontick_registry import values
+from ontick_registry.cadence.timing import Kind, Timing, cron_timing, interval_timing, once_timing
+from ontick_registry.errors import Invalid
+from ontick_registry.instants import NEVER, to_instant
+from ontick_registry.schedules.fields import BODIES, CADENCES
+from ontick_registry.schedules.model import AfterSkip, Schedule
+from ontick_registry.workflows.inputs import complete_input
+from ontick_registry.workflows.job import Job
+from ontick_registry.workflows.model import Header
+from ontick_registry.zones import zone_info
+
+_OF_JOB = ("input", "env", "cwd", "timeout", "retries", "retry_delay")
+_OF_SCHEDULE = ("pause_reason", "overlap", "after_skip", "missed", "dst_gap", "max_runs")
+
+
+def build_job(fields: Mapping[str, Any]) -> Job:
+    body = _only_one(fields, BODIES)
+    if body is None:
+        raise Invalid("nothing says what to run", "Add source (a script or folder) or command", field="source")
+    given = {name: fields[name] for name in _OF_JOB if name in fields}
+    if body == "command":
+        return Job(command=fields["command"], **given)
+    return Job(source=sys.intern(values.path(fields["source"])), **given)
+
+
+def build_schedule(schedule_id: str, fields: Mapping[str, Any], header_of: Callable[[Job], Header]) -> Schedule:
+    job = build_job(fields)
+    header = header_of(job)
+    complete_input(header.parameters, job.input or {})
+    timing = _timing(fields, header)
+    if fields.get("jitter"):
+        share = int.from_bytes(hashlib.sha256(schedule_id.encode()).digest()[:8])
+        timing = replace(timing, jitter=share % fields["jitter"])
+    if fields.get("after_skip") is AfterSkip.ON_COMPLETION and timing.kind is not Kind.EVERY:
+        raise Invalid("on_completion restarts an interval", "Use it with every, or remove it", field="after_skip")
+    if "pause_until" in fields:
+        paused_until = to_instant(fields["pause_until"], zone_info(timing.zone))
+    else:
+        paused_until = 0 if fields.get("enabled", True) else NEVER
+    return Schedule(
+        schedule_id,
+        job,
+        timing,
+        workflow=header.id,
+        name=fields.get("name") or header.name or None,
+        tags=tuple(dict.fromkeys((*fields.get("tags", ()), *header.tags))),
+        paused_until=paused_until,
+        **{name: fields[name] for name in _OF_SCHEDULE if name in fields},
+    )
+
+
+def _only_one(fields: Mapping[str, object], names: tuple[str, ...]) -> str | None:
+    present = [name for name in names if name in fields]
+    if len(present) > 1:
+        raise Invalid(f"{' and '.join(present)} cannot be combined", "Keep one of them", field=present[-1])
+    return present[0] if present else None
+
+
+def _timing(fields: Mapping[str, Any], header: Header) -> Timing:
+    cadence, own_zone = _only_one(fields, CADENCES), fields.get("schedule_tz")
+    zone = own_zone or header.schedule_tz or "UTC"
+    try:
+        match cadence:
+            case "schedule":
+                return cron_timing(fields["schedule"], zone=own_zone, default_zone=zone)
+            case "every":
+                return interval_timing(fields["every"], zone=zone)
+            case "at":
+                return once_timing(fields["at"], zone=zone)
+            case "manual":
+                return Timing(Kind.MANUAL, zone=zone)
+        if header.schedule is None:
+            raise Invalid("nothing says when to run", "Add one of schedule (cron), every, at or manual")
+        timing = cron_timing(header.schedule, zone=None, default_zone=zone)
+        return replace(timing, zone=own_zone) if own_zone else timing
+    except Invalid as error:
+        raise error.at(field=cadence or "schedule") from None

@@ -1,0 +1,236 @@
+"""The schedules folder as one queue sees it. Files are read again only when something they depend on changes."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from ontick_registry.errors import Invalid
+from ontick_registry.host.accounts import is_sticky, other_writer, user_name
+from ontick_registry.identity import parse_identity, user_queue
+from ontick_registry.schedules.build import build_schedule
+from ontick_registry.schedules.document import Document, lookup, parse_document
+from ontick_registry.schedules.fields import read_fields
+from ontick_registry.schedules.model import Schedule
+from ontick_registry.text import is_editor_leftover, printable, read_bytes
+from ontick_registry.workflows.job import Job, load_source
+from ontick_registry.workflows.model import Header
+
+_EXTENSION = ".json"
+
+
+class Entry(Struct, gc=False):
+    """One file. It holds a schedule, an error, or (for another identity's file) possibly neither."""
+
+    id: str
+    queue: str | None = None  # None if the file is too broken to say.
+    schedule: Schedule | None = None
+    error: Invalid | None = None
+    stamp: int = 0
+    sources: "Sources | None" = None
+
+
+class Sources(Struct):
+    """What one source's header was when its files last had this stamp. Entries with the same source share it."""
+
+    paths: tuple[str, ...]
+    stamp: int
+    header: Header | Invalid
+
+    def is_current(self) -> bool:
+        return _stamp_of(self.paths) == self.stamp
+
+
+def id_of(file_name: str) -> str | None:
+    if file_name.lower().endswith(_EXTENSION) and not is_editor_leftover(file_name):
+        return printable(file_name[: -len(_EXTENSION)]) if _is_undecodable(file_name) else file_name[: -len(_EXTENSION)]
+    return None
+
+
+def _is_undecodable(name: str) -> bool:
+    return not name.isascii() and any("\ud800" <= char <= "\udfff" for char in name)
+
+
+def _stamp(status: os.stat_result) -> int:
+    return hash((status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino))
+
+
+def _stamp_of(paths: Iterable[str]) -> int:
+    stamps = []
+    for path in paths:
+        try:
+            stamps.append(_stamp(os.stat(path)))
+        except OSError:
+            stamps.append(0)
+    return hash(tuple(stamps))
+
+
+class Catalog:
+    def __init__(self, folder: Path, queue: str) -> None:
+        self.folder, self.queue = folder, queue
+        self.entries: dict[str, Entry] = {}
+        self.broken: dict[str, Entry] = {}
+        self._prefix = os.path.join(folder, "")
+        self._unusual_names: dict[str, str] = {}
+        self._sources: dict[str, Sources] = {}
+        self._folder_error: Invalid | None = None
+        self.check_folder()
+
+    def path_of(self, schedule_id: str) -> str:
+        return self._prefix + self._unusual_names.get(schedule_id, schedule_id + _EXTENSION)
+
+    def list_ids(self) -> set[str]:
+        try:
+            names = os.listdir(self.folder)
+        except FileNotFoundError:
+            names = []
+        ids = {name[: -len(_EXTENSION)] for name in names if name.endswith(_EXTENSION) and _is_ordinary(name)}
+        unusual = {}
+        if len(ids) < len(names):
+            for name in sorted(name for name in names if not (name.endswith(_EXTENSION) and _is_ordinary(name))):
+                if schedule_id := id_of(name):
+                    unusual[printable(name) if schedule_id in ids or schedule_id in unusual else schedule_id] = name
+        self._unusual_names = unusual
+        return ids | unusual.keys()
+
+    def load(self) -> dict[str, Entry]:
+        """Every entry, up to date."""
+        self.check_folder()
+        for schedule_id in self.find_changed():
+            self.refresh(schedule_id)
+        return self.entries
+
+    def find_changed(self) -> set[str]:
+        """The ids whose entry is out of date. This only reads, so another thread may call it."""
+        entries, ids = self.entries.copy(), self.list_ids()
+        changed = ids ^ entries.keys()
+        for schedule_id, entry in entries.items():
+            try:
+                if _stamp(os.stat(self.path_of(schedule_id))) != entry.stamp:
+                    changed.add(schedule_id)
+            except OSError:
+                changed.add(schedule_id)
+        return changed | self.find_changed_sources(entries.values())
+
+    def find_changed_sources(self, entries: Iterable[Entry]) -> set[str]:
+        current: dict[int, bool] = {}
+        changed = set()
+        for entry in entries:
+            if entry.sources:
+                if id(entry.sources) not in current:
+                    current[id(entry.sources)] = entry.sources.is_current()
+                if not current[id(entry.sources)]:
+                    changed.add(entry.id)
+        return changed
+
+    def check_folder(self) -> bool:
+        """Look at who can write to the folder. Returns whether that changed, which outdates every entry."""
+        error = None
+        with suppress(OSError):
+            error = _unsafe(str(self.folder), os.stat(self.folder))
+        changed = str(error) != str(self._folder_error)
+        self._folder_error = error
+        if changed:
+            for entry in self.entries.values():
+                entry.stamp = 0
+        return changed
+
+    def refresh(self, schedule_id: str, *, force: bool = False) -> Entry | None:
+        """The entry as it is on disk now, or None if there is no such file."""
+        path, entry = self.path_of(schedule_id), self.entries.get(schedule_id)
+        try:
+            status = os.stat(path)
+        except OSError as error:
+            if isinstance(error, FileNotFoundError) and not os.path.islink(path):
+                self.entries.pop(schedule_id, None)
+                self.broken.pop(schedule_id, None)
+                return None
+            entry = Entry(schedule_id, error=_unreadable(error, path))
+        else:
+            if (
+                not force
+                and entry
+                and entry.stamp == _stamp(status)
+                and (not entry.sources or entry.sources.is_current())
+            ):
+                return entry
+            entry = self._read(schedule_id, path, status)
+        self.entries[schedule_id] = entry
+        if entry.error:
+            self.broken[schedule_id] = entry
+        else:
+            self.broken.pop(schedule_id, None)
+        return entry
+
+    def _read(self, schedule_id: str, path: str, status: os.stat_result) -> Entry:
+        entry = Entry(schedule_id, stamp=_stamp(status))
+        try:
+            document = parse_document(read_bytes(path))
+            entry.queue = _queue_of(document, status)
+            if entry.queue == self.queue:
+                self._require_safe(schedule_id, path, status)
+            entry.schedule = build_schedule(schedule_id, read_fields(document), lambda job: self._header(job, entry))
+        except Invalid as error:
+            entry.error = error.at(file=path)
+        except OSError as error:
+            entry.error = _unreadable(error, path)
+        return entry
+
+    def _require_safe(self, schedule_id: str, path: str, status: os.stat_result) -> None:
+        if name := self._unusual_names.get(schedule_id):
+            if _is_undecodable(name):
+                raise Invalid("the file's name is not UTF-8", "Rename it")
+            if id_of(name) != schedule_id:
+                raise Invalid("another file has the same name but for the case of .json", "Rename or remove one")
+        error = self._folder_error or _unsafe(None, status)
+        if not error and os.path.islink(path):
+            folder = os.path.dirname(os.path.realpath(path))
+            error = None if is_sticky(os.stat(folder)) else _unsafe(folder, os.stat(folder))
+        if error:
+            raise error
+
+    def _header(self, job: Job, entry: Entry) -> Header:
+        if job.source is None:
+            return Header()
+        sources = self._sources.get(job.source)
+        if sources is None or not sources.is_current():
+            sources = self._sources[job.source] = _read_sources(job.source)
+        entry.sources = sources
+        if isinstance(sources.header, Invalid):
+            raise sources.header.inside("source")
+        return sources.header
+
+
+def _is_ordinary(name: str) -> bool:
+    return name[0] not in ".#~" and (name.isascii() or not _is_undecodable(name))
+
+
+def _read_sources(source: str) -> Sources:
+    try:
+        workflow = load_source(source)
+    except Invalid as error:
+        paths = (source, error.file or source, os.path.dirname(error.file or source))
+        return Sources(paths, _stamp_of(paths), error.at())
+    return Sources(workflow.files, _stamp_of(workflow.files), workflow.header)
+
+
+def _queue_of(document: Document, status: os.stat_result) -> str:
+    identity = lookup(document, "identity")
+    try:
+        return user_queue(user_name(status.st_uid)) if identity is None else parse_identity(identity)
+    except Invalid as error:
+        raise error.at(field="identity") from None
+
+
+def _unsafe(folder: str | None, status: os.stat_result) -> Invalid | None:
+    writer = other_writer(status)
+    if writer is None:
+        return None
+    what = f"its folder {folder}" if folder else "the file"
+    return Invalid(f"{what} can be changed by {writer}", "Make it yours (chown) and yours alone to write (chmod go-w)")
+
+
+def _unreadable(error: OSError, path: str) -> Invalid:
+    return Invalid(f"it cannot be read ({error.strerror})", "Check its permissions, and where it links to", file=path)

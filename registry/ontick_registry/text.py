@@ -1,0 +1,53 @@
+"""Reading people's files, and showing their text as text."""
+
+import json
+import os
+import re
+import stat
+
+from ontick_registry.errors import Invalid
+
+MAX_FILE_BYTES = 1024 * 1024
+
+# Controls, the marks that reorder a line, and the halves that stand for undecodable bytes.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def read_bytes(path: str | os.PathLike[str]) -> bytes:
+    """A definition file's content. Opening never blocks, whatever kind of file it is."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        status = os.fstat(descriptor)
+        if not stat.S_ISREG(status.st_mode):
+            raise Invalid("this is not a regular file", "Replace it with one", file=os.fspath(path))
+        if status.st_size > MAX_FILE_BYTES:
+            raise Invalid("the file is over 1 MiB", "Move large data to a file of its own", file=os.fspath(path))
+        return os.read(descriptor, status.st_size + 1)
+    finally:
+        os.close(descriptor)
+
+
+def decode(content: bytes) -> str:
+    """UTF-8, -16 or -32, with or without a byte-order mark, as `json.loads` reads bytes."""
+    try:
+        return content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise Invalid("the text is not UTF-8", "Save the file with the UTF-8 encoding", line=line) from None
+
+
+def printable(text: str) -> str:
+    """Text with everything but newline and tab that a terminal would obey spelled out."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def one_line(text: str) -> str:
+    return printable(text).replace("\n", "\\n").replace("\t", " ")
+
+
+def is_editor_leftover(name: str) -> bool:
+    return name.startswith((".", "#", "~$")) or name.endswith(("~", ".swp", ".tmp", ".bak", ".orig"))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

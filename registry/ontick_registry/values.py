@@ -1,0 +1,105 @@
+"""Readers for the plain values of schedule files, manifests and settings."""
+
+import os
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from enum import StrEnum
+from typing import TypeVar
+
+from ontick_registry.errors import Invalid, quoted, suggest
+
+# Linux refuses to start a process with one argument or variable over 128 KiB.
+MAX_TEXT_BYTES = 100_000
+
+_Choice = TypeVar("_Choice", bound=StrEnum)
+_Value = TypeVar("_Value")
+_BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+
+
+def raw_text(value: object) -> str:
+    """Text that a process can be given, exactly as typed."""
+    if not isinstance(value, str):
+        raise Invalid(f"{quoted(value)} is not text", "Write it as text in double quotes")
+    try:
+        size = len(value.encode())
+    except UnicodeEncodeError:
+        raise Invalid(f"{quoted(value)} is not valid Unicode", "Type it again") from None
+    if "\0" in value:
+        raise Invalid("the text contains a NUL character", "Remove it")
+    if size > MAX_TEXT_BYTES:
+        raise Invalid(f"the text is over {MAX_TEXT_BYTES:,} bytes", "Put it in a file and name the file")
+    return value
+
+
+def text(value: object) -> str:
+    stripped = raw_text(value).strip()
+    if not stripped:
+        raise Invalid("it is empty", "Give it a value or remove it")
+    return stripped
+
+
+def label(value: object) -> str:
+    """Text for people, where a bare number is as good as a quoted one."""
+    return raw_text(str(value) if type(value) in (int, float) else value).strip()
+
+
+def labels(value: object) -> tuple[str, ...]:
+    items = value if isinstance(value, list) else label(value).split(",")
+    return tuple(dict.fromkeys(filter(None, (" ".join(label(item).split()) for item in items))))
+
+
+def boolean(value: object) -> bool:
+    answer = _BOOLEANS.get(str(value).strip().lower())
+    if answer is None:
+        raise Invalid(f"{quoted(value)} is neither true nor false", "Write true or false")
+    return answer
+
+
+def whole_number(value: object, *, least: int, most: int = 10**9) -> int:
+    match = re.fullmatch(r"([0-9]{1,12})(\.0*)?", str(value).strip())
+    if not match or not least <= int(match[1]) <= most:
+        raise Invalid(f"{quoted(value)} is not allowed here", f"Write a whole number from {least} to {most:,}")
+    return int(match[1])
+
+
+def choice(value: object, kind: type[_Choice]) -> _Choice:
+    wanted = text(value).lower().replace("-", "_")
+    for member in kind:
+        if member.value.replace("-", "_") == wanted:
+            return member
+    raise Invalid(f"{quoted(value)} is not one of the choices", f"Use one of {', '.join(kind)}")
+
+
+def path(value: object, *, base: str = "~") -> str:
+    """An absolute path: `~` expands, and a relative path starts at `base`."""
+    given = os.path.expanduser(text(value))
+    return os.path.normpath(given if os.path.isabs(given) else os.path.join(os.path.expanduser(base), given))
+
+
+def mapping(value: object, *, example: str) -> dict[str, object]:
+    if not isinstance(value, dict):
+        raise Invalid(f"{quoted(value)} is not a set of keys and values", f"Write it like {example}")
+    return value
+
+
+def field_name(key: str) -> str:
+    return key.strip().lower()
+
+
+def known_fields(
+    pairs: Iterable[tuple[str, _Value]], known: Collection[str], *, hints: Mapping[str, str] | None = None
+) -> Iterator[tuple[str, _Value]]:
+    """Pairs under their field's own name, less notes (`_x`, `$x`). An unknown or repeated key is an error."""
+    seen = set()
+    for key, value in pairs:
+        name = field_name(key)
+        if name.startswith(("_", "$")):
+            continue
+        if name not in known:
+            otherwise = "Remove it, or start its name with _ to keep it as a note"
+            fix = f"Did you mean {hints[name]!r}?" if hints and name in hints else suggest(name, known, otherwise)
+            raise Invalid("there is no such field", fix, field=key[:80])
+        if name in seen:
+            raise Invalid("the field appears twice", "Keep one of them", field=key)
+        seen.add(name)
+        yield name, value

@@ -1,0 +1,1 @@
+"""Workflow definitions, each compiled to one graph of steps."""

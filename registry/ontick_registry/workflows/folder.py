@@ -1,0 +1,61 @@
+"""A workflow folder: `manifest.md`, and `steps/` run in name order."""
+
+import os
+import re
+from functools import lru_cache
+
+from msgspec.structs import replace
+
+from ontick_registry.errors import Invalid
+from ontick_registry.text import decode, is_editor_leftover, read_bytes
+from ontick_registry.workflows.model import Header, Step, Workflow
+from ontick_registry.workflows.script import script_step
+
+_NOT_STEPS = re.compile(r"readme(\..*)?|.*\.(md|txt|rst)|thumbs\.db|desktop\.ini", re.IGNORECASE)
+
+
+def load_folder(folder: str) -> Workflow:
+    names = {name.lower(): os.path.join(folder, name) for name in sorted(os.listdir(folder))}
+    if "manifest.md" not in names:
+        raise Invalid("this folder has no manifest.md", "Add one, or name a script in it instead", file=folder)
+    manifest, steps = names["manifest.md"], names.get("steps", os.path.join(folder, "steps"))
+    try:
+        header = _read_manifest(read_bytes(manifest))
+    except Invalid as error:
+        raise error.at(file=manifest) from None
+    header = replace(header, id=header.id or os.path.basename(folder))
+    return Workflow(header, _chained_steps(steps), folder, files=(manifest, steps))
+
+
+@lru_cache(maxsize=256)
+def _read_manifest(content: bytes) -> Header:
+    from ontick_registry.workflows.header import read_header
+    from ontick_registry.workflows.yaml_text import parse_yaml
+
+    lines = [line.rstrip() for line in re.split(r"\r\n?|\n", decode(content))]
+    opening = next((number for number, line in enumerate(lines) if line), 0)
+    if lines[opening].strip() != "---":
+        raise Invalid("the manifest has no front matter", "Start it with its fields between two --- lines", line=1)
+    closing = next((number for number in range(opening + 1, len(lines)) if lines[number] in ("---", "...")), None)
+    if closing is None:
+        raise Invalid("the front matter never ends", "Put a --- line after its last field", line=opening + 1)
+    return read_header(parse_yaml("\n".join(lines[opening + 1 : closing]), first_line=opening + 2))
+
+
+def _chained_steps(folder: str) -> tuple[Step, ...]:
+    names = [
+        entry.name
+        for entry in (os.scandir(folder) if os.path.isdir(folder) else ())
+        if not (entry.is_dir() or is_editor_leftover(entry.name) or _NOT_STEPS.fullmatch(entry.name))
+    ]
+    if not names:
+        raise Invalid("the workflow has no steps", "Put at least one script in this folder", file=folder)
+    steps: list[Step] = []
+    for name in sorted(names, key=_name_order):
+        steps.append(replace(script_step(os.path.join(folder, name)), needs=(steps[-1].id,) if steps else ()))
+    return tuple(steps)
+
+
+def _name_order(name: str) -> tuple[str, str]:
+    """As a file manager sorts: 2 before 10, whatever the letter case."""
+    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), name.casefold()), name

@@ -1,0 +1,51 @@
+"""The one model that every body compiles to."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+
+class ParameterType(StrEnum):
+    STRING = "string"
+    NUMBER = "number"
+    BOOLEAN = "boolean"
+    ENUM = "enum"
+    PATH = "path"
+
+
+class Parameter(Struct, frozen=True):
+    name: str
+    type: ParameterType = ParameterType.STRING
+    default: object = None
+    required: bool = False
+    values: tuple[str, ...] = ()
+    description: str = ""
+
+
+class Header(Struct, frozen=True):
+    """What a workflow says about itself."""
+
+    id: str = ""
+    name: str = ""
+    description: str = ""
+    version: str = ""
+    created: str = ""
+    updated: str = ""
+    tags: tuple[str, ...] = ()
+    schedule: str | None = None
+    schedule_tz: str | None = None
+    parameters: tuple[Parameter, ...] = ()
+
+
+class Step(Struct, frozen=True):
+    id: str
+    argv: tuple[str, ...]
+    needs: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+
+
+class Workflow(Struct, frozen=True):
+    header: Header
+    steps: tuple[Step, ...]  # Each comes after the steps that it needs.
+    folder: str | None = None  # Where it runs unless told otherwise; None is the user's home.
+    files: tuple[str, ...] = ()  # A change to one of these paths may change the header.

@@ -1,0 +1,87 @@
+"""A script or a shell line as one step."""
+
+import codecs
+import os
+import stat
+from collections.abc import Mapping
+
+from ontick_registry import values
+from ontick_registry.errors import Invalid
+from ontick_registry.host.machine import DEFAULT_SHELL
+from ontick_registry.text import decode, read_bytes
+from ontick_registry.workflows.model import Step
+
+_INTERPRETERS = {
+    ".sh": (DEFAULT_SHELL,),
+    ".bash": ("bash",),
+    ".zsh": ("zsh",),
+    ".fish": ("fish",),
+    ".py": ("python3",),
+    ".js": ("node",),
+    ".mjs": ("node",),
+    ".cjs": ("node",),
+    ".rb": ("ruby",),
+    ".pl": ("perl",),
+    ".php": ("php",),
+    ".lua": ("lua",),
+    ".r": ("Rscript",),
+    ".ps1": ("pwsh", "-NoProfile", "-File"),
+}
+_SHELLS = {"sh", "bash", "dash", "ksh", "zsh", "ash"}
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+
+
+def command_step(line: str, env: Mapping[str, str]) -> Step:
+    return Step("command", (env.get("SHELL") or DEFAULT_SHELL, "-c", line))
+
+
+def script_step(path: str) -> Step:
+    name, (head, mode) = os.path.basename(path), _peek(path)
+    interpreter = _shebang(head) or _INTERPRETERS.get(os.path.splitext(name)[1].lower())
+    if not interpreter:
+        if mode & 0o111 and b"\0" in head:
+            return Step(name, (path,))
+        raise Invalid(
+            "nothing says how to run this file",
+            f"Start it with a line like #!/bin/sh, or end its name with one of {' '.join(_INTERPRETERS)}",
+            file=path,
+        )
+    saved_on_windows = head.startswith(_BYTE_ORDER_MARKS) or head.partition(b"\n")[0].endswith(b"\r")
+    if saved_on_windows and _SHELLS.intersection(map(os.path.basename, interpreter)):
+        return _cleaned_shell_step(name, path, interpreter)
+    return Step(name, (*interpreter, path))
+
+
+def _peek(path: str) -> tuple[bytes, int]:
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        mode = os.fstat(descriptor).st_mode
+        if not stat.S_ISREG(mode):
+            raise Invalid("this is not a regular file", "Name a script or a workflow folder", file=path)
+        return os.read(descriptor, 1024), mode
+    finally:
+        os.close(descriptor)
+
+
+def _shebang(head: bytes) -> tuple[str, ...]:
+    line = os.fsdecode(head.removeprefix(codecs.BOM_UTF8).partition(b"\n")[0]).strip()
+    if not line.startswith("#!") or "\0" in line:
+        return ()
+    words = line[2:].split(maxsplit=1)
+    keeps_its_own_quoting = len(words) == 2 and words[1].startswith("-S")
+    return tuple(words if keeps_its_own_quoting else line[2:].split())
+
+
+def _cleaned_shell_step(name: str, path: str, interpreter: tuple[str, ...]) -> Step:
+    """A shell takes CR and a byte-order mark as part of a word, so it is handed the text without them."""
+    try:
+        script = values.raw_text(decode(read_bytes(path)).replace("\r\n", "\n"))
+    except Invalid:
+        script = None
+    if script is None or "BASH_SOURCE" in script:
+        raise Invalid(
+            "this shell script has Windows line endings or a byte-order mark",
+            "Save it as UTF-8 with LF line endings",
+            file=path,
+        )
+    return Step(name, (*interpreter, "-c", 'eval "$ONTICK_SCRIPT"', path), env={"ONTICK_SCRIPT": script})

@@ -1,0 +1,104 @@
+"""YAML in which every scalar stays the text its author typed: `no`, `1.10`, `03:00` and dates are not guessed at."""
+
+import re
+from collections.abc import Iterator
+
+import yaml
+
+from ontick_registry.errors import Invalid
+
+MAX_DEPTH = 40
+MAX_VALUES = 200_000
+
+# YAML reserves a leading * or @, which is how cron expressions often start.
+_BARE_CRON = re.compile(r"^(schedule[ \t]*:[ \t]+)([*@][^\n'#]*(?:(?<! )#[^\n'#]*)*)", re.MULTILINE | re.IGNORECASE)
+
+
+class Mapping(dict[str, object]):
+    """A mapping that remembers the line of each key."""
+
+    def __init__(self, line: int) -> None:
+        super().__init__()
+        self.line = line
+        self.lines: dict[str, int] = {}
+
+
+def parse_yaml(text: str, *, first_line: int = 1) -> object:
+    quoted_cron = _BARE_CRON.sub(lambda match: f"{match[1]}'{match[2].strip()}' ", text)
+    try:
+        return _Builder(yaml.parse(quoted_cron, getattr(yaml, "CBaseLoader", yaml.BaseLoader)), first_line).document()
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + first_line if error.problem_mark else None
+        fix = "Indent with spaces, and put quotes around text that contains a colon or starts with a symbol"
+        raise Invalid(f"this is not YAML ({error.problem})", fix, line=line) from None
+    except yaml.YAMLError:
+        raise Invalid("the text contains a control character", "Remove it") from None
+
+
+class _Builder:
+    """Builds from the parser's events, so that the limits apply before any depth or expansion is paid for."""
+
+    def __init__(self, events: Iterator[yaml.Event], first_line: int) -> None:
+        self._events, self._first_line = events, first_line
+        self._anchors: dict[str, tuple[object, int]] = {}
+        self._size = 0
+
+    def document(self) -> object:
+        documents = []
+        for event in self._events:
+            if isinstance(event, yaml.NodeEvent):
+                documents.append(self._value(event, 0))
+        documents = [document for document in documents if document is not None]
+        if len(documents) > 1:
+            raise Invalid("the file holds several YAML documents", "Keep one")
+        return documents[0] if documents else None
+
+    def _line(self, event: yaml.Event) -> int:
+        return self._first_line + (event.start_mark.line if event.start_mark else 0)
+
+    def _value(self, event: yaml.Event, depth: int) -> object:
+        size_before = self._size
+        value, size = self._aliased(event) if isinstance(event, yaml.AliasEvent) else (None, 1)
+        self._size += size
+        if depth > MAX_DEPTH or self._size > MAX_VALUES:
+            problem = f"the YAML nests over {MAX_DEPTH} deep or expands to over {MAX_VALUES:,} values"
+            raise Invalid(problem, "Make it smaller", line=self._line(event))
+        if isinstance(event, yaml.AliasEvent):
+            return value
+        if isinstance(event, yaml.ScalarEvent):
+            value = None if not event.style and event.value.lower() in ("", "~", "null") else event.value
+        elif isinstance(event, yaml.SequenceStartEvent):
+            value = [self._value(item, depth + 1) for item in self._until_end()]
+        else:
+            value = self._mapping(event, depth)
+        if isinstance(event, yaml.NodeEvent) and event.anchor:
+            self._anchors[event.anchor] = value, self._size - size_before
+        return value
+
+    def _aliased(self, event: yaml.AliasEvent) -> tuple[object, int]:
+        if event.anchor not in self._anchors:
+            raise Invalid(f"*{event.anchor} refers to nothing", "Put quotes around it", line=self._line(event))
+        return self._anchors[event.anchor]
+
+    def _until_end(self) -> Iterator[yaml.Event]:
+        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
+            yield event
+
+    def _mapping(self, start: yaml.Event, depth: int) -> Mapping:
+        mapping = Mapping(self._line(start))
+        inherited: list[Mapping] = []
+        for event in self._until_end():
+            key, value = self._value(event, depth + 1), self._value(next(self._events), depth + 1)
+            if not isinstance(key, str):
+                raise Invalid("a key must be text", "Put quotes around it", line=self._line(event))
+            if key in mapping:
+                raise Invalid("the field appears twice", "Keep one of them", field=key, line=self._line(event))
+            bases = value if isinstance(value, list) else [value]
+            if key == "<<" and all(isinstance(base, Mapping) for base in bases):
+                inherited += bases
+            else:
+                mapping[key], mapping.lines[key] = value, self._line(event)
+        for base in inherited:
+            for key in base.keys() - mapping.keys():
+                mapping[key], mapping.lines[key] = base[key], base.lines[key]
+        return mapping
