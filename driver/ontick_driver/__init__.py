@@ -1,0 +1,1 @@
+"""What happens: planning, the ledger, running, and the use cases that front ends call."""

@@ -1,0 +1,1 @@
+"""Icons, JSON Schemas and example workflows."""

@@ -49,7 +49,7 @@ def _normalize_term(written: str, field: Field) -> str:
         return term
     match = _TERM.fullmatch(term)
     if not match:
-        raise Invalid(f"{quoted(written)} is not a {field.name}", _allowed(field))
+        raise Invalid(f"{quoted(written)} is not a valid {field.name}", _allowed(field))
     low, high, step = (None if part is None else int(part) for part in match.groups())
     for number in (low, high):
         if number is not None and not field.least <= number <= field.most:
@@ -88,7 +88,7 @@ def numbers(normalized: str, field: Field) -> tuple[int, ...]:
     try:
         values = croniter.expand(_alone(normalized, field))[0][field.position]
     except CroniterError:
-        raise Invalid(f"{quoted(normalized)} is not a {field.name}", _allowed(field)) from None
+        raise Invalid(f"{quoted(normalized)} is not a valid {field.name}", _allowed(field)) from None
     return tuple(range(field.least, field.most + 1)) if values == ["*"] else tuple(sorted(map(int, values)))
 
 
@@ -98,7 +98,8 @@ def days_of_month(normalized: str, field: Field, year: int, month: int) -> set[i
     days: set[int] = set()
     for term in normalized.split(","):
         if re.fullmatch(field.special, term):
-            days.update(_special_day(term, field, year, month))
+            if not term.endswith("w") or int(term[:-1]) <= length:  # croniter would move 31W into February.
+                days.update(_special_day(term, field, year, month))
         elif field is DAY:
             days.update(day for day in numbers(term, field) if day <= length)
         else:

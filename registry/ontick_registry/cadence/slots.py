@@ -104,7 +104,7 @@ class NoSlots:
 
 
 def slots_after(cadence: Cadence, instant: int) -> Iterator[Slot]:
-    while slot := cadence.after(instant):
+    while (slot := cadence.after(instant)) and slot.at < END_OF_TIME:
         yield slot
         instant = slot.at
 

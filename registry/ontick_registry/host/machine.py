@@ -10,6 +10,7 @@ from ontick_registry.host.accounts import current_user, login_shell
 
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 DEFAULT_SHELL = "/bin/sh"
+UTF8_LOCALE = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
 
 _NETWORK_FILESYSTEMS = ("nfs", "cifs", "smb", "afpfs", "afs", "ceph", "lustre", "gpfs", "9p", "webdav", "virtiofs")
 _NETWORK_FUSE = ("fuse.sshfs", "fuse.glusterfs", "fuse.rclone", "fuse.ceph", "fuse.s3fs")

@@ -28,6 +28,7 @@ class Entry(Struct, gc=False):
     queue: str | None = None  # None if the file is too broken to say.
     schedule: Schedule | None = None
     error: Invalid | None = None
+    name: str | None = None
     stamp: int = 0
     sources: "Sources | None" = None
 
@@ -68,8 +69,9 @@ def _stamp_of(paths: Iterable[str]) -> int:
 
 
 class Catalog:
-    def __init__(self, folder: Path, queue: str) -> None:
-        self.folder, self.queue = folder, queue
+    def __init__(self, folder: Path, queue: str, *, judge_folder: bool = True) -> None:
+        """Without `judge_folder` the files are drafts somewhere else, and who could write them does not matter."""
+        self.folder, self.queue, self._judge_folder = folder, queue, judge_folder
         self.entries: dict[str, Entry] = {}
         self.broken: dict[str, Entry] = {}
         self._prefix = os.path.join(folder, "")
@@ -80,6 +82,11 @@ class Catalog:
 
     def path_of(self, schedule_id: str) -> str:
         return self._prefix + self._unusual_names.get(schedule_id, schedule_id + _EXTENSION)
+
+    def own_schedule(self, schedule_id: str) -> Schedule | None:
+        """The schedule as last read, if it is valid and this queue's."""
+        entry = self.entries.get(schedule_id)
+        return entry.schedule if entry and entry.queue == self.queue else None
 
     def list_ids(self) -> set[str]:
         try:
@@ -164,14 +171,22 @@ class Catalog:
             self.broken.pop(schedule_id, None)
         return entry
 
+    def read_file(self, path: Path) -> Entry:
+        try:
+            return self._read(path.stem, str(path), path.stat())
+        except OSError as error:
+            return Entry(path.stem, error=_unreadable(error, str(path)))
+
     def _read(self, schedule_id: str, path: str, status: os.stat_result) -> Entry:
         entry = Entry(schedule_id, stamp=_stamp(status))
         try:
             document = parse_document(read_bytes(path))
             entry.queue = _queue_of(document, status)
-            if entry.queue == self.queue:
+            entry.name = name if isinstance(name := lookup(document, "name"), str) else None
+            if entry.queue == self.queue and self._judge_folder:
                 self._require_safe(schedule_id, path, status)
             entry.schedule = build_schedule(schedule_id, read_fields(document), lambda job: self._header(job, entry))
+            entry.name = entry.schedule.name
         except Invalid as error:
             entry.error = error.at(file=path)
         except OSError as error:

@@ -95,7 +95,7 @@ class _Builder:
                 raise Invalid("the field appears twice", "Keep one of them", field=key, line=self._line(event))
             bases = value if isinstance(value, list) else [value]
             if key == "<<" and all(isinstance(base, Mapping) for base in bases):
-                inherited += bases
+                inherited += [base for base in bases if isinstance(base, Mapping)]
             else:
                 mapping[key], mapping.lines[key] = value, self._line(event)
         for base in inherited:

@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: test lint demo bench schema constraints
+
+test: lint
+	$(BIN)/pytest -q -n 3
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+demo: .venv/installed
+	$(BIN)/python packaging/demo.py
+
+bench: .venv/installed
+	$(BIN)/python -m tests.bench
+
+schema: .venv/installed
+	$(BIN)/ontick schema > resources/ontick_resources/schemas/schedule.schema.json
+
+constraints: .venv/installed
+	$(BIN)/pip freeze --exclude-editable | grep -viE '^(pyside6|shiboken6)' > constraints.txt
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@

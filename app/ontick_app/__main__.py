@@ -1,0 +1,3 @@
+from ontick_app.cli.main import main
+
+main()

@@ -1,0 +1,95 @@
+"""The schedule file's fields as flags."""
+
+from dataclasses import dataclass, fields
+from typing import Annotated
+
+from cyclopts import Group, Parameter
+
+from ontick_app.cli.usage import UsageError
+from ontick_registry.schedules.fields import FIELDS
+
+_WHAT = Group("What to run", sort_key=1)
+_WHEN = Group("When", sort_key=2)
+_POLICY = Group("Policies", sort_key=3)
+
+
+def _flag(field: str, group: Group, metavar: str, *names: str, help: str | None = None) -> Parameter:
+    choices = FIELDS[field].shape.get("enum")
+    listed = f" One of {', '.join(choices)}." if isinstance(choices, list) else ""
+    return Parameter(
+        name=names or f"--{field.replace('_', '-')}",
+        group=group,
+        metavar=metavar,
+        help=help or FIELDS[field].description + listed,
+        json_list=False,
+    )
+
+
+@Parameter(name="*")
+@dataclass
+class JobFlags:
+    command: Annotated[str | None, _flag("command", _WHAT, "LINE")] = None
+    input: Annotated[list[str] | None, _flag("input", _WHAT, "K=V", help="A parameter's value. Repeatable.")] = None
+    env: Annotated[list[str] | None, _flag("env", _WHAT, "K=V", help="A variable for the run. Repeatable.")] = None
+    cwd: Annotated[str | None, _flag("cwd", _WHAT, "FOLDER")] = None
+    tags: Annotated[list[str] | None, _flag("tags", _WHAT, "TAG", "--tag", "--tags")] = None
+    timeout: Annotated[str | None, _flag("timeout", _POLICY, "DURATION")] = None
+    retries: Annotated[str | None, _flag("retries", _POLICY, "N")] = None
+    retry_delay: Annotated[str | None, _flag("retry_delay", _POLICY, "DURATION")] = None
+
+
+@Parameter(name="*")
+@dataclass
+class ScheduleFlags(JobFlags):
+    name: Annotated[str | None, _flag("name", _WHAT, "TEXT")] = None
+    schedule: Annotated[str | None, _flag("schedule", _WHEN, "EXPR", "--cron", "--schedule")] = None
+    every: Annotated[str | None, _flag("every", _WHEN, "DURATION")] = None
+    at: Annotated[str | None, _flag("at", _WHEN, "TIME")] = None
+    manual: Annotated[bool | None, Parameter(group=_WHEN, help=FIELDS["manual"].description)] = None
+    schedule_tz: Annotated[str | None, _flag("schedule_tz", _WHEN, "ZONE", "--tz", "--schedule-tz")] = None
+    jitter: Annotated[str | None, _flag("jitter", _WHEN, "DURATION")] = None
+    max_runs: Annotated[str | None, _flag("max_runs", _WHEN, "N")] = None
+    enabled: Annotated[bool | None, Parameter(group=_WHEN, negative="--no-enabled", help="Off pauses it.")] = None
+    pause_reason: Annotated[str | None, _flag("pause_reason", _WHEN, "TEXT")] = None
+    pause_until: Annotated[str | None, _flag("pause_until", _WHEN, "TIME")] = None
+    overlap: Annotated[str | None, _flag("overlap", _POLICY, "POLICY")] = None
+    after_skip: Annotated[str | None, _flag("after_skip", _POLICY, "POLICY")] = None
+    missed: Annotated[str | None, _flag("missed", _POLICY, "POLICY")] = None
+    dst_gap: Annotated[str | None, _flag("dst_gap", _POLICY, "POLICY")] = None
+    identity: Annotated[str | None, _flag("identity", _POLICY, "QUEUE", help="ontick.user.U or ontick.service.P.")] = (
+        None
+    )
+
+
+def given_fields(flags: JobFlags, *, source: str | None, editing: bool = False) -> dict[str, object]:
+    """The flags that were passed, as fields. An empty value becomes None, which clears a field."""
+    passed = {"source": source} | {field.name: getattr(flags, field.name) for field in fields(flags)}
+    given: dict[str, object] = {}
+    for name, value in passed.items():
+        if value in ("", [""]):
+            given[name] = None
+        elif name in ("input", "env") and isinstance(value, list):
+            given[name] = {key: text or (None if editing else "") for key, text in _pairs(name, value).items()}
+        elif name == "tags" and isinstance(value, list):
+            given[name] = list(FIELDS["tags"].read(",".join(value)))
+        elif value is not None:
+            given[name] = value
+    for group, flag_names in (
+        (("source", "command"), "SOURCE and --command"),
+        (("schedule", "every", "at", "manual"), "--cron, --every, --at and --manual"),
+    ):
+        if sum(bool(given.get(name)) for name in group) > 1:
+            raise UsageError(f"Give only one of {flag_names}.")
+    if not editing and not (given.get("source") or given.get("command")):
+        raise UsageError("Say what to run: a SOURCE (a script or workflow folder), or --command.")
+    return given
+
+
+def _pairs(flag: str, items: list[str]) -> dict[str, str]:
+    pairs = {}
+    for item in items:
+        key, equals, value = item.partition("=")
+        if not key or not equals:
+            raise UsageError(f"--{flag} takes NAME=VALUE, not {item!r}.")
+        pairs[key] = value
+    return pairs

@@ -1,0 +1,88 @@
+"""`ontick next`, `check`, `status` and `schema`."""
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from ontick_app.cli.options import Json, Shared, workspace
+from ontick_app.cli.output import say, show, show_json, show_table
+from ontick_app.cli.schedule_reports import show_slots
+from ontick_app.phrases import relative, took, wall_time
+from ontick_driver.usecases import check as checking
+from ontick_driver.usecases.preview import preview_expression
+from ontick_driver.usecases.status import overview, unserved_warning
+from ontick_registry.instants import system_clock
+from ontick_registry.schedules.fields import json_schema
+from ontick_registry.text import counted, one_line
+from ontick_registry.zones import machine_zone
+
+
+def next_slots(
+    expression: Annotated[str, Parameter(name="EXPR", help="A cron expression in quotes, or an interval like 90m.")],
+    /,
+    *,
+    tz: Annotated[str | None, Parameter(help="An IANA zone. The default is the machine's.", metavar="ZONE")] = None,
+    after: Annotated[str | None, Parameter(help="Start after this instant, not now.", metavar="INSTANT")] = None,
+    count: Annotated[int, Parameter(alias="-n", help="How many slots; 8 unless told.")] = 8,
+    json: Json = False,
+) -> None:
+    """Say what a cron expression or interval means, and list its slots."""
+    now = system_clock()
+    preview = preview_expression(expression, zone=tz, after=after, count=count, now=now, machine_zone=machine_zone())
+    if json:
+        show_json(preview.slots)
+    else:
+        show(preview.meaning)
+        show_slots(preview.slots, preview.zone, now)
+
+
+def check(
+    path: Annotated[str | None, Parameter(help="A schedule file, workflow or folder. The default is the home.")] = None,
+    /,
+    *,
+    shared: Shared = None,
+    json: Json = False,
+) -> int:
+    """Validate schedule files, workflows and settings. Exits with 1 if any is invalid."""
+    findings = checking.check(workspace(shared), path)
+    errors = [finding.error for finding in findings if finding.error]
+    if json:
+        show_json(findings)
+    else:
+        for error in errors:
+            show(one_line(error))
+    say(f"{counted(len(findings), 'file')} checked, {len(errors) or 'none'} invalid.")
+    return 1 if errors else 0
+
+
+def status(*, shared: Shared = None, json: Json = False) -> None:
+    """Show the drivers online, what is next and what needs attention."""
+    space = workspace(shared)
+    view, now = overview(space), space.clock()
+    if json:
+        show_json(view)
+        return
+    show(unserved_warning(space) or f"A driver is online for {view.queue}.")
+    counts = ", ".join(f"{count:,} {name}" for name, count in sorted(view.schedules.items()))
+    show(
+        f"Schedules in {view.home}: {counts or 'none'}."
+        + (f" {counted(view.queued, 'run')} queued." if view.queued else "")
+    )
+    sections: dict[str, list[tuple[object, ...]]] = {
+        "Drivers": [
+            (it.queue, it.role, f"pid {it.pid} on {it.host}", f"started {relative(it.started_at, now)}")
+            for it in view.drivers
+        ],
+        "Running": [(it.id, it.schedule_id or it.workflow, took(it, now)) for it in view.running],
+        "Next": [(relative(it.fires_at, now), wall_time(it.fires_at), it.schedule_id, it.name) for it in view.next],
+        "Needs attention": [(problem,) for problem in view.problems],
+    }
+    for title, rows in sections.items():
+        if rows:
+            show(f"\n{title}")
+            show_table(None, rows, indent="  ")
+
+
+def schema() -> None:
+    """Print the JSON Schema of a schedule file, for editors."""
+    show_json(json_schema())

@@ -1,0 +1,24 @@
+"""The options that several commands share."""
+
+from typing import Annotated
+
+from cyclopts import Parameter, validators
+
+from ontick_driver.usecases.workspace import Workspace, queue_for
+from ontick_registry.home import Home
+
+Json = Annotated[bool, Parameter(help="Print JSON.")]
+Shared = Annotated[str | None, Parameter(help="Act for this pool, not for yourself.", metavar="POOL")]
+Limit = Annotated[int, Parameter(help="How many to show; 0 shows all.", validator=validators.Number(gte=0))]
+Revision = Annotated[str | None, Parameter(help="Refuse unless the file still has this revision.")]
+ScheduleId = Annotated[str, Parameter(name="ID", help="A schedule's id, a unique start of it, or its name.")]
+RunId = Annotated[str, Parameter(name="RUN", help="A run's id, or a unique start of it.")]
+
+
+def workspace(shared: str | None = None) -> Workspace:
+    return Workspace(Home.from_environment(), queue_for(shared))
+
+
+def one_more(limit: int) -> int:
+    """How many to fetch to learn whether there are more than `limit`."""
+    return limit and limit + 1

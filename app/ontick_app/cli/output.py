@@ -1,0 +1,92 @@
+"""Printing. Data goes to stdout and messages to stderr; nobody's text reaches a terminal as a control code."""
+
+import codecs
+import json
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterable, Sequence
+
+from ontick_driver.usecases.views import as_json
+from ontick_registry.text import one_line, printable
+
+_COLOURS = {
+    **dict.fromkeys(("active", "succeeded", "fired", "ok", "online"), 32),
+    **dict.fromkeys(("invalid", "failed", "timed_out", "interrupted", "missed"), 31),
+    **dict.fromkeys(("paused", "skipped", "waiting", "cancelled", "draining"), 33),
+    **dict.fromkeys(("running", "queued", "sleeping"), 36),
+}
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
+_WIDEST_INNER_CELL = 48
+
+
+def say(message: str) -> None:
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def show(text: str) -> None:
+    print(printable(text), flush=True)
+
+
+def show_json(view: object) -> None:
+    print(json.dumps(as_json(view), indent=2), flush=True)
+
+
+def _styled(text: str, code: int | None) -> str:
+    return f"\x1b[{code}m{text}\x1b[0m" if code and sys.stdout.isatty() and not os.environ.get("NO_COLOR") else text
+
+
+def show_table(headings: Sequence[str] | None, rows: Iterable[Sequence[object]], *, indent: str = "") -> None:
+    """Aligned columns, less any that are empty. Only a terminal gets long cells cut."""
+    from rich.cells import cell_len, set_cell_size
+
+    body = [["" if cell is None else one_line(str(cell)) for cell in row] for row in rows]
+    used = [column for column in range(len(body[0]) if body else 0) if any(row[column] for row in body)]
+    table = [[row[column] for column in used] for row in ([headings] if headings else []) + body]
+    widths = [max(cell_len(row[column]) for row in table) for column in range(len(used))]
+    if sys.stdout.isatty() and headings and len(widths) > 1:
+        widths[1:] = [min(width, _WIDEST_INNER_CELL) for width in widths[1:-1]] + [widths[-1]]
+        widths[-1] = max(40, shutil.get_terminal_size().columns - sum(widths[:-1]) - 2 * len(widths))
+    for number, row in enumerate(table if used else ()):
+        cells = []
+        for cell, width in zip(row, widths, strict=True):
+            fitted = cell if cell_len(cell) <= width else set_cell_size(cell, width - 1) + "…"
+            colour = 1 if headings and number == 0 else _COLOURS.get(cell)
+            cells.append(_styled(fitted, colour) + " " * (width - cell_len(fitted)))
+        print(indent + "  ".join(cells).rstrip())
+    sys.stdout.flush()
+
+
+def show_fields(fields: Iterable[tuple[str, object]]) -> None:
+    show_table(None, [(name, value) for name, value in fields if value not in (None, "")])
+
+
+def say_if_more(shown: int, found: int) -> None:
+    if found > shown:
+        say(f"These are the newest {shown}; there are more. --limit 0 shows all.")
+
+
+class LogPrinter:
+    """A pipe gets a run's bytes as they are; a terminal gets them as text."""
+
+    def __init__(self) -> None:
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+
+    def write(self, chunks: Iterable[bytes]) -> None:
+        for chunk in chunks:
+            if sys.stdout.isatty():
+                text = _COLOUR_CODE.sub("", self._decoder.decode(chunk))
+                sys.stdout.write(printable(text.replace("\r\n", "\n").replace("\r", "\n")))
+            else:
+                sys.stdout.buffer.write(chunk)
+            sys.stdout.flush()
+
+
+def confirm(question: str) -> bool:
+    print(f"{printable(question)} [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def at_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()

@@ -1,0 +1,184 @@
+"""`ontick run` and `ontick runs ...`."""
+
+import time
+from typing import Annotated
+
+from cyclopts import App, Parameter
+
+from ontick_app.cli.field_flags import JobFlags, given_fields
+from ontick_app.cli.options import Json, Limit, RunId, Shared, one_more, workspace
+from ontick_app.cli.output import LogPrinter, say, say_if_more, show, show_fields, show_json, show_table
+from ontick_app.phrases import length, relative, took, wall_time
+from ontick_driver.records import Run, Status, Trigger
+from ontick_driver.runner.logs import RunLog
+from ontick_driver.usecases.runs import cancel_run, get_run, is_abandoned, list_runs, run_source, run_view
+from ontick_driver.usecases.workspace import Workspace
+from ontick_registry.errors import OntickError
+from ontick_registry.workflows.inputs import as_text
+
+app = App(name="runs", help="List, inspect and cancel runs.")
+
+_CANCEL_PATIENCE_SECONDS = 30
+
+
+def run(
+    source: Annotated[str | None, Parameter(help="A script or workflow folder.")] = None,
+    /,
+    *,
+    flags: JobFlags | None = None,
+    shared: Shared = None,
+    json: Json = False,
+) -> int:
+    """Run a workflow once, as a schedule would, and print its log. Ctrl-C cancels it."""
+    from ontick_driver.loop.attend import attend
+
+    space = workspace(shared)
+    started = run_source(space, given_fields(flags or JobFlags(), source=source))
+    log, printer = RunLog(space.home, started.id), LogPrinter()
+    [ended] = attend(space, [started], lambda run: None if json else printer.write(log.read(run.attempt)))
+    if json:
+        show_json(run_view(space, ended))
+    return exit_code_for(ended)
+
+
+def exit_code_for(ended: Run) -> int:
+    say(f"Run {ended.id} {ended.status.replace('_', ' ')}" + (f": {ended.reason}" if ended.reason else "."))
+    return 0 if ended.status is Status.SUCCEEDED else 1
+
+
+@app.command(name="list", alias="ls")
+def list_all(
+    *,
+    schedule: Annotated[str | None, Parameter(help="Only this schedule's.")] = None,
+    workflow: Annotated[str | None, Parameter(help="Only this workflow's, by id or path.")] = None,
+    tag: Annotated[list[str] | None, Parameter(help="Only those with this tag. Repeatable.", json_list=False)] = None,
+    trigger: Annotated[Trigger | None, Parameter(help="Only those started this way.")] = None,
+    status: Annotated[list[Status] | None, Parameter(help="Only those in this state. Repeatable.")] = None,
+    limit: Limit = 50,
+    shared: Shared = None,
+    json: Json = False,
+) -> None:
+    """List runs, newest first."""
+    space = workspace(shared)
+    found = list_runs(
+        space,
+        limit=one_more(limit),
+        schedule=schedule,
+        workflow=workflow,
+        tags=tag or (),
+        trigger=trigger,
+        statuses=status or (),
+        queue=space.queue if shared else None,
+    )
+    views, now = found[: limit or None], space.clock()
+    if json:
+        show_json(views)
+    elif views:
+        rows = [
+            (
+                view.id,
+                view.schedule_id or view.workflow,
+                view.trigger,
+                view.status,
+                view.started_at and relative(view.started_at, now),
+                took(view, now),
+                view.reason,
+            )
+            for view in views
+        ]
+        show_table(("RUN", "OF", "TRIGGER", "STATUS", "STARTED", "TOOK", "NOTE"), rows)
+    else:
+        say("No runs.")
+    say_if_more(len(views), len(found))
+
+
+@app.command(name="show")
+def show_one(run_id: RunId, /, *, shared: Shared = None, json: Json = False) -> None:
+    """Show one run and its steps."""
+    space = workspace(shared)
+    view, now = run_view(space, get_run(space, run_id)), space.clock()
+    if json:
+        show_json(view)
+        return
+    show_fields(
+        [
+            ("run", view.id),
+            ("schedule", view.schedule_id),
+            ("runs", view.body),
+            ("input", as_text(view.input) if view.input else None),
+            ("trigger", view.trigger),
+            ("status", view.status),
+            ("note", view.reason),
+            ("exit code", view.exit_code),
+            ("slot", view.scheduled_for and wall_time(view.scheduled_for)),
+            ("started", view.started_at and f"{wall_time(view.started_at)} ({relative(view.started_at, now)})"),
+            ("took", took(view, now)),
+            ("tags", ", ".join(view.tags)),
+            ("output", view.output_dir),
+        ]
+    )
+    if view.steps:
+        show("")
+        rows = [
+            (
+                step.id,
+                step.attempt if view.attempt > 1 else None,
+                step.status,
+                length((step.finished_at or now) - step.started_at),
+                step.exit_code,
+            )
+            for step in view.steps
+        ]
+        show_table(("STEP", "ATTEMPT", "STATUS", "TOOK", "EXIT"), rows)
+
+
+@app.command
+def logs(
+    run_id: RunId,
+    /,
+    *,
+    follow: Annotated[bool, Parameter(alias="-f", help="Keep printing until the run ends.")] = False,
+    shared: Shared = None,
+    json: Json = False,
+) -> None:
+    """Print what a run wrote to stdout and stderr."""
+    space = workspace(shared)
+    current = get_run(space, run_id)
+    log, printer, gathered = RunLog(space.home, current.id), LogPrinter(), bytearray()
+    while True:
+        if json:
+            gathered += b"".join(log.read(current.attempt))
+        else:
+            printer.write(log.read(current.attempt))
+        if not follow or current.finished_at is not None:
+            break
+        if is_abandoned(space, current):
+            raise OntickError(f"No driver is online to go on with run {current.id}. Start one with `ontick work`.")
+        time.sleep(0.1)
+        current = get_run(space, current.id)
+    if json:
+        show_json({"id": current.id, "status": current.status, "log": gathered.decode(errors="replace")})
+
+
+@app.command
+def cancel(run_id: RunId, /, *, shared: Shared = None, json: Json = False) -> None:
+    """End a run and every process it started: TERM, then KILL after five seconds."""
+    space = workspace(shared)
+    ended = _await_end(space, cancel_run(space, run_id))
+    if json:
+        show_json(run_view(space, ended))
+    exit_code_for(ended)
+
+
+def _await_end(space: Workspace, current: Run) -> Run:
+    from ontick_driver.loop.attend import recover
+
+    deadline = time.monotonic() + _CANCEL_PATIENCE_SECONDS
+    while current.finished_at is None:
+        if time.monotonic() > deadline:
+            raise OntickError(f"Run {current.id} was asked to stop, but its driver has not answered. Is it stopped?")
+        if is_abandoned(space, current):
+            recover(space.for_queue(current.queue))
+        time.sleep(0.02)
+        current = get_run(space, current.id)
+    return current

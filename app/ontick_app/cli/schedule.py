@@ -1,0 +1,140 @@
+"""`ontick schedule ...`: the commands that change schedules. It also gathers the others."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, Parameter
+
+from ontick_app.cli import schedule_reports, schedule_runs
+from ontick_app.cli.field_flags import ScheduleFlags, given_fields
+from ontick_app.cli.options import Json, Revision, ScheduleId, Shared, workspace
+from ontick_app.cli.output import say, show, show_json
+from ontick_app.cli.usage import UsageError
+from ontick_app.phrases import relative, standing, wall_time
+from ontick_driver.usecases import declare
+from ontick_driver.usecases.schedules import declaration_in, show_schedule
+from ontick_driver.usecases.status import unserved_warning
+from ontick_driver.usecases.views import ScheduleStatus
+from ontick_driver.usecases.workspace import Workspace
+from ontick_registry.errors import Invalid
+from ontick_registry.schedules.document import parse_document
+from ontick_registry.text import MAX_FILE_BYTES
+
+app = App(name="schedule", help="Create, list, change and run schedules.")
+app.command(schedule_reports.list_all, name="list", alias="ls")
+app.command(schedule_reports.show_one, name="show")
+app.command(schedule_reports.history)
+app.command(schedule_runs.run)
+app.command(schedule_runs.backfill)
+
+
+@app.command
+def create(
+    source: Annotated[str | None, Parameter(help="A script or workflow folder.")] = None,
+    /,
+    *,
+    flags: ScheduleFlags | None = None,
+    id: Annotated[str | None, Parameter(help="The file's name. The default is a hash of body and cadence.")] = None,
+    shared: Shared = None,
+    json: Json = False,
+) -> None:
+    """Write a new schedule and print its id."""
+    space = workspace(shared)
+    written = declare.create(space, given_fields(flags or ScheduleFlags(), source=source), schedule_id=id)
+    if not json:
+        show(written.id)
+    _report(space, written, "Created" if written.changed else "Nothing changed: there already is", json=json)
+
+
+@app.command
+def edit(
+    schedule_id: ScheduleId,
+    /,
+    *,
+    source: Annotated[str | None, Parameter(help="A script or workflow folder.")] = None,
+    flags: ScheduleFlags | None = None,
+    file: Annotated[
+        Path | None,
+        Parameter(
+            help="Replace it with this JSON, such as `show --json` printed; - is stdin.", allow_leading_hyphen=True
+        ),
+    ] = None,
+    revision: Revision = None,
+    shared: Shared = None,
+    json: Json = False,
+) -> None:
+    """Change the fields that are passed; '' clears one."""
+    space, changes = workspace(shared), given_fields(flags or ScheduleFlags(), source=source, editing=True)
+    if bool(file) == bool(changes):
+        raise UsageError("Pass either the fields to change or --file.")
+    if file:
+        document, shown_at = declaration_in(space, schedule_id, _read_document(file))
+        written = declare.replace(space, schedule_id, document, revision=revision or shown_at)
+    else:
+        written = declare.edit(space, schedule_id, changes, revision=revision)
+    _report(space, written, "Changed" if written.changed else "Nothing changed in", json=json)
+
+
+@app.command
+def pause(
+    schedule_id: ScheduleId,
+    /,
+    *,
+    reason: Annotated[str | None, Parameter(name=("--reason", "--pause-reason"), help="Why.")] = None,
+    until: Annotated[
+        str | None, Parameter(name=("--until", "--pause-until"), help="An instant, or a day in the schedule's zone.")
+    ] = None,
+    revision: Revision = None,
+    shared: Shared = None,
+    json: Json = False,
+) -> None:
+    """Stop firing until resumed, or until a time. A running run goes on."""
+    space = workspace(shared)
+    _report(
+        space, declare.pause(space, schedule_id, reason=reason, until=until, revision=revision), "Paused", json=json
+    )
+
+
+@app.command
+def resume(schedule_id: ScheduleId, /, *, revision: Revision = None, shared: Shared = None, json: Json = False) -> None:
+    """Fire again, starting from now."""
+    space = workspace(shared)
+    written = declare.resume(space, schedule_id, revision=revision)
+    _report(space, written, "Resumed" if written.changed else "Nothing changed: no pause on", json=json)
+
+
+@app.command
+def rm(schedule_id: ScheduleId, /, *, revision: Revision = None, shared: Shared = None, json: Json = False) -> None:
+    """Delete the schedule's file. Its history and runs stay."""
+    removed = declare.remove(workspace(shared), schedule_id, revision=revision)
+    if json:
+        show_json({"id": removed, "removed": True})
+    say(f"Removed {removed}.")
+
+
+def _read_document(file: Path) -> dict[str, object]:
+    with sys.stdin.buffer if str(file) == "-" else file.open("rb") as stream:
+        content = stream.read(2 * MAX_FILE_BYTES + 1)
+    try:
+        if len(content) > 2 * MAX_FILE_BYTES:
+            raise Invalid("the file is over 2 MiB", "Move large data to a file of its own")
+        return parse_document(content)
+    except Invalid as error:
+        raise error.at(file=file) from None
+
+
+def _report(space: Workspace, written: declare.Written, verb: str, *, json: bool) -> None:
+    space = space.for_queue(written.queue)
+    view, now = show_schedule(space, written.id), space.clock()
+    if json:
+        show_json(view)
+    say(f"{verb} {view.id}" + (f": {view.cadence}" if view.cadence else ""))
+    if view.status is ScheduleStatus.FINISHED:
+        say("  It is finished: it has no slot left to fire.")
+    elif view.status is not ScheduleStatus.ACTIVE:
+        say(f"  {standing(view, now)}")
+    for slot in view.next[:3]:
+        say(f"  next: {wall_time(slot.fires_at, view.zone)} ({relative(slot.fires_at, now)})")
+    if view.status is ScheduleStatus.ACTIVE and (warning := unserved_warning(space)):
+        say(f"Warning: {warning}")

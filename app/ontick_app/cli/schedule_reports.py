@@ -1,0 +1,110 @@
+"""`ontick schedule list`, `show` and `history`."""
+
+from collections.abc import Sequence
+
+from ontick_app.cli.options import Json, Limit, ScheduleId, Shared, one_more, workspace
+from ontick_app.cli.output import say, say_if_more, show, show_fields, show_json, show_table
+from ontick_app.phrases import decision, relative, shortened_body, slot_note, standing, wall_time
+from ontick_driver.usecases.schedules import list_schedules, schedule_history, show_schedule
+from ontick_driver.usecases.status import unserved_warning
+from ontick_driver.usecases.views import LineView, ScheduleStatus, SlotView
+from ontick_registry.workflows.inputs import as_text
+
+_SHOWN_IN_WORDS = (
+    "name",
+    "manual",
+    "source",
+    "command",
+    "identity",
+    "schedule_tz",
+    "enabled",
+    "pause_reason",
+    "pause_until",
+)
+
+
+def list_all(*, shared: Shared = None, json: Json = False) -> None:
+    """List every schedule, with invalid files and other identities' too."""
+    space = workspace(shared)
+    views, now = list_schedules(space), space.clock()
+    if json:
+        show_json(views)
+        return
+    if not views:
+        say(f"No schedules in {space.home.schedules}. Try: ontick schedule create --command date --every 1h")
+    rows = [
+        (
+            view.id,
+            view.name or shortened_body(view),
+            view.status,
+            view.cadence,
+            relative(view.next[0].fires_at, now) if view.next else "",
+            standing(view, now),
+        )
+        for view in views
+    ]
+    show_table(("ID", "NAME", "STATUS", "WHEN", "NEXT", "LAST"), rows)
+    if any(view.status is ScheduleStatus.ACTIVE for view in views) and (warning := unserved_warning(space)):
+        say(f"Warning: {warning}")
+
+
+def show_one(schedule_id: ScheduleId, /, *, shared: Shared = None, json: Json = False) -> None:
+    """Show one schedule and its next eight slots. The JSON goes back through `edit --file`."""
+    space = workspace(shared)
+    view, now = show_schedule(space, schedule_id), space.clock()
+    if json:
+        show_json(view)
+        return
+    counts = view.counts
+    show_fields(
+        [
+            ("id", view.id),
+            ("name", view.name),
+            ("status", view.status),
+            ("error", view.error),
+            ("pause", standing(view, now) if view.status is ScheduleStatus.PAUSED else None),
+            ("runs", view.body),
+            ("when", view.cadence),
+            *((key, as_text(value)) for key, value in view.declared.items() if key.lower() not in _SHOWN_IN_WORDS),
+            ("last slot", decision(view.last_decision, now)),
+            ("last success", view.last_success and relative(view.last_success, now)),
+            ("so far", f"{counts.fired:,} fired, {counts.succeeded:,} succeeded, {counts.failed:,} failed"),
+            ("in flight", ", ".join(view.in_flight)),
+            ("identity", view.queue),
+            ("file", view.file),
+            ("revision", view.revision),
+        ]
+    )
+    if view.next:
+        show("\nNext slots")
+        show_slots(view.next, view.zone, now)
+
+
+def show_slots(slots: Sequence[SlotView], zone: str | None, now: int) -> None:
+    rows = [(wall_time(slot.scheduled_for, zone), relative(slot.fires_at, now), slot_note(slot)) for slot in slots]
+    show_table(None, rows, indent="  ")
+
+
+def history(schedule_id: ScheduleId, /, *, limit: Limit = 50, shared: Shared = None, json: Json = False) -> None:
+    """What became of each slot, newest first."""
+    space = workspace(shared)
+    found = schedule_history(space, schedule_id, limit=one_more(limit))
+    lines = found[: limit or None]
+    if json:
+        show_json(lines)
+    elif lines:
+        rows = [
+            (wall_time(line.scheduled_for), line.outcome, line.run_id, line.run_status, _why(line)) for line in lines
+        ]
+        show_table(("SLOT", "OUTCOME", "RUN", "RESULT", "WHY"), rows)
+    else:
+        say("No slot has been accounted for yet.")
+    say_if_more(len(lines), len(found))
+
+
+def _why(line: LineView) -> str | None:
+    return (
+        f"{line.count:,} slots since {wall_time(line.first)}: {line.explanation}"
+        if line.count > 1
+        else line.explanation
+    )

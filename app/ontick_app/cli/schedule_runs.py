@@ -1,0 +1,76 @@
+"""`ontick schedule run` and `backfill`."""
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from ontick_app.cli.options import Json, ScheduleId, Shared, workspace
+from ontick_app.cli.output import at_terminal, confirm, say, show, show_json
+from ontick_app.cli.runs import exit_code_for
+from ontick_app.cli.schedule_reports import show_slots
+from ontick_app.phrases import wall_time
+from ontick_driver.records import Run, Status
+from ontick_driver.usecases.backfill import preview_backfill, start_backfill
+from ontick_driver.usecases.runs import run_now, run_view
+from ontick_registry.text import counted
+
+
+def run(
+    schedule_id: ScheduleId,
+    /,
+    *,
+    alongside: Annotated[bool, Parameter(help="Start even though a run of it is in flight.")] = False,
+    wait: Annotated[bool, Parameter(help="Wait for the run even when a driver is online.")] = False,
+    shared: Shared = None,
+    json: Json = False,
+) -> int:
+    """Run a schedule now and print the run's id. With no driver online, this command runs it and waits."""
+    from ontick_driver.loop.attend import attend, recover
+
+    space = workspace(shared)
+    recover(space)
+    started = run_now(space, schedule_id, alongside=alongside)
+    if not json:
+        show(started.id)
+    if wait or not space.ledger.is_served():
+        [started] = attend(space, [started])
+    if json:
+        show_json(run_view(space, started))
+    return 0 if started.finished_at is None else exit_code_for(started)
+
+
+def backfill(
+    schedule_id: ScheduleId,
+    /,
+    *,
+    start: Annotated[str, Parameter(name="--from", help="The first day or time, in the schedule's zone.")],
+    end: Annotated[str, Parameter(name="--to", help="The last day or time, included.")],
+    yes: Annotated[bool, Parameter(alias="-y", help="Run them without asking.")] = False,
+    again: Annotated[bool, Parameter(help="Include the slots that have had a run.")] = False,
+    shared: Shared = None,
+    json: Json = False,
+) -> int:
+    """List past slots and, once confirmed, run them one at a time in order."""
+    from ontick_driver.loop.attend import attend
+
+    space = workspace(shared)
+    plan = preview_backfill(space, schedule_id, start=start, end=end, again=again)
+    if not json:
+        show_slots(plan.slots, plan.zone, space.clock())
+    if plan.already_run:
+        say(f"Left out: {counted(len(plan.already_run), 'slot')} that had a run. --again includes them.")
+    slots = counted(len(plan.slots), "slot")
+    if not plan.slots or not (yes or (at_terminal() and not json and confirm(f"Run these {slots}?"))):
+        if json:
+            show_json(plan.slots)
+        say(f"Nothing was run. Add --yes to run {slots}." if plan.slots else "There is no slot to run in that range.")
+        return 0
+
+    def announce(run: Run) -> None:
+        if run.finished_at is not None and run.scheduled_for is not None:
+            say(f"{wall_time(run.scheduled_for, plan.zone)}  {run.id}  {run.status}  {run.reason or ''}".rstrip())
+
+    ended = attend(space, start_backfill(space, plan), announce)
+    if json:
+        show_json([run_view(space, run) for run in ended])
+    return 0 if all(run.status is Status.SUCCEEDED for run in ended) else 1

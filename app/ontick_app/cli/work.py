@@ -1,0 +1,9 @@
+from ontick_app.cli.options import Shared
+from ontick_driver.loop import work as loop
+from ontick_driver.usecases.workspace import queue_for
+from ontick_registry.home import Home
+
+
+def work(*, shared: Shared = None) -> None:
+    """Run a driver. SIGTERM or Ctrl-C lets running runs finish; a second one cancels them."""
+    loop.work(Home.from_environment(), queue_for(shared))

@@ -1,0 +1,35 @@
+"""Writing plans into the ledger. Drivers and commands do it the same way, inside their transaction."""
+
+from ontick_driver import lifecycle
+from ontick_driver.ledger.ledger import Ledger
+from ontick_driver.records import Cursor, Reason, Standing
+from ontick_driver.rules.plan import Moment, Plan, close_out, follow
+from ontick_registry.schedules.model import Schedule
+
+
+def record_plan(ledger: Ledger, before: Cursor | None, result: Plan, now: int) -> None:
+    for line in result.lines:
+        ledger.history.add(line)
+    if result.cursor != before:
+        ledger.cursors.save(result.cursor)
+    if before and result.cursor.paused_until and not before.paused_until:
+        lifecycle.withdraw(ledger, before.schedule_id, Reason.PAUSED, now)
+
+
+def record_declaration(ledger: Ledger, schedule: Schedule, moment: Moment) -> None:
+    """A command has just written this schedule, so its clock starts now, driver or no driver."""
+    before = ledger.cursors.get(schedule.id)
+    record_plan(ledger, before, follow(ledger.queue, schedule, before, moment), moment.now)
+
+
+def record_removal(ledger: Ledger, schedule_id: str, moment: Moment) -> None:
+    cursor = ledger.cursors.get(schedule_id)
+    if cursor and cursor.standing is not Standing.REMOVED:
+        gone_since = moment.now
+        if cursor.standing is Standing.ABSENT:
+            gone_since, cursor.standing = min(cursor.standing_since, moment.now), Standing.LIVE
+        result = Plan(cursor, [])
+        close_out(result, gone_since, moment, recent=Reason.REMOVED)
+        cursor.standing, cursor.standing_since = Standing.REMOVED, moment.now
+        record_plan(ledger, None, result, moment.now)
+    lifecycle.withdraw(ledger, schedule_id, Reason.REMOVED, moment.now)

@@ -1,0 +1,15 @@
+from ontick_driver.ledger.store import Table
+from ontick_driver.records import Cursor
+
+
+class Cursors(Table[Cursor]):
+    name, key, record = "cursors", ("schedule_id", "queue"), Cursor
+
+    def get(self, schedule_id: str) -> Cursor | None:
+        return self._first("schedule_id = ? AND queue = ?", schedule_id, self._queue)
+
+    def known_ids(self) -> list[str]:
+        return self._column("SELECT schedule_id FROM cursors WHERE queue = ? AND standing <> 'removed'", self._queue)
+
+    def removed_before(self, instant: int) -> list[Cursor]:
+        return self._where("queue = ? AND standing = 'removed' AND standing_since < ?", self._queue, instant)

@@ -1,0 +1,42 @@
+from msgspec.structs import astuple
+
+from ontick_driver.ledger.store import Table, limited
+from ontick_driver.records import Line, Reason
+
+# A state that lasts gives its slots one growing line, not one each.
+_LASTING = (Reason.PAUSED,)
+
+
+class History(Table[Line]):
+    name, key, record = "history", ("seq",), Line
+
+    def add(self, line: Line) -> None:
+        if line.reason in _LASTING and (last := self.newest(line.schedule_id, 1)):
+            [previous] = last
+            alike = (previous.queue, previous.outcome, previous.reason) == (line.queue, line.outcome, line.reason)
+            if alike and previous.run_id is None and previous.last_slot < line.first_slot:
+                self.update(
+                    previous, last_slot=line.last_slot, slots=previous.slots + line.slots, decided_at=line.decided_at
+                )
+                return
+        line.seq = self._next_seq()
+        self._store.execute(self._insert, astuple(line))
+
+    def newest(self, schedule_id: str, limit: int) -> list[Line]:
+        return self._where(f"schedule_id = ? ORDER BY seq DESC{limited(limit)}", schedule_id)
+
+    def fired(self, schedule_id: str, slot: int) -> Line | None:
+        clause = "outcome = 'fired' AND schedule_id = ? AND last_slot = ? AND queue = ?"
+        return self._first(clause, schedule_id, slot, self._queue)
+
+    def waiting(self, schedule_id: str) -> list[Line]:
+        return self._where(
+            "outcome = 'waiting' AND queue = ? AND schedule_id = ? ORDER BY seq", self._queue, schedule_id
+        )
+
+    def ids_waiting(self, *, only_idle: bool = False) -> list[str]:
+        """The schedules with a waiting slot; with `only_idle`, those that have no tick in flight."""
+        sql = "SELECT DISTINCT schedule_id FROM history WHERE outcome = 'waiting' AND queue = ?"
+        idle = """ AND NOT EXISTS (SELECT 1 FROM runs WHERE finished_at IS NULL AND runs.queue = history.queue
+            AND runs.schedule_id = history.schedule_id AND trigger = 'schedule')"""
+        return self._column(sql + idle if only_idle else sql, self._queue)

@@ -1,0 +1,29 @@
+"""Bringing a ledger's schema up to date with the numbered files in `migrations/`."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from ontick_driver.ledger.store import Store
+from ontick_registry.errors import OntickError
+
+_FOLDER = Path(__file__).with_name("migrations")
+
+
+def migrate(store: Store, *, has_schema: Callable[[], bool]) -> None:
+    files = sorted(_FOLDER.glob("*.sql"))
+
+    def applied() -> int:
+        version = int(store.execute("SELECT MAX(version) FROM migrations")[0][0] or 0) if has_schema() else 0
+        if version > len(files):
+            raise OntickError(f"The ledger has format {version}, from a newer Ontick than this one. Upgrade Ontick.")
+        return version
+
+    if applied() == len(files):
+        return
+    with store.transaction():
+        done = applied()
+        store.execute("CREATE TABLE IF NOT EXISTS migrations (version INTEGER PRIMARY KEY)")
+        for version, file in enumerate(files[done:], done + 1):
+            for statement in filter(str.strip, file.read_text().split(";")):
+                store.execute(statement)
+            store.execute("INSERT INTO migrations (version) VALUES (?)", (version,))

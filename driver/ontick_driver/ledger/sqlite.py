@@ -1,0 +1,105 @@
+"""The ledger of one host: SQLite, behind a file lock."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from ontick_driver.ledger.locks import ClaimLock
+from ontick_driver.ledger.migrate import migrate
+from ontick_driver.ledger.store import LedgerUnavailable
+from ontick_registry.errors import OntickError, explain_os_error
+from ontick_registry.host.machine import host_name, is_on_network
+
+_IN_USE_SECONDS = 120
+
+
+class SqliteStore:
+    def __init__(self, state: Path, *, patience: float) -> None:
+        """`patience` is how many seconds to wait for the claim lock."""
+        self._path = state / "ledger.db"
+        self._lock = ClaimLock(state / "claim.lock", patience=patience)
+        self._version = -1
+        self._in_transaction = False
+        claim_for_this_host(state)
+        with self._explained():
+            self._connection = sqlite3.connect(self._path, timeout=patience, isolation_level=None)
+        if self.execute("PRAGMA journal_mode") != [("wal",)]:
+            with self._explained(), self._lock.held():
+                self.execute("PRAGMA journal_mode = WAL")
+        for setting in (
+            "synchronous = FULL",
+            "fullfsync = ON",
+            "case_sensitive_like = ON",
+            "journal_size_limit = 8388608",
+        ):
+            self.execute(f"PRAGMA {setting}")
+        migrate(self, has_schema=lambda: bool(self.execute("SELECT 1 FROM sqlite_master WHERE name = 'migrations'")))
+
+    def execute(self, sql: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
+        try:
+            return self._connection.execute(sql, parameters).fetchall()
+        except sqlite3.Error:
+            with self._explained():
+                raise
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        if self._in_transaction:
+            yield
+            return
+        with self._lock.held():
+            self.execute("BEGIN IMMEDIATE")
+            self._in_transaction = True
+            try:
+                yield
+                self.execute("COMMIT")
+            finally:
+                self._in_transaction = False
+                if self._connection.in_transaction:
+                    with suppress(sqlite3.Error):
+                        self._connection.rollback()
+
+    def changed_elsewhere(self) -> bool:
+        before, self._version = self._version, int(self.execute("PRAGMA data_version")[0][0])
+        return before != self._version
+
+    def close(self) -> None:
+        self._connection.close()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise LedgerUnavailable(f"Cannot use the ledger: {explain_os_error(error)}") from None
+        except sqlite3.DatabaseError as error:
+            if type(error) not in (sqlite3.OperationalError, sqlite3.DatabaseError):
+                raise
+            damaged = type(error) is sqlite3.DatabaseError
+            fix = (
+                "Restore it, or move it aside"
+                if damaged
+                else "Check that its disk has space and that you can write there"
+            )
+            raise LedgerUnavailable(f"Cannot use the ledger {self._path}: {error}. {fix}.") from None
+
+
+def claim_for_this_host(state: Path) -> None:
+    """SQLite's locks do not hold between hosts, so a home on a network disk serves one host at a time."""
+    note, other, age = state / "host", "", float("inf")
+    with suppress(OSError):
+        other, age = note.read_text(errors="replace"), time.time() - note.stat().st_mtime
+    if other and other != host_name() and age < _IN_USE_SECONDS and is_on_network(state):
+        raise OntickError(
+            f"{state.parent} is on a network filesystem and the host {other} is using it, which would corrupt the "
+            "ledger. Set ONTICK_HOME to a folder on a local disk, or stop Ontick there and wait two minutes."
+        )
+    with suppress(OSError):
+        if other != host_name():
+            note.write_text(host_name())
+        elif abs(age) > _IN_USE_SECONDS / 4:
+            os.utime(note)

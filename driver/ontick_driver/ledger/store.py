@@ -1,0 +1,80 @@
+"""What the ledger needs from a database, and the mapping between records and rows."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
+
+import msgspec
+from msgspec.structs import astuple
+
+from ontick_registry.errors import OntickError
+
+Record = TypeVar("Record", bound=msgspec.Struct)
+
+
+class LedgerUnavailable(OntickError):
+    """The ledger cannot be read or written at the moment. Nothing of the transaction was kept."""
+
+
+class Store(Protocol):
+    def execute(self, sql: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
+        """Run one statement with `?` placeholders and return its rows."""
+
+    def transaction(self) -> AbstractContextManager[None]:
+        """Hold the claim lock, and commit durably on leaving."""
+
+    def changed_elsewhere(self) -> bool:
+        """Whether anyone else has committed since this was last asked."""
+
+    def close(self) -> None: ...
+
+
+class Table(Generic[Record]):
+    name: ClassVar[str]
+    key: ClassVar[tuple[str, ...]]
+    record: type[Record]
+
+    def __init__(self, store: Store, queue: str) -> None:
+        self._store, self._queue = store, queue
+        columns = self._columns = self.record.__struct_fields__
+        self._rows: Any = list[self.record]  # type: ignore[name-defined]
+        self._select = f"SELECT {', '.join(columns)} FROM {self.name}"
+        self._insert = f"INSERT INTO {self.name} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
+        changes = ", ".join(f"{column} = excluded.{column}" for column in columns if column not in self.key)
+        self._upsert = f"{self._insert} ON CONFLICT ({', '.join(self.key)}) DO UPDATE SET {changes}"
+        self._this_row = " AND ".join(f"{column} = ?" for column in self.key)
+
+    def save(self, record: Record) -> None:
+        self._store.execute(self._upsert, astuple(record))
+
+    def update(self, record: Record, **changes: object) -> None:
+        """Change some fields, of the record and of its row."""
+        for column, value in changes.items():
+            setattr(record, column, value)
+        assignments = ", ".join(f"{column} = ?" for column in changes)
+        key = [getattr(record, column) for column in self.key]
+        self._store.execute(f"UPDATE {self.name} SET {assignments} WHERE {self._this_row}", (*changes.values(), *key))
+
+    def delete(self, record: Record) -> None:
+        key = [getattr(record, column) for column in self.key]
+        self._store.execute(f"DELETE FROM {self.name} WHERE {self._this_row}", key)
+
+    def _where(self, clause: str, *parameters: object) -> list[Record]:
+        rows = self._store.execute(f"{self._select} WHERE {clause}", parameters)
+        records: list[Record] = msgspec.convert(rows, self._rows) if rows else []
+        return records
+
+    def _first(self, clause: str, *parameters: object) -> Record | None:
+        records = self._where(f"{clause} LIMIT 1", *parameters)
+        return records[0] if records else None
+
+    def _column(self, sql: str, *parameters: object) -> list[Any]:
+        return [row[0] for row in self._store.execute(sql, parameters)]
+
+    def _next_seq(self) -> int:
+        """Rows are ordered by a count taken under the lock, because the clock can go back."""
+        return int(self._column(f"SELECT MAX(seq) FROM {self.name}")[0] or 0) + 1
+
+
+def limited(limit: int) -> str:
+    return f" LIMIT {min(int(limit), 2**62)}" if limit else ""

@@ -1,0 +1,93 @@
+"""The changes that a run goes through in the ledger. Each is made inside the caller's transaction."""
+
+from collections.abc import Iterable
+
+import msgspec
+
+from ontick_driver.ledger.ledger import Ledger
+from ontick_driver.records import Line, Outcome, Reason, Run, Status, Trigger, new_id
+from ontick_registry.cadence.timing import Kind, Timing
+from ontick_registry.instants import NEVER, next_whole_second
+from ontick_registry.schedules.model import Schedule
+from ontick_registry.workflows.job import Job
+
+_JOB = msgspec.json.Decoder(Job)
+
+
+def job_of(run: Run) -> Job:
+    return _JOB.decode(run.job)
+
+
+def new_run(queue: str, job: Job, *, workflow: str, tags: Iterable[str], trigger: Trigger, now: int) -> Run:
+    tags = tags if trigger is Trigger.SCHEDULE else (*tags, f"trigger:{trigger}")
+    snapshot = msgspec.json.encode(job).decode()
+    return Run(new_id(), queue, None, workflow or job.body[:200], snapshot, "\n".join(("", *tags, "")), trigger, now)
+
+
+def run_of(queue: str, schedule: Schedule, *, trigger: Trigger, now: int, tags: Iterable[str] = ()) -> Run:
+    all_tags = (f"schedule:{schedule.id}", *schedule.tags, *tags)
+    run = new_run(queue, schedule.job, workflow=schedule.workflow, tags=all_tags, trigger=trigger, now=now)
+    run.schedule_id = schedule.id
+    return run
+
+
+def finish(
+    ledger: Ledger, run: Run, status: Status, now: int, *, reason: str | None, exit_code: int | None = None
+) -> None:
+    ledger.runs.update(
+        run, status=status, reason=reason, exit_code=exit_code, started_at=run.started_at, finished_at=now, stop=None
+    )
+    if run.lane:
+        for head in ledger.runs.in_lane(run.lane, 1):
+            if head.not_before == NEVER:
+                ledger.runs.update(head, not_before=0)
+    elif run.schedule_id is not None and (cursor := ledger.cursors.get(run.schedule_id)):
+        if status is Status.SUCCEEDED:
+            ledger.cursors.update(
+                cursor, succeeded=cursor.succeeded + 1, failures_in_a_row=0, last_success=run.started_at
+            )
+        elif status.is_failure:
+            ledger.cursors.update(cursor, failed=cursor.failed + 1, failures_in_a_row=cursor.failures_in_a_row + 1)
+
+
+def restart_interval(ledger: Ledger, schedule_id: str, now: int) -> None:
+    """For `after_skip: on_completion`, when the run that caused a skip has ended."""
+    cursor = ledger.cursors.get(schedule_id)
+    if cursor and cursor.skips_in_a_row and Timing.from_key(cursor.timing).kind is Kind.EVERY:
+        ledger.cursors.update(cursor, anchor=next_whole_second(now))
+
+
+def drop(ledger: Ledger, run: Run, outcome: Outcome, reason: Reason, now: int, *, words: str | None = None) -> None:
+    """End a run that has no process. If it never had one, its slot did not fire after all."""
+    if run.attempt > 1 and reason is not Reason.CANCELLED:
+        finish(ledger, run, Status.FAILED, now, reason=f"not retried: {reason.words}", exit_code=run.exit_code)
+        return
+    finish(
+        ledger, run, Status.CANCELLED, now, reason=words or f"never started: {reason.words}", exit_code=run.exit_code
+    )
+    if run.attempt == 1 and run.is_tick and run.schedule_id is not None and run.scheduled_for is not None:
+        if line := ledger.history.fired(run.schedule_id, run.scheduled_for):
+            resolve(ledger, line, outcome, reason, now)
+        if cursor := ledger.cursors.get(run.schedule_id):
+            ledger.cursors.update(cursor, fired=max(0, cursor.fired - 1))
+
+
+def resolve(ledger: Ledger, line: Line, outcome: Outcome, reason: Reason, now: int) -> None:
+    ledger.history.update(line, outcome=outcome, reason=reason, decided_at=now)
+
+
+def cancel(ledger: Ledger, run: Run, now: int, *, words: str) -> None:
+    """End a run now if no driver has it, else ask that driver to."""
+    if run.worker is None:
+        drop(ledger, run, Outcome.SKIPPED, Reason.CANCELLED, now, words=words)
+    elif run.stop is None:
+        ledger.runs.update(run, stop=Status.CANCELLED, reason=words)
+
+
+def withdraw(ledger: Ledger, schedule_id: str, reason: Reason, now: int) -> None:
+    """A paused or removed schedule gives up the slots that have not started."""
+    for line in ledger.history.waiting(schedule_id):
+        resolve(ledger, line, Outcome.SKIPPED, reason, now)
+    for run in ledger.runs.in_flight(schedule_id):
+        if run.worker is None and (run.is_tick or reason is Reason.REMOVED):
+            drop(ledger, run, Outcome.SKIPPED, reason, now)

@@ -1,0 +1,142 @@
+"""The claim: turning the slots that are due into history lines and queued runs, inside one transaction."""
+
+from collections.abc import Callable, Iterable
+
+from ontick_driver import lifecycle
+from ontick_driver.accounting import record_plan, record_removal
+from ontick_driver.ledger.ledger import Ledger
+from ontick_driver.records import Cursor, Line, Outcome, Reason, Run, Standing, Status, Trigger
+from ontick_driver.rules.admit import Load, Verdict, admit_slot, admit_waiting, catch_up_delay
+from ontick_driver.rules.plan import Moment, is_spent, plan
+from ontick_registry.durations import MINUTE, SECOND
+from ontick_registry.instants import NEVER, format_instant
+from ontick_registry.schedules.catalog import Catalog, Entry
+from ontick_registry.schedules.model import Schedule
+from ontick_registry.text import counted
+
+# An editor's save leaves a file empty or absent for a moment.
+SAVE_TIME = SECOND // 2
+ABSENCE_IS_REMOVAL = MINUTE
+
+
+class Claim:
+    """One pass's worth of claiming. What it collects is acted on only once the transaction has committed."""
+
+    def __init__(self, ledger: Ledger, catalog: Catalog, moment: Moment, note: Callable[[str], None]) -> None:
+        self._ledger, self._catalog, self._moment, self._note = ledger, catalog, moment, note
+        self._catch_ups: list[Run] = []
+        self.wake_times: dict[str, int] = {}
+        self.cancelled_any = False
+
+    def look_at(self, schedule_ids: Iterable[str]) -> None:
+        for schedule_id in schedule_ids:
+            # Each driver goes by the file as it is under the lock, so two drivers never disagree about it.
+            entry, cursor = self._catalog.refresh(schedule_id), self._ledger.cursors.get(schedule_id)
+            if entry and entry.schedule and entry.queue == self._ledger.queue:
+                self.wake_times[entry.id] = self._claim(entry.schedule, cursor)
+            else:
+                self.wake_times[schedule_id] = self._stand_down(entry, cursor) if cursor else NEVER
+        for place, run in enumerate(self._catch_ups[1:], 1):
+            self._ledger.runs.update(run, not_before=self._moment.now + catch_up_delay(place, len(self._catch_ups)))
+        self._catch_ups = []
+
+    def release_waiting(self) -> None:
+        for schedule_id in self._ledger.history.ids_waiting(only_idle=True):
+            self.look_at([schedule_id])
+            schedule, cursor = self._catalog.own_schedule(schedule_id), self._ledger.cursors.get(schedule_id)
+            waiting = self._ledger.history.waiting(schedule_id)
+            if schedule is None or cursor is None or not waiting:
+                continue
+            if is_spent(schedule, cursor):
+                for line in waiting:
+                    lifecycle.resolve(self._ledger, line, Outcome.SKIPPED, Reason.FINISHED, self._moment.now)
+            elif admit_waiting(schedule.overlap, _load(self._ledger.runs.in_flight(schedule_id), waiting)):
+                self._fire(schedule, cursor, waiting[0])
+                self._ledger.history.save(waiting[0])
+                self._ledger.cursors.save(cursor)
+
+    def _claim(self, schedule: Schedule, before: Cursor | None) -> int:
+        result = plan(self._ledger.queue, schedule, before, self._moment)
+        for line in result.lines:
+            if line.reason and line.reason is not Reason.PAUSED:
+                self._note(f"{schedule.id}: {_summary(line)}: {line.reason.words}")
+        if result.fire:
+            self._admit(schedule, result.cursor, result.fire)
+            result.lines = sorted([*result.lines, result.fire], key=lambda line: line.last_slot)
+        record_plan(self._ledger, before, result, self._moment.now)
+        return result.wake_at
+
+    def _admit(self, schedule: Schedule, cursor: Cursor, line: Line) -> None:
+        ledger, now = self._ledger, self._moment.now
+        if line.last_slot <= cursor.newest_fired and self._has_had_its_turn(line):
+            line.outcome, line.reason = Outcome.SKIPPED, Reason.ALREADY_FIRED
+            return
+        cursor.newest_fired = max(cursor.newest_fired, line.last_slot)
+        in_flight, waiting = ledger.runs.in_flight(schedule.id), ledger.history.waiting(schedule.id)
+        verdict = admit_slot(schedule.overlap, _load(in_flight, waiting))
+        if verdict is Verdict.START:
+            self._fire(schedule, cursor, line)
+        elif verdict in (Verdict.SKIP, Verdict.SKIP_FULL):
+            line.outcome, line.reason = (
+                Outcome.SKIPPED,
+                Reason.OVERLAP if verdict is Verdict.SKIP else Reason.QUEUE_FULL,
+            )
+            cursor.skips_in_a_row += 1
+            self._note(f"{schedule.id}: {_summary(line)}: {line.reason.words}")
+        else:
+            line.outcome, line.reason = Outcome.WAITING, Reason.OVERLAP
+            for older in waiting if verdict is not Verdict.WAIT else ():
+                lifecycle.resolve(ledger, older, Outcome.SKIPPED, Reason.SUPERSEDED, now)
+            for run in in_flight if verdict is Verdict.CANCEL_AND_WAIT else ():
+                if run.is_tick:
+                    cursor.fired -= run.worker is None and run.attempt == 1
+                    lifecycle.cancel(ledger, run, now, words="a newer slot took its place")
+                    self.cancelled_any = True
+
+    def _has_had_its_turn(self, line: Line) -> bool:
+        history = self._ledger.history
+        waiting = (other.last_slot for other in history.waiting(line.schedule_id))
+        return history.fired(line.schedule_id, line.last_slot) is not None or line.last_slot in waiting
+
+    def _fire(self, schedule: Schedule, cursor: Cursor, line: Line) -> None:
+        cursor.ticks, cursor.fired, cursor.skips_in_a_row = cursor.ticks + 1, cursor.fired + 1, 0
+        run = lifecycle.run_of(self._ledger.queue, schedule, trigger=Trigger.SCHEDULE, now=self._moment.now)
+        run.scheduled_for, run.tick = line.last_slot, cursor.ticks
+        run.missed_first, run.missed_count = line.missed_first, line.missed_count
+        self._ledger.runs.add(run)
+        line.outcome, line.run_id, line.decided_at = Outcome.FIRED, run.id, self._moment.now
+        if line.reason is Reason.CATCH_UP:
+            self._catch_ups.append(run)
+        else:
+            line.reason = None
+
+    def _stand_down(self, entry: Entry | None, cursor: Cursor) -> int:
+        """The file is broken, gone or another identity's. Its cursor stays, unless it is gone for good."""
+        ledger, now = self._ledger, self._moment.now
+        if cursor.standing is Standing.REMOVED:
+            return NEVER
+        handed_over = entry is not None and entry.queue not in (None, ledger.queue)
+        standing = Standing.INVALID if entry else Standing.ABSENT
+        if cursor.standing is not standing or cursor.standing_since > now:
+            ledger.cursors.update(cursor, standing=standing, standing_since=now)
+        lasted = now - cursor.standing_since
+        if lasted < SAVE_TIME:
+            return cursor.standing_since + SAVE_TIME
+        if handed_over or (entry is None and lasted >= ABSENCE_IS_REMOVAL):
+            cursor.standing = Standing.ABSENT
+            ledger.cursors.save(cursor)
+            record_removal(ledger, cursor.schedule_id, self._moment)
+            return NEVER
+        lifecycle.withdraw(ledger, cursor.schedule_id, Reason.INVALID if entry else Reason.REMOVED, now)
+        return NEVER if entry else cursor.standing_since + ABSENCE_IS_REMOVAL
+
+
+def _load(in_flight: list[Run], waiting: list[Line]) -> Load:
+    # A dead driver's run is over already. Dispatch keeps the next one back until its processes are gone.
+    live = [run for run in in_flight if run.stop is not Status.INTERRUPTED]
+    manual = sum(not run.is_tick and run.worker is not None for run in live)
+    return Load(sum(run.is_tick for run in live), manual, len(waiting))
+
+
+def _summary(line: Line) -> str:
+    return f"{line.outcome} {counted(line.slots, 'slot')} up to {format_instant(line.last_slot)}"

@@ -1,0 +1,283 @@
+"""The driver's loop. Each pass is one transaction; processes start only after it has committed."""
+
+import logging
+import os
+from collections import deque
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from ontick_driver.ledger.ledger import open_ledger
+from ontick_driver.ledger.store import LedgerUnavailable
+from ontick_driver.loop import recovery
+from ontick_driver.loop.alertness import Alertness
+from ontick_driver.loop.broken_files import BrokenFiles
+from ontick_driver.loop.claim import Claim
+from ontick_driver.loop.crew import Crew
+from ontick_driver.loop.dispatch import Start, record_reports, take_runs
+from ontick_driver.loop.settings import Settings
+from ontick_driver.loop.timetable import Timetable
+from ontick_driver.records import Role, Run, Status, Worker, new_id
+from ontick_driver.rules.plan import Moment
+from ontick_driver.runner.attempt import Attempt, Setting
+from ontick_driver.runner.environment import install_own_command
+from ontick_registry import zones
+from ontick_registry.durations import SECOND
+from ontick_registry.errors import OntickError, explain_os_error
+from ontick_registry.home import Home
+from ontick_registry.host.machine import boot_id, host_name
+from ontick_registry.instants import NEVER, Clock, system_clock
+from ontick_registry.schedules.catalog import Catalog
+
+log = logging.getLogger("ontick")
+
+_GLANCE = SECOND  # The longest sleep. It bounds how late a wake from suspend or a dead peer is noticed.
+_ZONE_CHECK = 30 * SECOND
+_GATHER_REPORTS = 5  # A commit for each report would cost several times the runs themselves in a burst.
+_FILES_A_PASS = 200
+_RETRY = SECOND // 2
+
+
+class Driver:
+    def __init__(
+        self,
+        home: Home,
+        queue: str,
+        *,
+        only: str | None = None,
+        clock: Clock = system_clock,
+        machine_zone: Callable[[], str] = zones.machine_zone,
+        boot: str | None = None,
+    ) -> None:
+        """With `only`, a run's id or a lane, it claims no slots and starts nothing else."""
+        self.home, self._only, self._clock, self._read_zone = home, only, clock, machine_zone
+        self.ledger = open_ledger(home, queue, patience=2)
+        self.catalog = Catalog(home.schedules, queue)
+        self.settings = Settings(home)
+        role = Role.SOLO if only else Role.ONLINE
+        self.me = Worker(new_id(), queue, role, host_name(), os.getpid(), boot or boot_id(), clock())
+        install_own_command(home)
+        self._pipe = self.ledger.liveness.hold(self.me.id)
+        self._crew = Crew(self._pipe.wake)
+        self._timetable, self._broken_files = Timetable(), BrokenFiles(self.catalog)
+        self._alertness = Alertness(clock())
+        self._reported_files: deque[set[str]] = deque()
+        self._changed_files: set[str] = set()
+        self._zone, self._zone_read_at = machine_zone(), clock()
+        self._next_pass = self._next_glance = self._blocked_until = 0
+        self._stop_requests = 0
+        self._trouble = ""
+        self._review_everything = False
+        self.is_ready = False
+
+    def files_changed(self, schedule_ids: set[str]) -> None:
+        """Safe from any thread."""
+        self._reported_files.append(schedule_ids)
+        self._pipe.wake()
+
+    def request_stop(self) -> None:
+        """The first request drains; the second cancels what is running. Safe from a signal handler."""
+        self._stop_requests += 1
+        self._pipe.wake()
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._crew
+
+    @property
+    def is_stopping(self) -> bool:
+        return self._stop_requests > 0
+
+    @property
+    def is_done(self) -> bool:
+        """Told to stop, with nothing left running. Told twice, it does not wait for a ledger that is stuck."""
+        return self.is_stopping and (
+            self.is_idle or (self._stop_requests > 1 and bool(self._trouble) and self._crew.has_ended)
+        )
+
+    def step(self, *, gather: bool = True) -> None:
+        """Do whatever is due. A ledger that cannot be written delays it and loses nothing.
+
+        With `gather`, reports from runs wait a few milliseconds for others to share their commit.
+        """
+        now = self._clock()
+        if not self.is_ready:
+            self._alertness = Alertness(now)
+        if self._alertness.look(now) or not 0 < self._next_glance - now <= _GLANCE:
+            self._glance(now)
+        if self._stop_requests > 1:
+            self._crew.stop_all("the driver was told to stop")
+        if 0 < self._blocked_until - now <= _RETRY:
+            return
+        try:
+            if self._has_work(now + _GATHER_REPORTS if gather else now, now):
+                self._pass()
+        except (LedgerUnavailable, OSError) as error:
+            self._note_trouble(error)
+        else:
+            if self._trouble and self.is_ready:
+                self._trouble = ""
+                log.info("the ledger can be written again")
+
+    def sleep(self, at_most: int = _GLANCE) -> None:
+        now = self._clock()
+        wake_at = self._blocked_until if self._trouble else min(self._next_pass, self._next_slot(), self._next_glance)
+        remaining = min(wake_at - now, at_most)
+        # A long sleep overshoots, so stop short and cover the rest in small steps.
+        self._pipe.sleep((remaining - 2) / SECOND if remaining > 2 else min(remaining, 0.15) / SECOND)
+
+    def close(self) -> None:
+        try:
+            if self.is_idle and self.is_ready:
+                with self.ledger.transaction():
+                    self.ledger.workers.delete(self.me)
+        except LedgerUnavailable:
+            pass  # The next driver clears the row, as it would after a crash.
+        self.ledger.liveness.forget(self.me.id)
+        self._crew.shrink(spare=0)
+        self._pipe.close()
+        self.ledger.store.close()
+
+    @property
+    def _claims_slots(self) -> bool:
+        return not self._only and not self._stop_requests
+
+    def _next_slot(self) -> int:
+        return self._timetable.earliest() if self._claims_slots else NEVER
+
+    def _glance(self, now: int) -> None:
+        """The checks that no event announces."""
+        jumped = abs(now - self._next_glance) > 5 * _GLANCE
+        if self.is_ready and now < self._next_glance - 5 * _GLANCE:
+            self._review_everything = True
+        self._next_glance = now + _GLANCE
+        self._crew.shrink()
+        if jumped or abs(now - self._zone_read_at) >= _ZONE_CHECK:
+            before, self._zone, self._zone_read_at = self._zone, self._read_zone(), now
+            if self._zone != before:
+                log.info("the machine's zone is now %s", self._zone)
+                self._review_everything = True
+        if self.catalog.check_folder():
+            self._review_everything = True
+        try:
+            if not self.ledger.liveness.has_lock_file(self.me.id):
+                raise OntickError(f"{self.home.state} was removed or replaced under this driver. Start it again.")
+            if self.settings.refresh() or recovery.dead_peers(self.ledger, self.me):
+                self._next_pass = 0
+        except (LedgerUnavailable, OSError):
+            self._next_pass = 0
+
+    def _has_work(self, record_by: int, now: int) -> bool:
+        while self._reported_files:
+            self._changed_files |= self._reported_files.popleft()
+        if self._crew.has_reports:
+            self._next_pass = min(self._next_pass, record_by)
+        return (
+            min(self._next_pass, self._next_slot()) <= now
+            or (self._claims_slots and (self._review_everything or bool(self._changed_files)))
+            or (self._stop_requests > 0 and self.me.role is Role.ONLINE)
+            or self.ledger.store.changed_elsewhere()
+        )
+
+    def _pass(self) -> None:
+        ledger, starting = self.ledger, not self.is_ready
+        notes: list[str] = []
+        schedule_ids = self._read_changed_files()
+        reports = self._crew.unrecorded()
+        try:
+            with ledger.transaction():
+                now = self._clock()
+                self._alertness.look(now)
+                ledger.store.changed_elsewhere()
+                dead = recovery.dead_peers(ledger, self.me)
+                orphans = [run for peer in dead for run in recovery.adopt_runs(ledger, self.home, peer, self.me, now)]
+                role = self._register(now, starting=starting)
+                record_reports(ledger, self.catalog, reports, now, notes.append)
+                moment = Moment(
+                    now, self._zone, self._alertness.awake_since, self._alertness.gap, self.me.boot, starting
+                )
+                claim = Claim(ledger, self.catalog, moment, notes.append)
+                if self._claims_slots:
+                    schedule_ids += self._timetable.take_due(now)
+                    claim.look_at(dict.fromkeys(schedule_ids))
+                    claim.release_waiting()
+                starts, next_pass = self._dispatch(claim, now)
+        except BaseException:
+            for schedule_id in schedule_ids:
+                self._timetable.set(schedule_id, 0)
+            raise
+        self._crew.forget(reports)
+        self._launch(starts, orphans)
+
+        self.me.role, self.is_ready, self._review_everything = role, True, False
+        self._next_pass = 0 if self._changed_files and self._claims_slots else next_pass
+        for schedule_id, wake_at in claim.wake_times.items():
+            self._timetable.set(
+                schedule_id, min(wake_at, self._broken_files.review(schedule_id, now, at_once=starting))
+            )
+        for peer in dead:
+            ledger.liveness.forget(peer.id)
+            log.warning("the driver with pid %s died; its runs are taken over", peer.pid)
+        if claim.cancelled_any:
+            ledger.wake_drivers()
+        for note in notes:
+            log.info("%s", note)
+        if starting:
+            self._alertness.was_busy_until(self._clock())
+
+    def _read_changed_files(self) -> list[str]:
+        """Parse outside the lock, and only so many at a time that no slot waits for it."""
+        if not self._claims_slots:
+            return []
+        if not self.is_ready or self._review_everything:
+            return list(dict.fromkeys([*sorted(self.catalog.load()), *self.ledger.cursors.known_ids()]))
+        changed = [self._changed_files.pop() for _ in range(min(_FILES_A_PASS, len(self._changed_files)))]
+        for schedule_id in changed:
+            self.catalog.refresh(schedule_id, force=True)
+        return changed
+
+    def _register(self, now: int, *, starting: bool) -> Role:
+        role = Role.DRAINING if self._stop_requests and not self._only else self.me.role
+        if starting or self._review_everything:
+            recovery.pull_back_delays(self.ledger, now)
+        if starting and not self.ledger.is_served():
+            recovery.apply_missed_rule(self.ledger, self.catalog, now, sparing=self._only)
+        if starting or role is not self.me.role:
+            self.ledger.workers.save(replace(self.me, role=role))
+        return role
+
+    def _dispatch(self, claim: Claim, now: int) -> tuple[list[Start], int]:
+        """The runs to start, and when to look for more."""
+        taken = self.ledger.runs.taken_briefly()
+        for run in taken:
+            if run.stop and run.worker == self.me.id:
+                self._crew.stop(run.id, Status(run.stop), run.reason)
+        if self._stop_requests:
+            return [], NEVER
+        limit = self.settings.config.max_parallel
+        starts, has_room = take_runs(
+            self.ledger, self.catalog, claim, self.me.id, now, taken=taken, max_parallel=limit, only=self._only
+        )
+        return starts, self.ledger.runs.next_ready_at(self._only) if has_room else NEVER
+
+    def _launch(self, starts: list[Start], orphans: list[Run]) -> None:
+        if not starts and not orphans:
+            return
+        log_cap = self.settings.config.max_log_mib * 2**20
+        setting = Setting(self.home, self._clock, self._crew.report, self.settings.environment, log_cap)
+        for run, last_success in starts:
+            attempt = Attempt(run, setting, last_success=last_success)
+            self._crew.start(run.id, attempt, attempt.run)
+        for run in orphans:
+            attempt = Attempt(run, setting)
+            self._crew.start(run.id, attempt, attempt.end_survivors)
+
+    def _note_trouble(self, error: LedgerUnavailable | OSError) -> None:
+        now = self._clock()
+        self._blocked_until, self._next_pass = now + _RETRY, 0
+        if self.is_ready:
+            self._alertness.could_not_claim(now)
+        trouble = explain_os_error(error) if isinstance(error, OSError) else str(error)
+        if trouble != self._trouble:
+            self._trouble = trouble
+            log.error("%s Nothing can fire until this clears; trying again.", trouble)

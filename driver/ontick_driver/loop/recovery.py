@@ -1,0 +1,84 @@
+"""Picking up after drivers that died, after an outage, and after a wrong clock."""
+
+import os
+from collections import defaultdict
+
+from ontick_driver import lifecycle
+from ontick_driver.ledger.ledger import Ledger
+from ontick_driver.records import Line, Outcome, Reason, Run, Status, Worker
+from ontick_driver.rules.plan import GRACE, may_start_late
+from ontick_driver.runner.logs import log_path
+from ontick_registry.durations import DAY
+from ontick_registry.home import Home
+from ontick_registry.instants import NEVER
+from ontick_registry.schedules.catalog import Catalog
+from ontick_registry.schedules.model import Missed
+
+
+def dead_peers(ledger: Ledger, me: Worker) -> list[Worker]:
+    return [peer for peer in ledger.workers.of_queue() if peer.id != me.id and not ledger.liveness.is_alive(peer.id)]
+
+
+def adopt_runs(ledger: Ledger, home: Home, dead: Worker, me: Worker, now: int) -> list[Run]:
+    """Requeue a dead driver's runs that never had a process. Returns the others, whose survivors must be ended."""
+    adopted = []
+    for run in ledger.runs.taken():
+        if run.worker != dead.id:
+            continue
+        marked = _marked_at(log_path(home, run.id, run.attempt))
+        # The marker is not synced, so its absence proves nothing about an earlier boot.
+        if marked or run.status is Status.RUNNING or run.stop is Status.INTERRUPTED or dead.boot != me.boot:
+            started_at = run.started_at or min(max(marked or 0, run.created_at), now)
+            ledger.runs.update(run, worker=me.id, stop=Status.INTERRUPTED, started_at=started_at)
+            adopted.append(run)
+        elif run.stop:
+            lifecycle.drop(ledger, run, Outcome.SKIPPED, Reason.CANCELLED, now, words=run.reason)
+        else:
+            ledger.runs.update(run, worker=None)
+    ledger.workers.delete(dead)
+    return adopted
+
+
+def _marked_at(marker: str) -> int | None:
+    try:
+        return os.stat(marker).st_mtime_ns // 1_000_000
+    except FileNotFoundError:
+        return None
+
+
+def apply_missed_rule(ledger: Ledger, catalog: Catalog, now: int, *, sparing: str | None) -> None:
+    """After an outage, of each schedule's unstarted slots at most the newest still runs."""
+    unstarted: dict[str, list[tuple[int, Run | Line]]] = defaultdict(list)
+    for schedule_id in ledger.history.ids_waiting():
+        unstarted[schedule_id] += [(line.last_slot, line) for line in ledger.history.waiting(schedule_id)]
+    for run in ledger.runs.queued():
+        if run.lane or run.id == sparing:
+            continue
+        if run.is_tick and run.attempt == 1:
+            unstarted[run.schedule_id or ""].append((run.scheduled_for or 0, run))
+        elif now - max(run.not_before, run.created_at) > GRACE and not _catches_up(catalog, run):
+            lifecycle.drop(ledger, run, Outcome.MISSED, Reason.OFFLINE, now)
+
+    for schedule_id, slots in unstarted.items():
+        catalog.refresh(schedule_id)
+        schedule = catalog.own_schedule(schedule_id)
+        slots.sort(key=lambda pair: pair[0])
+        if schedule and may_start_late(schedule, slots[-1][0], now):
+            slots.pop()
+        for _, left in slots:
+            if isinstance(left, Run):
+                lifecycle.drop(ledger, left, Outcome.MISSED, Reason.OFFLINE, now)
+            else:
+                lifecycle.resolve(ledger, left, Outcome.MISSED, Reason.OFFLINE, now)
+
+
+def _catches_up(catalog: Catalog, run: Run) -> bool:
+    entry = catalog.refresh(run.schedule_id) if run.is_tick and run.schedule_id else None
+    return bool(entry and entry.schedule and entry.schedule.missed is Missed.CATCH_UP_ONCE)
+
+
+def pull_back_delays(ledger: Ledger, now: int) -> None:
+    """No delay is longer than a day, so one that ends later than that was set by a wrong clock."""
+    for run in ledger.runs.queued():
+        if now + DAY < run.not_before < NEVER:
+            ledger.runs.update(run, not_before=now)

@@ -1,0 +1,55 @@
+"""Deleting old runs, with their logs and output, and old history. Counters live on the cursors and stay."""
+
+import os
+import shutil
+import time
+from contextlib import suppress
+
+from ontick_driver.ledger.ledger import Ledger
+from ontick_driver.runner.logs import delete_log, log_path
+from ontick_registry.config import Config
+from ontick_registry.durations import DAY, HOUR
+from ontick_registry.home import Home
+
+ALWAYS_KEPT = 10
+_LONGEST_STRIDE = 2 * HOUR
+
+
+def prune(ledger: Ledger, home: Home, config: Config, now: int) -> None:
+    before = _trusted_time(ledger, now) - config.keep_days * DAY
+    known = set(ledger.cursors.known_ids())
+    for table in ("runs", "history"):
+        for batch in ledger.pruning.expired(
+            table, keep=config.keep_runs, before=before, spare=ALWAYS_KEPT, known=known
+        ):
+            for run_id, attempts in ledger.pruning.run_files(batch) if table == "runs" else ():
+                for attempt in range(1, attempts + 1):
+                    delete_log(log_path(home, run_id, attempt))
+                shutil.rmtree(home.output / run_id, ignore_errors=True)
+            with ledger.transaction():
+                ledger.pruning.delete(table, batch)
+            time.sleep(0.002)  # Whoever is waiting for the lock polls for it.
+    with ledger.transaction():
+        for cursor in ledger.cursors.removed_before(before):
+            ledger.cursors.delete(cursor)
+    _sweep_driver_files(ledger, home)
+
+
+def _trusted_time(ledger: Ledger, now: int) -> int:
+    """Age advances by a bounded stride a pass, so that a clock set years ahead does not empty the ledger."""
+    with ledger.transaction():
+        previous = ledger.pruning.mark("pruned_until")
+        trusted = now if previous is None else min(now, previous + _LONGEST_STRIDE)
+        ledger.pruning.set_mark("pruned_until", trusted)
+    return trusted
+
+
+def _sweep_driver_files(ledger: Ledger, home: Home) -> None:
+    """Of drivers that were killed before they had registered."""
+    registered = {worker.id for worker in ledger.workers.of_all_queues()}
+    for name in os.listdir(home.drivers):
+        worker_id = name.partition(".")[0]
+        with suppress(FileNotFoundError):
+            is_old = time.time() - (home.drivers / name).stat().st_mtime > 3600
+            if worker_id not in registered and is_old and not ledger.liveness.is_alive(worker_id):
+                ledger.liveness.forget(worker_id)

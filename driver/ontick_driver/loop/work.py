@@ -1,0 +1,124 @@
+"""`ontick work`: a driver with its watcher, housekeeping, log and signals."""
+
+import logging
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from logging.handlers import RotatingFileHandler
+
+from ontick_driver.ledger.ledger import open_ledger
+from ontick_driver.ledger.sqlite import claim_for_this_host
+from ontick_driver.loop.driver import Driver
+from ontick_driver.loop.retention import prune
+from ontick_driver.runner.environment import login_path
+from ontick_registry.errors import OntickError
+from ontick_registry.home import Home
+from ontick_registry.instants import system_clock
+from ontick_registry.schedules.watch import Watcher
+from ontick_registry.text import counted, one_line
+
+log = logging.getLogger("ontick")
+
+_HOUSEKEEPING_SECONDS = 30
+_PRUNE_EVERY = 20  # rounds of housekeeping
+
+
+def work(home: Home, queue: str) -> None:
+    driver = Driver(home, queue)
+    _log_to_stderr_and_file(home)
+    watcher, stopping = Watcher(driver.catalog, driver.files_changed), threading.Event()
+    with on_stop_signals(driver.request_stop):
+        try:
+            watcher.start()
+            _load(driver)
+            while not driver.is_ready and not driver.is_done:
+                driver.step()
+                driver.sleep(at_most=0 if driver.is_ready else 100)
+            _announce(driver)
+            threading.Thread(target=_keep_house, args=(driver, stopping), daemon=True).start()
+            _serve(driver)
+        finally:
+            stopping.set()
+            watcher.stop()
+            driver.close()
+    log.info("stopped")
+
+
+def _load(driver: Driver) -> None:
+    """A login shell can be slow, so it is asked for its PATH while the files are read, and before any slot waits."""
+    driver.settings.refresh()
+    if driver.settings.config.path is None:
+        threading.Thread(target=login_path, daemon=True).start()
+    with suppress(OSError):  # The first pass reports it.
+        driver.catalog.load()
+    log.info("runs get PATH=%s", driver.settings.environment["PATH"])
+
+
+def _announce(driver: Driver) -> None:
+    if driver.is_ready:
+        own = sum(driver.catalog.own_schedule(schedule_id) is not None for schedule_id in driver.catalog.entries)
+        log.info(
+            "ready: %s on %s, pid %s, in %s", counted(own, "schedule"), driver.me.queue, driver.me.pid, driver.home.root
+        )
+
+
+def _serve(driver: Driver) -> None:
+    draining = False
+    while True:
+        driver.step()
+        if driver.is_done:
+            return
+        if driver.is_stopping and not draining:
+            draining = True
+            log.info("draining: running runs may finish; signal again to cancel them")
+        driver.sleep()
+
+
+@contextmanager
+def on_stop_signals(react: Callable[[], None]) -> Iterator[None]:
+    """Under `nohup` a hang-up stays ignored."""
+    numbers = [signal.SIGTERM, signal.SIGINT]
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
+        numbers.append(signal.SIGHUP)
+    handlers = {number: signal.signal(number, lambda *_: react()) for number in numbers}
+    handlers[signal.SIGCHLD] = signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # Ignored, it would discard exit codes.
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+
+def _keep_house(driver: Driver, stopping: threading.Event) -> None:
+    rounds = 0
+    while not stopping.wait(_HOUSEKEEPING_SECONDS):
+        try:
+            claim_for_this_host(driver.home.state)
+            if rounds % _PRUNE_EVERY == 0 and driver.settings.is_sound:
+                ledger = open_ledger(driver.home, driver.me.queue)
+                try:
+                    prune(ledger, driver.home, driver.settings.config, system_clock())
+                finally:
+                    ledger.store.close()
+        except (OntickError, OSError) as error:
+            log.warning("housekeeping failed: %s", error)
+        rounds += 1
+
+
+class _PlainFormatter(logging.Formatter):
+    converter = staticmethod(time.gmtime)
+
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        return one_line(super().formatMessage(record))
+
+
+def _log_to_stderr_and_file(home: Home) -> None:
+    logging.raiseExceptions = False  # A full disk or a closed terminal must not add a traceback for each line.
+    file = RotatingFileHandler(home.logs / "driver.log", maxBytes=2**21, backupCount=2, encoding="utf-8", delay=True)
+    for handler in (logging.StreamHandler(sys.stderr), file):
+        handler.setFormatter(_PlainFormatter("%(asctime)s %(levelname)-7s %(message)s", "%Y-%m-%dT%H:%M:%SZ"))
+        log.addHandler(handler)
+    log.setLevel(logging.INFO)

@@ -1,0 +1,197 @@
+"""The things that the ledger keeps. Each field is a column; times are milliseconds in UTC."""
+
+import os
+from enum import StrEnum
+
+from msgspec import Struct
+
+
+class Reason(StrEnum):
+    """Why a slot did not fire, or did not fire on time."""
+
+    OFFLINE = "offline"
+    ASLEEP = "asleep"
+    LATE = "late"
+    LEDGER = "ledger_unavailable"
+    INVALID = "invalid"
+    DST_GAP = "dst_gap"
+    CATCH_UP = "catch_up"
+    OVERLAP = "overlap"
+    QUEUE_FULL = "queue_full"
+    SUPERSEDED = "superseded"
+    PAUSED = "paused"
+    CHANGED = "changed"
+    REMOVED = "removed"
+    FINISHED = "finished"
+    CANCELLED = "cancelled"
+    ALREADY_FIRED = "already_fired"
+    CLOCK_REWOUND = "clock_rewound"
+
+    @property
+    def words(self) -> str:
+        return _WORDS[self]
+
+
+_WORDS = {
+    Reason.OFFLINE: "no driver was running",
+    Reason.ASLEEP: "the machine slept, the driver was stopped, or the clock jumped ahead",
+    Reason.LATE: "the driver was too busy to reach it in time",
+    Reason.LEDGER: "the ledger could not be written",
+    Reason.INVALID: "the schedule file was invalid",
+    Reason.DST_GAP: "a clock change jumped over this time",
+    Reason.CATCH_UP: "fired late, to catch up",
+    Reason.OVERLAP: "the previous run was still going",
+    Reason.QUEUE_FULL: "100 slots were already waiting",
+    Reason.SUPERSEDED: "a newer slot took its place",
+    Reason.PAUSED: "the schedule was paused",
+    Reason.CHANGED: "the schedule changed before it fired",
+    Reason.REMOVED: "the schedule was removed",
+    Reason.FINISHED: "max_runs was reached",
+    Reason.CANCELLED: "its run was cancelled before it started",
+    Reason.ALREADY_FIRED: "it had fired before the clock was set back",
+    Reason.CLOCK_REWOUND: "the clock went back by more than a day, so the schedule starts again from here",
+}
+
+
+class Outcome(StrEnum):
+    FIRED = "fired"
+    SKIPPED = "skipped"
+    MISSED = "missed"
+    WAITING = "waiting"
+
+
+class Standing(StrEnum):
+    """How a schedule's file stood when it was last looked at."""
+
+    LIVE = "live"
+    FINISHED = "finished"
+    INVALID = "invalid"
+    ABSENT = "absent"
+    REMOVED = "removed"
+
+
+class Trigger(StrEnum):
+    SCHEDULE = "schedule"
+    MANUAL = "manual"
+    API = "api"
+
+
+class Status(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SLEEPING = "sleeping"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+    TIMED_OUT = "timed_out"
+    INTERRUPTED = "interrupted"
+
+    @property
+    def is_failure(self) -> bool:
+        return self in (Status.FAILED, Status.TIMED_OUT, Status.INTERRUPTED)
+
+
+class Role(StrEnum):
+    ONLINE = "online"
+    DRAINING = "draining"
+    SOLO = "solo"  # A command that is the driver for its own runs only.
+
+
+class Cursor(Struct, array_like=True, gc=False):
+    """How far a schedule's slots are accounted for, under which timing, and its counters."""
+
+    queue: str
+    schedule_id: str
+    timing: str
+    zone: str  # What the timing's zone meant: they differ for `local`.
+    anchor: int
+    position: int
+    paused_until: int = 0
+    standing: Standing = Standing.LIVE
+    standing_since: int = 0
+    boot: str = ""
+    newest_fired: int = 0
+    ticks: int = 0
+    fired: int = 0
+    skips_in_a_row: int = 0
+    succeeded: int = 0
+    failed: int = 0
+    failures_in_a_row: int = 0
+    last_success: int | None = None
+
+
+class Line(Struct, array_like=True, gc=False):
+    """One line of history: `slots` slots from `first_slot` to `last_slot` that shared a fate."""
+
+    queue: str
+    schedule_id: str
+    first_slot: int
+    last_slot: int
+    slots: int
+    outcome: Outcome
+    reason: Reason | None
+    decided_at: int
+    run_id: str | None = None
+    missed_first: int | None = None  # The lost slots that this one's run is told about.
+    missed_count: int = 0
+    seq: int = 0
+
+
+class Run(Struct, array_like=True, gc=False):
+    id: str
+    queue: str
+    schedule_id: str | None
+    workflow: str
+    job: str  # The job's snapshot, as JSON.
+    tags: str  # Each tag between newlines.
+    trigger: Trigger
+    created_at: int
+    status: Status = Status.QUEUED
+    reason: str | None = None
+    scheduled_for: int | None = None
+    tick: int = 0
+    missed_first: int | None = None
+    missed_count: int = 0
+    not_before: int = 0
+    lane: str | None = None  # Runs that share a lane go one at a time, oldest first.
+    worker: str | None = None
+    stop: Status | None = None  # Set to ask its driver to end it, with this status.
+    attempt: int = 1
+    started_at: int | None = None
+    finished_at: int | None = None
+    exit_code: int | None = None
+    seq: int = 0
+
+    @property
+    def is_tick(self) -> bool:
+        return self.trigger is Trigger.SCHEDULE
+
+    @property
+    def tag_list(self) -> list[str]:
+        return [tag for tag in self.tags.split("\n") if tag]
+
+
+class StepRecord(Struct, array_like=True, gc=False):
+    queue: str
+    run_id: str
+    attempt: int
+    position: int
+    id: str
+    status: Status
+    started_at: int
+    finished_at: int | None = None
+    exit_code: int | None = None
+
+
+class Worker(Struct, array_like=True, gc=False):
+    id: str
+    queue: str
+    role: Role
+    host: str
+    pid: int
+    boot: str
+    started_at: int
+
+
+def new_id() -> str:
+    return os.urandom(8).hex()

@@ -1,0 +1,1 @@
+"""The decisions. Pure functions that are given the time."""

@@ -1,0 +1,62 @@
+"""Admit: whether a slot or a queued run starts, waits or is refused."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+from ontick_driver.records import Status
+from ontick_registry.durations import DAY, MINUTE, SECOND
+from ontick_registry.schedules.model import Overlap
+from ontick_registry.workflows.job import Job
+
+MAX_WAITING = 100
+
+
+class Verdict(Enum):
+    START = auto()
+    WAIT = auto()
+    WAIT_INSTEAD = auto()  # In place of the slots that were waiting.
+    CANCEL_AND_WAIT = auto()
+    SKIP = auto()
+    SKIP_FULL = auto()
+
+
+class Load(NamedTuple):
+    """What one schedule has in flight."""
+
+    ticks: int = 0
+    manual: int = 0
+    waiting: int = 0
+
+
+def admit_slot(overlap: Overlap, load: Load) -> Verdict:
+    if overlap is Overlap.ALLOW or not (load.ticks or load.waiting):
+        return Verdict.START
+    match overlap:
+        case Overlap.BUFFER_ONE:
+            return Verdict.WAIT_INSTEAD
+        case Overlap.QUEUE:
+            return Verdict.WAIT if load.waiting < MAX_WAITING else Verdict.SKIP_FULL
+        case Overlap.CANCEL_OTHER:
+            return Verdict.CANCEL_AND_WAIT
+    return Verdict.SKIP
+
+
+def admit_waiting(overlap: Overlap, load: Load) -> bool:
+    """Whether the oldest waiting slot's turn has come."""
+    return not load.ticks and not (overlap is Overlap.BUFFER_ONE and load.manual)
+
+
+def free_places(max_parallel: int, started: int) -> int:
+    return max(0, max_parallel - started)
+
+
+def retry_delay(job: Job, attempt: int, status: Status) -> int | None:
+    """How long after this attempt the next one comes, if there is one."""
+    if status not in (Status.FAILED, Status.TIMED_OUT) or attempt > job.retries:
+        return None
+    return min(DAY, job.retry_delay << min(attempt - 1, 30))
+
+
+def catch_up_delay(place: int, among: int) -> int:
+    """Catch-up runs start two seconds apart, or closer if that would take over five minutes."""
+    return place * min(2 * SECOND, 5 * MINUTE // among)

@@ -1,0 +1,215 @@
+"""Plan: given a schedule, its cursor and the time, what becomes of each slot that is due."""
+
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ontick_driver.records import Cursor, Line, Outcome, Reason, Standing
+from ontick_registry.cadence.slots import Cadence, Slot, last_slot
+from ontick_registry.cadence.timing import Kind, Timing
+from ontick_registry.durations import DAY, MINUTE, SECOND
+from ontick_registry.instants import NEVER, next_whole_second
+from ontick_registry.schedules.model import DstGap, Missed, Schedule
+
+GRACE = MINUTE
+
+
+class Moment(NamedTuple):
+    """The time, and what the driver knows of how it got there."""
+
+    now: int
+    machine_zone: str = "UTC"
+    awake_since: int = 0  # Nobody here was watching the clock before this.
+    gap: Reason = Reason.OFFLINE  # Why not.
+    boot: str = ""
+    starting: bool = False
+
+
+class Plan(Struct, gc=False):
+    cursor: Cursor
+    lines: list[Line]  # Slots whose fate is settled.
+    fire: Line | None = None  # The slot to fire, if overlap lets it.
+    wake_at: int = NEVER
+
+
+def follow(queue: str, schedule: Schedule, cursor: Cursor | None, moment: Moment) -> Plan:
+    """Bring a cursor in line with its file: a new, resumed or re-timed schedule starts from now."""
+    now, timing = moment.now, schedule.timing
+    if cursor is None or cursor.standing is Standing.REMOVED:
+        fresh = Cursor(queue, schedule.id, timing.key, timing.zone_on(moment.machine_zone), next_whole_second(now), now)
+        fresh.paused_until = schedule.paused_until if schedule.paused_until > now else 0
+        if cursor:
+            fresh.newest_fired, fresh.boot = cursor.newest_fired, cursor.boot
+        return Plan(fresh, [])
+
+    result = Plan(replace(cursor), [])
+    cursor = result.cursor
+    retimed = cursor.timing != timing.key
+    paused_until = schedule.paused_until if schedule.paused_until > now else 0
+    pause_changed = cursor.paused_until not in (paused_until, schedule.paused_until)
+    revived = cursor.standing is Standing.FINISHED and not is_spent(schedule, cursor)
+    if retimed or pause_changed or revived:
+        close_out(result, now, moment, recent=Reason.PAUSED if paused_until else Reason.CHANGED)
+        if retimed or not paused_until:
+            cursor.anchor = next_whole_second(now)
+        if retimed:
+            cursor.timing, cursor.position = timing.key, now
+        cursor.zone, cursor.paused_until = timing.zone_on(moment.machine_zone), paused_until
+        cursor.standing = Standing.LIVE
+    return result
+
+
+def close_out(result: Plan, until: int, moment: Moment, *, recent: Reason) -> None:
+    """Account for every slot up to `until` under the cursor's own timing, firing none."""
+    cursor = result.cursor
+    timing = Timing.from_key(cursor.timing)
+    if cursor.standing is not Standing.FINISHED:
+        _pass_pause(result, timing, until, moment.now)
+        cadence = cadence_of(timing, cursor)
+        _settle(result, cadence, until - timing.jitter - SECOND, Outcome.MISSED, _why_lost(cursor, moment), moment.now)
+        _settle(result, cadence, until, Outcome.SKIPPED, recent, moment.now)
+    cursor.position = max(cursor.position, until)
+
+
+def plan(queue: str, schedule: Schedule, cursor: Cursor | None, moment: Moment) -> Plan:
+    result = follow(queue, schedule, cursor, moment)
+    cursor, now, timing = result.cursor, moment.now, schedule.timing
+    if cursor.position > now + DAY:
+        cursor.position, cursor.anchor = now, min(cursor.anchor, next_whole_second(now))
+        result.lines.append(Line(queue, schedule.id, now, now, 0, Outcome.SKIPPED, Reason.CLOCK_REWOUND, now))
+    if is_spent(schedule, cursor):
+        cursor.standing = Standing.FINISHED
+        return result
+
+    _pass_pause(result, timing, now, now)
+    if timing.kind is Kind.REBOOT:
+        _plan_boot(result, moment)
+    elif not cursor.paused_until:
+        _plan_due(result, schedule, moment)
+    cursor.standing = Standing.LIVE
+
+    if cursor.zone != timing.zone_on(moment.machine_zone):
+        # What was due under the old zone is planned above; the new zone starts from now.
+        if timing.kind in (Kind.CRON, Kind.AT):
+            close_out(result, now, moment, recent=Reason.CHANGED)
+        cursor.zone = timing.zone_on(moment.machine_zone)
+    upcoming = cadence_of(timing, cursor).after(cursor.position)
+    result.wake_at = upcoming.at + timing.jitter if upcoming else NEVER
+    if cursor.paused_until:
+        result.wake_at = min(cursor.paused_until, max(result.wake_at, now + MINUTE))
+    return result
+
+
+def cadence_of(timing: Timing, cursor: Cursor) -> Cadence:
+    cadence = timing.cadence(zone=cursor.zone, anchor=cursor.anchor)
+    # The anchor is creation rounded up to a second, and is not itself a slot.
+    return _StartingAfter(cadence, cursor.anchor) if timing.kind is Kind.EVERY else cadence
+
+
+class _StartingAfter:
+    def __init__(self, cadence: Cadence, start: int) -> None:
+        self._cadence, self._start = cadence, start
+
+    def after(self, instant: int) -> Slot | None:
+        return self._cadence.after(max(instant, self._start))
+
+    def count(self, after: int, until: int) -> int:
+        return self._cadence.count(max(after, self._start), until)
+
+
+def is_spent(schedule: Schedule, cursor: Cursor) -> bool:
+    return schedule.max_runs is not None and cursor.fired >= schedule.max_runs
+
+
+def may_start_late(schedule: Schedule, slot: int, now: int) -> bool:
+    """Whether a schedule's newest slot, left queued or waiting across an outage, still runs."""
+    return schedule.missed is Missed.CATCH_UP_ONCE or now - slot - schedule.timing.jitter <= GRACE
+
+
+def _why_lost(cursor: Cursor, moment: Moment) -> Reason:
+    return Reason.INVALID if cursor.standing in (Standing.INVALID, Standing.ABSENT) else moment.gap
+
+
+def _settle(result: Plan, cadence: Cadence, until: int, outcome: Outcome, reason: Reason, now: int) -> Line | None:
+    """Move the cursor over the slots up to `until`, giving them one line."""
+    cursor = result.cursor
+    first, last = cadence.after(cursor.position), last_slot(cadence, cursor.position, until)
+    if first is None or last is None:
+        return None
+    count = cadence.count(cursor.position, last.at)
+    result.lines.append(Line(cursor.queue, cursor.schedule_id, first.at, last.at, count, outcome, reason, now))
+    cursor.position = last.at
+    return result.lines[-1]
+
+
+def _pass_pause(result: Plan, timing: Timing, until: int, now: int) -> None:
+    cursor = result.cursor
+    if not cursor.paused_until:
+        return
+    end = cursor.paused_until
+    _settle(result, cadence_of(timing, cursor), min(until, end - 1), Outcome.SKIPPED, Reason.PAUSED, now)
+    if end <= until:
+        cursor.paused_until, cursor.anchor, cursor.position = 0, next_whole_second(end), max(cursor.position, end - 1)
+
+
+def _plan_boot(result: Plan, moment: Moment) -> None:
+    cursor = result.cursor
+    if cursor.boot == moment.boot:
+        return
+    # One made while a driver is up waits for the next boot, as in cron. One that was broken at boot fires once mended.
+    if moment.starting or cursor.boot:
+        at = moment.now // SECOND * SECOND
+        line = Line(cursor.queue, cursor.schedule_id, at, at, 1, Outcome.FIRED, None, moment.now)
+        if cursor.paused_until:
+            result.lines.append(replace(line, outcome=Outcome.SKIPPED, reason=Reason.PAUSED))
+        else:
+            result.fire = line
+    cursor.boot = moment.boot
+
+
+def _plan_due(result: Plan, schedule: Schedule, moment: Moment) -> None:
+    cursor, now, jitter = result.cursor, moment.now, schedule.timing.jitter
+    cadence = cadence_of(schedule.timing, cursor)
+    newest = last_slot(cadence, cursor.position, now - jitter)
+    if newest is None:
+        return
+    jumped_over = newest if newest.shifted and schedule.dst_gap is DstGap.SKIP else None
+    if jumped_over:
+        newest = last_slot(cadence, cursor.position, jumped_over.at - 1)
+    if newest:
+        _fire_or_miss(result, schedule, cadence, newest, moment)
+    if jumped_over:
+        _settle(result, cadence, jumped_over.at, Outcome.MISSED, Reason.DST_GAP, now)
+
+
+def _fire_or_miss(result: Plan, schedule: Schedule, cadence: Cadence, newest: Slot, moment: Moment) -> None:
+    cursor, now, jitter = result.cursor, moment.now, schedule.timing.jitter
+    oldest = cadence.after(cursor.position) or newest
+    lateness = now - jitter - newest.at
+    unwatched = oldest.at + jitter < moment.awake_since
+    why = _why_lost(cursor, moment._replace(gap=moment.gap if unwatched else Reason.LATE))
+
+    on_time = lateness <= GRACE
+    if newest.at + jitter < moment.awake_since and (oldest != newest or lateness > SECOND):
+        following = cadence.after(newest.at)
+        on_time = on_time and (following is None or following.at + jitter - now >= MINUTE)
+    if not on_time and schedule.missed is Missed.SKIP:
+        _settle(result, cadence, newest.at, Outcome.MISSED, why, now)
+        return
+
+    lost = _settle(result, cadence, newest.at - 1, Outcome.MISSED, why, now) if oldest != newest else None
+    missed_count = (lost.slots if lost else 0) + (not on_time)
+    cursor.position = newest.at
+    result.fire = Line(
+        cursor.queue,
+        schedule.id,
+        newest.at,
+        newest.at,
+        1,
+        Outcome.FIRED,
+        None if on_time else Reason.CATCH_UP,
+        now,
+        missed_first=oldest.at if missed_count else None,
+        missed_count=missed_count,
+    )

@@ -1,0 +1,1 @@
+"""Running one attempt of one run."""

@@ -1,0 +1,72 @@
+"""A run's environment. It is built from nothing, so that it does not depend on how the driver was started."""
+
+import os
+import shlex
+import sys
+import threading
+from contextlib import suppress
+from functools import cache
+
+from ontick_driver.records import Run
+from ontick_registry.atomic import write_atomically
+from ontick_registry.home import Home
+from ontick_registry.host import machine
+from ontick_registry.instants import format_instant
+
+DESKTOP_VARIABLES = (
+    "DISPLAY",
+    "WAYLAND_DISPLAY",
+    "XAUTHORITY",
+    "XDG_RUNTIME_DIR",
+    "DBUS_SESSION_BUS_ADDRESS",
+    "SSH_AUTH_SOCK",
+)
+
+_asking_shell = threading.Lock()
+
+
+@cache
+def _login_path(_user_home: str) -> str:
+    return machine.login_path() or machine.SYSTEM_PATH
+
+
+def login_path() -> str:
+    with _asking_shell:
+        return _login_path(os.path.expanduser("~"))
+
+
+def base_environment(home: Home, configured_path: str | None) -> dict[str, str]:
+    return {
+        **machine.account_variables(),
+        "SHELL": machine.DEFAULT_SHELL,
+        "LANG": machine.UTF8_LOCALE,
+        **{name: os.environ[name] for name in DESKTOP_VARIABLES if name in os.environ},
+        "PATH": os.pathsep.join((str(home.state / "bin"), configured_path or login_path())),
+        "ONTICK_HOME": str(home.root),
+    }
+
+
+def install_own_command(home: Home) -> None:
+    """Put `ontick`, and nothing else of its installation, where runs find it."""
+    command = home.state / "bin" / "ontick"
+    script = os.fsencode(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m ontick_app "$@"\n')
+    with suppress(OSError):
+        if command.read_bytes() == script:
+            return
+    command.parent.mkdir(0o700, exist_ok=True)
+    write_atomically(command, script, mode=0o700)
+
+
+def run_variables(run: Run, *, last_success: int | None, output: str) -> dict[str, str]:
+    return {
+        "ONTICK_RUN_ID": run.id,
+        "ONTICK_SCHEDULE_ID": run.schedule_id or "",
+        "ONTICK_TRIGGER": run.trigger.value,
+        "ONTICK_SCHEDULED_FOR": format_instant(run.scheduled_for or run.created_at),
+        "ONTICK_TICK": str(run.tick),
+        "ONTICK_ATTEMPT": str(run.attempt),
+        "ONTICK_LAST_SUCCESS": format_instant(last_success) if last_success else "",
+        "ONTICK_MISSED_FIRST": format_instant(run.missed_first) if run.missed_first else "",
+        "ONTICK_MISSED_COUNT": str(run.missed_count),
+        "ONTICK_OUTPUT_DIR": output,
+    }

@@ -1,0 +1,1 @@
+"""What people and programs ask for. These reach a driver only through the ledger and a wake-up."""

@@ -1,0 +1,73 @@
+"""Running a schedule for slots that are past, one at a time and in order."""
+
+from datetime import timedelta
+from itertools import takewhile
+
+from msgspec import Struct
+
+from ontick_driver import lifecycle
+from ontick_driver.records import Run, Trigger, new_id
+from ontick_driver.rules.plan import GRACE, follow
+from ontick_driver.usecases.views import SlotView
+from ontick_driver.usecases.workspace import Workspace
+from ontick_registry.cadence.slots import slots_after
+from ontick_registry.errors import Invalid
+from ontick_registry.instants import NEVER, parse_written_time, to_instant
+from ontick_registry.schedules.model import DstGap, Schedule
+from ontick_registry.zones import zone_info
+
+MAX_SLOTS = 10_000
+
+
+class Backfill(Struct, frozen=True):
+    schedule_id: str
+    zone: str
+    slots: list[SlotView]
+    already_run: list[SlotView]
+
+
+def preview_backfill(space: Workspace, wanted: str, *, start: str, end: str, again: bool = False) -> Backfill:
+    """The past slots from `start` to `end`, both included; a bare date as `end` means all of that day."""
+    schedule, moment = space.find_runnable(wanted), space.moment()
+    cursor = follow(space.queue, schedule, space.ledger.cursors.get(schedule.id), moment).cursor
+    zone = zone_info(cursor.zone)
+    first, last = _bound(start, "from", cursor.zone), _bound(end, "to", cursor.zone)
+    if first > last:
+        raise Invalid("it is after --to", "Swap them", field="--from")
+    # A slot that a driver may yet fire is not past.
+    last = min(last, max(cursor.position, moment.now - schedule.timing.jitter - GRACE), moment.now)
+    cadence = schedule.timing.cadence(zone=cursor.zone, anchor=cursor.anchor)
+    if (count := cadence.count(first - 1, last)) > MAX_SLOTS:
+        raise Invalid(f"the range holds {count:,} slots", f"Backfill at most {MAX_SLOTS:,} at a time", field="--from")
+    done = set() if again else space.ledger.runs.slots_run(schedule.id, first, last)
+    result = Backfill(schedule.id, cursor.zone, [], [])
+    for slot in takewhile(lambda slot: slot.at <= last, slots_after(cadence, first - 1)):
+        if not (slot.shifted and schedule.dst_gap is DstGap.SKIP):
+            (result.already_run if slot.at in done else result.slots).append(SlotView.of(slot, zone))
+    return result
+
+
+def start_backfill(space: Workspace, backfill: Backfill) -> list[Run]:
+    schedule, lane = space.find_runnable(backfill.schedule_id), f"backfill:{new_id()}"
+    runs = [_run_for(space, schedule, slot, lane) for slot in backfill.slots]
+    with space.ledger.transaction():
+        for place, run in enumerate(runs):
+            run.not_before = NEVER if place else 0
+            space.ledger.runs.add(run)
+    space.ledger.wake_drivers()
+    return runs
+
+
+def _run_for(space: Workspace, schedule: Schedule, slot: SlotView, lane: str) -> Run:
+    run = lifecycle.run_of(space.queue, schedule, trigger=Trigger.MANUAL, now=space.clock(), tags=["backfill"])
+    run.scheduled_for, run.lane = int(slot.scheduled_for), lane
+    return run
+
+
+def _bound(written: str, flag: str, zone: str) -> int:
+    try:
+        when = parse_written_time(written)
+    except Invalid as error:
+        raise error.at(field=f"--{flag}") from None
+    whole_day = flag == "to" and ":" not in written
+    return to_instant(when + timedelta(days=whole_day), zone_info(zone)) - whole_day

@@ -1,0 +1,74 @@
+"""Validating files without running anything."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec import Struct
+
+from ontick_driver.usecases.workspace import Workspace
+from ontick_registry.config import load_config
+from ontick_registry.errors import Invalid
+from ontick_registry.schedules.catalog import Catalog, Entry, id_of
+from ontick_registry.text import is_editor_leftover
+from ontick_registry.workflows.job import load_source
+
+
+class Finding(Struct, frozen=True):
+    file: str
+    ok: bool = True
+    error: str | None = None
+    field: str | None = None
+    line: int | None = None
+    fix: str | None = None
+
+
+def check(space: Workspace, path: str | None = None) -> list[Finding]:
+    """The whole home, or one schedule file, folder of them, workflow, script or settings file."""
+    if path is None or Path(path).absolute() == space.home.root:
+        settings = [_trying(space.home.config, load_config)] if space.home.config.exists() else []
+        return settings + _check_folder(space.catalog)
+    target = Path(os.path.abspath(os.path.expanduser(path)))
+    if target.suffix.lower() == ".toml" and target.exists():
+        return [_trying(target, load_config)]
+    if target.suffix.lower() == ".json" and not target.is_dir():
+        catalog = Catalog(target.parent, space.queue, judge_folder=target.parent == space.home.schedules)
+        entry = catalog.read_file(target)
+        return [_finding(str(target), entry)]
+    if target.is_dir():
+        names = [name.lower() for name in os.listdir(target)]
+        if target == space.home.schedules or ("manifest.md" not in names and any(map(id_of, names))):
+            return _check_folder(Catalog(target, space.queue, judge_folder=target == space.home.schedules))
+    return [_trying(target, lambda source: load_source(str(source)))]
+
+
+def _check_folder(catalog: Catalog) -> list[Finding]:
+    findings = [_finding(catalog.path_of(name), entry) for name, entry in sorted(catalog.load().items())]
+    for stray in sorted(catalog.folder.glob("*")):
+        if stray.is_file() and not id_of(stray.name) and not is_editor_leftover(stray.name) and _looks_like_json(stray):
+            problem = Invalid("only files that end in .json are schedules", "Rename it", file=str(stray))
+            findings.append(_failed(str(stray), problem))
+    return findings
+
+
+def _looks_like_json(file: Path) -> bool:
+    return not file.suffix or file.name.lower().endswith((".json.txt", ".jsonc", ".json5", ".jsn"))
+
+
+def _finding(file: str, entry: Entry) -> Finding:
+    cwd = entry.schedule.job.cwd if entry.schedule else None
+    if cwd and not os.path.isdir(cwd):
+        return _failed(file, Invalid(f"there is no folder {cwd}", "Create it, or change cwd", file=file, field="cwd"))
+    return _failed(file, entry.error) if entry.error else Finding(file)
+
+
+def _trying(file: Path, load: Callable[[Path], object]) -> Finding:
+    try:
+        load(file)
+    except Invalid as error:
+        return _failed(str(file), error)
+    return Finding(str(file))
+
+
+def _failed(file: str, error: Invalid) -> Finding:
+    return Finding(file, ok=False, error=str(error), field=error.field, line=error.line, fix=error.fix)

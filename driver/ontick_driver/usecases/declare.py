@@ -1,0 +1,164 @@
+"""Creating, editing, pausing and removing schedules. Each writes the file and the ledger under the claim lock."""
+
+import hashlib
+import itertools
+import os
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from ontick_driver.accounting import record_declaration, record_removal
+from ontick_driver.usecases.workspace import Workspace
+from ontick_registry.atomic import write_atomically
+from ontick_registry.errors import Invalid, OntickError, quoted
+from ontick_registry.identity import identity_document
+from ontick_registry.instants import format_instant, parse_instant
+from ontick_registry.schedules.document import Document, lookup, parse_document, revision_of, serialize, with_changes
+from ontick_registry.schedules.draft import edited, spelled_out, validate
+from ontick_registry.schedules.fields import BODIES, CADENCES, read_fields
+from ontick_registry.text import MAX_FILE_BYTES, read_bytes
+from ontick_registry.zones import zone_info
+
+_PAUSE_FIELDS = ("enabled", "pause_reason", "pause_until")
+
+
+class StaleRevision(OntickError):
+    def __init__(self, schedule_id: str, current: str) -> None:
+        super().__init__(f"{schedule_id} has changed since you read it. Its revision is now {current}.")
+        self.current = current
+
+
+class Written(NamedTuple):
+    id: str
+    queue: str
+    changed: bool
+
+
+def create(space: Workspace, fields: Mapping[str, object], *, schedule_id: str | None = None) -> Written:
+    """`fields` are as in a file, except that relative paths start at the working folder."""
+    given = {"identity": identity_document(space.queue), **fields}
+    document = spelled_out(given, machine_zone=space.machine_zone())
+    declared = read_fields(document)
+    space = space.for_queue(declared["identity"])
+    if schedule_id is not None:
+        _require_usable_id(schedule_id)
+    with space.ledger.transaction():
+        taken = space.catalog.list_ids()
+        for candidate in [schedule_id] if schedule_id else _ids_for(document):
+            if candidate not in taken and not os.path.lexists(space.catalog.path_of(candidate)):
+                record_removal(space.ledger, candidate, space.moment())  # Of an earlier one, deleted by hand.
+                _write(space, candidate, document)
+                return Written(candidate, space.queue, changed=True)
+            if _declares_the_same(space.catalog.path_of(candidate), declared):
+                return Written(candidate, space.queue, changed=False)
+    raise OntickError(f"A different schedule is called {schedule_id}. Use `schedule edit`, or another --id.")
+
+
+def _ids_for(document: Document) -> "itertools.chain[str]":
+    body, cadence = (next(name for name in names if document.get(name)) for names in (BODIES, CADENCES))
+    text = f"{document[body]}{'manual' if cadence == 'manual' else document[cadence]}"
+    stem = hashlib.sha256(text.encode()).hexdigest()[:12]
+    return itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+
+
+def _require_usable_id(schedule_id: str) -> None:
+    if (
+        not (schedule_id.isprintable() and re.fullmatch(r"\w[^/\\]{0,99}(?<! )", schedule_id))
+        or len(schedule_id.encode()) > 200
+    ):
+        fix = "Use up to 100 characters, starting with a letter or digit, without slashes"
+        raise Invalid(f"{quoted(schedule_id)} cannot be a file's name", fix, field="id")
+
+
+def _declares_the_same(path: str, declared: Mapping[str, object]) -> bool:
+    """A pause since it was created does not make it another schedule."""
+    try:
+        existing = read_fields(parse_document(read_bytes(path)))
+    except (Invalid, OSError):
+        return False
+    names = (existing.keys() | declared.keys()) - {name for name in _PAUSE_FIELDS if name not in declared}
+    return all(existing.get(name) == declared.get(name) for name in names)
+
+
+def edit(space: Workspace, wanted: str, changes: Mapping[str, object], *, revision: str | None = None) -> Written:
+    """Change only these fields; None removes one. `input` and `env` change key by key."""
+    return _rewrite(space, wanted, lambda document: edited(document, changes), revision=revision)
+
+
+def replace(space: Workspace, wanted: str, document: Document, *, revision: str | None = None) -> Written:
+    """Put a whole new declaration in the file, which need not be readable."""
+    return _rewrite(space, wanted, document, revision=revision)
+
+
+def pause(
+    space: Workspace, wanted: str, *, reason: str | None = None, until: str | None = None, revision: str | None = None
+) -> Written:
+    changes = {"enabled": False, "pause_reason": reason or None, "pause_until": until or None}
+    read_fields(changes)
+    schedule = space.find_own(wanted).schedule
+    if until and (end := parse_instant(until, zone_info(schedule.timing.zone if schedule else "UTC"))) <= space.clock():
+        raise Invalid(f"{format_instant(end)} has passed", "Give a later time", field="pause_until")
+    return _rewrite(
+        space, wanted, lambda document: with_changes(document, changes), revision=revision, must_be_valid=False
+    )
+
+
+def resume(space: Workspace, wanted: str, *, revision: str | None = None) -> Written:
+    def resumed(document: Document) -> Document:
+        enabled = None if lookup(document, "enabled") is None else True
+        return with_changes(document, {"enabled": enabled, "pause_reason": None, "pause_until": None})
+
+    return _rewrite(space, wanted, resumed, revision=revision, must_be_valid=False)
+
+
+def remove(space: Workspace, wanted: str, *, revision: str | None = None) -> str:
+    """Its history and runs stay until retention takes them, and a running run is left to finish."""
+    with space.ledger.transaction():
+        schedule_id = space.find_own(wanted).id
+        if revision:
+            _read(space, schedule_id, revision)
+        record_removal(space.ledger, schedule_id, space.moment())
+        os.unlink(space.catalog.path_of(schedule_id))
+    return schedule_id
+
+
+def _read(space: Workspace, schedule_id: str, revision: str | None) -> bytes:
+    content = read_bytes(space.catalog.path_of(schedule_id))
+    if revision and revision != revision_of(content):
+        raise StaleRevision(schedule_id, revision_of(content))
+    return content
+
+
+def _rewrite(
+    space: Workspace,
+    wanted: str,
+    change: Document | Callable[[Document], Document],
+    *,
+    revision: str | None,
+    must_be_valid: bool = True,
+) -> Written:
+    with space.ledger.transaction():
+        entry = space.find_own(wanted)
+        path, content = space.catalog.path_of(entry.id), _read(space, entry.id, revision)
+        try:
+            before = None if entry.queue is None and not callable(change) else parse_document(content)
+            after = change(before or {}) if callable(change) else change
+            if must_be_valid:
+                validate(entry.id, after)
+        except Invalid as error:
+            raise error.at(file=path) from None
+        if after != before:
+            _write(space, entry.id, after)
+        queue = (space.catalog.refresh(entry.id) or entry).queue or space.queue
+    return Written(entry.id, queue, changed=after != before)
+
+
+def _write(space: Workspace, schedule_id: str, document: Document) -> None:
+    content = serialize(document)
+    if len(content) > MAX_FILE_BYTES:
+        raise Invalid("the schedule would be over 1 MiB", "Move large data to a file of its own")
+    write_atomically(Path(space.catalog.path_of(schedule_id)), content)
+    entry = space.catalog.refresh(schedule_id, force=True)
+    if entry and entry.schedule and entry.queue:
+        record_declaration(space.ledger.for_queue(entry.queue), entry.schedule, space.moment())

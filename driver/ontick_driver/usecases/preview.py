@@ -1,0 +1,42 @@
+"""What a cadence means, before any schedule uses it."""
+
+from itertools import islice
+
+from msgspec import Struct
+
+from ontick_driver.usecases.views import SlotView
+from ontick_registry.cadence.slots import slots_after
+from ontick_registry.cadence.timing import Timing, cron_timing, interval_timing
+from ontick_registry.cadence.words import describe
+from ontick_registry.errors import Invalid
+from ontick_registry.instants import parse_instant
+from ontick_registry.zones import parse_zone, zone_info
+
+MAX_SLOTS = 100_000
+
+
+class Preview(Struct, frozen=True):
+    meaning: str
+    zone: str
+    slots: list[SlotView]
+
+
+def preview_expression(
+    expression: str, *, zone: str | None, after: str | None, count: int, now: int, machine_zone: str
+) -> Preview:
+    """`expression` is cron, or an interval such as `90m`."""
+    if not 1 <= count <= MAX_SLOTS:
+        raise Invalid(f"{count} slots cannot be shown", f"Ask for 1 to {MAX_SLOTS:,}")
+    named = None if zone is None else parse_zone(zone)
+    if expression.strip()[:1].isdigit() and len(expression.split()) < 4 and expression.rstrip()[-1].isalpha():
+        timing = interval_timing(expression, zone=named or machine_zone)
+    else:
+        timing = cron_timing(expression, zone=named, default_zone=machine_zone)
+    start = now if after is None else parse_instant(after, zone_info(timing.zone))
+    return preview_timing(timing, after=start, count=count, machine_zone=machine_zone)
+
+
+def preview_timing(timing: Timing, *, after: int, count: int, machine_zone: str) -> Preview:
+    zone = timing.zone_on(machine_zone)
+    slots = slots_after(timing.cadence(zone=zone, anchor=after // 1000 * 1000), after)
+    return Preview(describe(timing), zone, [SlotView.of(slot, zone_info(zone)) for slot in islice(slots, count)])

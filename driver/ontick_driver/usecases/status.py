@@ -1,0 +1,110 @@
+"""The home at a glance: who is online, what is next, and what needs attention."""
+
+from collections import Counter
+from tempfile import TemporaryFile
+
+from msgspec import Struct
+
+from ontick_driver.records import Role
+from ontick_driver.usecases.runs import run_view
+from ontick_driver.usecases.schedules import list_schedules
+from ontick_driver.usecases.views import Instant, RunView, ScheduleStatus, ScheduleView
+from ontick_driver.usecases.workspace import Workspace
+from ontick_registry.config import load_config
+from ontick_registry.errors import Invalid, explain_os_error
+from ontick_registry.identity import pool_of
+from ontick_registry.text import counted
+
+_UPCOMING = 5
+
+
+class DriverView(Struct, frozen=True):
+    id: str
+    queue: str
+    role: Role
+    host: str
+    pid: int
+    started_at: Instant
+
+
+class Upcoming(Struct, frozen=True):
+    schedule_id: str
+    name: str | None
+    scheduled_for: Instant
+    fires_at: Instant
+
+
+class Overview(Struct, frozen=True):
+    home: str
+    queue: str
+    online: bool
+    drivers: list[DriverView]
+    schedules: dict[str, int]
+    next: list[Upcoming]
+    running: list[RunView]
+    queued: int
+    problems: list[str]
+
+
+def overview(space: Workspace) -> Overview:
+    ledger, schedules = space.ledger, list_schedules(space)
+    drivers = live_drivers(space)
+    own = [view for view in schedules if view.status is not ScheduleStatus.FOREIGN]
+    upcoming = [Upcoming(view.id, view.name, slot.scheduled_for, slot.fires_at) for view in own for slot in view.next]
+    taken, alive = ledger.runs.taken(), {driver.id for driver in drivers}
+    problems = [*_home_problems(space), *filter(None, map(_schedule_problem, own))]
+    if orphans := sum(run.worker not in alive for run in taken):
+        problems.append(
+            f"A driver died with {counted(orphans, 'run')} going. The next driver records them as interrupted."
+        )
+    return Overview(
+        home=str(space.home.root),
+        queue=space.queue,
+        online=ledger.is_served(),
+        drivers=drivers,
+        schedules=dict(Counter(view.status.value for view in schedules)),
+        next=sorted(upcoming, key=lambda item: item.fires_at)[:_UPCOMING],
+        running=[run_view(space, run) for run in taken if run.worker in alive],
+        queued=len(ledger.runs.queued()),
+        problems=problems,
+    )
+
+
+def live_drivers(space: Workspace) -> list[DriverView]:
+    return [
+        DriverView(worker.id, worker.queue, worker.role, worker.host, worker.pid, Instant(worker.started_at))
+        for worker in space.ledger.workers.of_all_queues()
+        if space.ledger.liveness.is_alive(worker.id)
+    ]
+
+
+def unserved_warning(space: Workspace) -> str | None:
+    if space.ledger.is_served():
+        return None
+    pool = pool_of(space.queue)
+    command = f"ontick work --shared {pool}" if pool else "ontick work"
+    return f"No driver is online for {space.queue}, so nothing will fire. Start one with `{command}`."
+
+
+def _home_problems(space: Workspace) -> list[str]:
+    problems = []
+    try:
+        load_config(space.home.config)
+    except Invalid as error:
+        problems.append(str(error))
+    try:
+        with TemporaryFile(dir=space.home.state) as probe:
+            probe.write(bytes(65_536))
+    except OSError as error:
+        error.filename = space.home.state
+        problems.append(f"Nothing can fire, because the home cannot be written: {explain_os_error(error)}")
+    return problems
+
+
+def _schedule_problem(view: ScheduleView) -> str | None:
+    if view.error:
+        return view.error
+    failures = view.counts.failures_in_a_row
+    if failures and view.status is not ScheduleStatus.PAUSED:
+        return f"{view.id}: its last {'run' if failures == 1 else f'{failures} runs'} failed."
+    return None

@@ -1,0 +1,139 @@
+"""What use cases hand to front ends. `as_json` gives the public JSON of any of them."""
+
+from collections.abc import Mapping
+from datetime import tzinfo
+from enum import StrEnum
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from ontick_driver.records import Line, Outcome, Reason, Status, Trigger
+from ontick_registry.cadence.slots import Slot
+from ontick_registry.instants import format_instant
+
+
+class Instant(int):
+    """When something happened, to the millisecond."""
+
+
+class SlotTime(Instant):
+    """When something was due, to the second."""
+
+
+def instant(at: int | None) -> Instant | None:
+    return None if at is None else Instant(at)
+
+
+def slot_time(at: int | None) -> SlotTime | None:
+    return None if at is None else SlotTime(at)
+
+
+class ScheduleStatus(StrEnum):
+    ACTIVE = "active"
+    PAUSED = "paused"
+    INVALID = "invalid"
+    FINISHED = "finished"
+    FOREIGN = "foreign"
+
+
+class SlotView(Struct, frozen=True):
+    scheduled_for: SlotTime
+    civil: str
+    shifted: bool
+    fires_at: Instant  # Later than `scheduled_for` by the jitter.
+
+    @classmethod
+    def of(cls, slot: Slot, zone: tzinfo, jitter: int = 0) -> "SlotView":
+        fires_at = Instant(slot.at + jitter) if jitter else SlotTime(slot.at)
+        return cls(SlotTime(slot.at), slot.civil(zone).isoformat(), slot.shifted, fires_at)
+
+
+class LineView(Struct, frozen=True):
+    scheduled_for: SlotTime
+    first: SlotTime
+    count: int
+    outcome: Outcome
+    reason: Reason | None
+    explanation: str | None
+    run_id: str | None
+    run_status: Status | None
+    decided_at: Instant
+
+    @classmethod
+    def of(cls, line: Line, run_status: Status | None = None, run_reason: str | None = None) -> "LineView":
+        explanation = line.reason.words if line.reason else run_reason
+        last, first, decided_at = SlotTime(line.last_slot), SlotTime(line.first_slot), Instant(line.decided_at)
+        return cls(last, first, line.slots, line.outcome, line.reason, explanation, line.run_id, run_status, decided_at)
+
+
+class Counts(Struct, frozen=True):
+    fired: int = 0
+    succeeded: int = 0
+    failed: int = 0
+    failures_in_a_row: int = 0
+
+
+class ScheduleView(Struct):
+    id: str
+    name: str | None
+    status: ScheduleStatus
+    file: str
+    queue: str | None
+    error: str | None = None
+    revision: str | None = None
+    body: str | None = None
+    cadence: str | None = None
+    zone: str | None = None
+    paused_until: SlotTime | None = None
+    pause_note: str | None = None
+    next: list[SlotView] = []
+    last_decision: LineView | None = None
+    last_success: Instant | None = None
+    counts: Counts = Counts()
+    in_flight: list[str] = []
+    declared: Mapping[str, object] = {}  # The file's own keys; in JSON they stand beside the others.
+
+
+class StepView(Struct, frozen=True):
+    id: str
+    attempt: int
+    status: Status
+    started_at: Instant
+    finished_at: Instant | None
+    exit_code: int | None
+
+
+class RunView(Struct, frozen=True):
+    id: str
+    schedule_id: str | None
+    workflow: str
+    body: str
+    trigger: Trigger
+    status: Status
+    reason: str | None
+    scheduled_for: SlotTime | None
+    created_at: Instant
+    started_at: Instant | None
+    finished_at: Instant | None
+    exit_code: int | None
+    attempt: int
+    tick: int | None
+    input: Mapping[str, object]
+    tags: list[str]
+    steps: list[StepView]
+    queue: str
+    output_dir: str | None
+
+
+def as_json(view: object) -> object:
+    if isinstance(view, Instant):
+        return format_instant(view, precise=not isinstance(view, SlotTime))
+    if isinstance(view, list):
+        return [as_json(item) for item in view]
+    if not isinstance(view, Struct):
+        return view
+    fields = {name: as_json(value) for name, value in asdict(view).items()}
+    if isinstance(view, ScheduleView):
+        del fields["declared"]
+        return fields | {key: value for key, value in view.declared.items() if key.strip().lower() not in fields}
+    return fields

@@ -1,0 +1,94 @@
+"""What every use case works with: a home, as one queue sees it."""
+
+import os
+import unicodedata
+from collections.abc import Callable
+from functools import cached_property
+
+from ontick_driver.ledger.ledger import Ledger, open_ledger
+from ontick_driver.records import Reason
+from ontick_driver.rules.plan import Moment
+from ontick_registry import zones
+from ontick_registry.errors import NotFound, OntickError, quoted, suggest
+from ontick_registry.home import Home
+from ontick_registry.host.accounts import current_user
+from ontick_registry.identity import pool_of, pool_queue, user_queue
+from ontick_registry.instants import Clock, system_clock
+from ontick_registry.schedules.catalog import Catalog, Entry
+from ontick_registry.schedules.model import Schedule
+
+
+def queue_for(pool: str | None) -> str:
+    return user_queue(current_user()) if pool is None else pool_queue(pool)
+
+
+class Workspace:
+    def __init__(
+        self,
+        home: Home,
+        queue: str,
+        *,
+        clock: Clock = system_clock,
+        machine_zone: Callable[[], str] = zones.machine_zone,
+    ) -> None:
+        self.home, self.queue, self.clock, self.machine_zone = home, queue, clock, machine_zone
+        self.catalog = Catalog(home.schedules, queue)
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        return open_ledger(self.home, self.queue)
+
+    def for_queue(self, queue: str) -> "Workspace":
+        if queue == self.queue:
+            return self
+        other = Workspace(self.home, queue, clock=self.clock, machine_zone=self.machine_zone)
+        other.ledger = self.ledger.for_queue(queue)
+        return other
+
+    def moment(self) -> Moment:
+        gap = Reason.LATE if self.ledger.is_served() else Reason.OFFLINE
+        return Moment(self.clock(), self.machine_zone(), gap=gap)
+
+    def find(self, wanted: str) -> Entry:
+        """The schedule with this id, else this name, else the only one whose id starts so."""
+        usable = bool(wanted) and os.sep not in wanted and len(os.fsencode(wanted)) < 250 and wanted[0] != "."
+        if usable and (entry := self.catalog.refresh(wanted)):
+            return entry
+        entries, folded = list(self.catalog.load().values()), _folded(wanted)
+        matches = (
+            [entry for entry in entries if entry.id == wanted]
+            or [entry for entry in entries if _folded(entry.id) == folded]
+            or [entry for entry in entries if entry.name and _folded(entry.name) == folded]
+            or [entry for entry in entries if folded and _folded(entry.id).startswith(folded)]
+        )
+        if len(matches) > 1:
+            some = ", ".join(sorted(entry.id for entry in matches)[:8])
+            raise OntickError(f"{quoted(wanted)} fits {len(matches)} schedules ({some}). Give more of the id.")
+        if not matches:
+            fix = suggest(wanted, self.catalog.entries, "See `ontick schedule list`.")
+            raise NotFound(f"There is no schedule {quoted(wanted)}. {fix}")
+        return matches[0]
+
+    def find_id(self, wanted: str) -> str:
+        """As `find`, but a removed schedule that still has a past counts too."""
+        if wanted.isprintable() and (self.ledger.cursors.get(wanted) or self.ledger.history.newest(wanted, 1)):
+            return wanted
+        return self.find(wanted).id
+
+    def find_own(self, wanted: str) -> Entry:
+        entry = self.find(wanted)
+        if entry.queue is not None and entry.queue != self.queue:
+            pool = pool_of(entry.queue)
+            fix = f"Add --shared {pool} to act for that pool." if pool else "Only that user can change or run it."
+            raise OntickError(f"{entry.id} belongs to {entry.queue}. {fix}")
+        return entry
+
+    def find_runnable(self, wanted: str) -> Schedule:
+        entry = self.find_own(wanted)
+        if entry.schedule is None:
+            raise OntickError(f"{entry.id} is invalid. {entry.error}")
+        return entry.schedule
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name.strip()).casefold()

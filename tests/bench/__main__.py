@@ -1,0 +1,9 @@
+"""`make bench`, or `python -m tests.bench NAME...` for some of them."""
+
+import sys
+
+from tests.bench import firing
+
+for benchmark in firing.BENCHMARKS:
+    if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]:
+        benchmark()

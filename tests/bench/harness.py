@@ -1,0 +1,56 @@
+"""What the benchmarks share: a job that notes when it started, and real drivers in throw-away homes."""
+
+import os
+import statistics
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from tests.support.site import Site
+
+# The job is a shell script that appends the time to a file. bash has the time built in, so it is one process.
+JOB = '#!/bin/bash\necho $EPOCHREALTIME >> "${0%/*}/starts"\n'
+
+
+@contextmanager
+def fresh_site():
+    with tempfile.TemporaryDirectory(prefix="ontick-bench-") as folder:
+        os.environ.update(HOME=folder, ONTICK_HOME=f"{folder}/.app", LC_ALL="C.UTF-8")
+        site = Site(Path(folder))
+        site.job = site.user_home / "job.sh"
+        site.job.write_text(JOB)
+        site.job.chmod(0o700)
+        try:
+            yield site
+        finally:
+            site.close()
+
+
+def starts(site):
+    return [float(line) for line in site.lines("starts")]
+
+
+def median_lateness(site):
+    """In milliseconds after the whole second."""
+    return statistics.median(start % 1 * 1000 for start in starts(site))
+
+
+def sleep_until(instant):
+    time.sleep(max(0, instant - time.time()))
+
+
+def bare_loop(site, *, slots, each):
+    """The floor: sleep, then spawn, with nothing recorded. Returns the first slot."""
+    first = int(time.time()) + 2
+    for slot in range(first, first + slots):
+        sleep_until(slot)
+        children = [os.posix_spawn(site.job, [site.job], {}) for _ in range(each)]
+        for child in children:
+            os.waitpid(child, 0)
+    return first
+
+
+def report(measure, figure, unit, peer=None, peer_name="the bare loop"):
+    ratio = f"   {figure / peer:.2f}× {peer_name} ({peer:.3g} {unit})" if peer else ""
+    print(f"{measure:<52}{figure:>8.3g} {unit}{ratio}", flush=True)

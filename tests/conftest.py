@@ -1,0 +1,40 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.site import Site
+from tests.support.world import World
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def user_home(tmp_path, monkeypatch):
+    """No test sees the real home, session bus or zone."""
+    home = tmp_path / "user"
+    home.mkdir()
+    for name in list(os.environ):
+        if name.startswith(("ONTICK_", "XDG_", "DBUS_", "GIT_", "SSH_")) or name in ("DISPLAY", "WAYLAND_DISPLAY"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("TZ", "UTC")
+    monkeypatch.chdir(home)
+    return home
+
+
+@pytest.fixture
+def world(user_home):
+    world = World(user_home)
+    yield world
+    world.close()
+
+
+@pytest.fixture
+def site(user_home):
+    site = Site(user_home)
+    yield site
+    site.close()

@@ -1,0 +1,202 @@
+"""Schedule files that are written, broken, moved and shared while drivers run."""
+
+import hashlib
+import shutil
+import sqlite3
+
+import pytest
+
+from ontick_driver.ledger import sqlite
+from ontick_driver.ledger.ledger import open_ledger
+from ontick_driver.usecases import declare
+from ontick_driver.usecases.backfill import preview_backfill, start_backfill
+from ontick_driver.usecases.runs import cancel_run, run_now
+from ontick_registry.errors import Invalid, OntickError
+from ontick_registry.schedules.watch import Watcher
+from tests.support.common import make_workflow, until
+
+
+def test_an_invalid_file_keeps_its_cursor_and_its_slots_are_accounted_for(world, caplog):
+    world.start()
+    world.create(every="10s")
+    good = world.document("job")
+    world.pass_time("10s")
+    world.write("job", **good, enabeld=False)
+    world.pass_time("35s")
+    assert world.show().status == "invalid" and caplog.text.count("enabeld") == 1
+    world.write("job", **good)
+    world.notice()
+    assert world.history()[1:] == [("01-04T12:00:30", "missed", "invalid", 2), ("01-04T12:00:40", "fired", None, 1)]
+
+
+def test_a_file_absent_during_a_save_loses_nothing(world, caplog):
+    world.start()
+    world.create(every="10s")
+    path = world.home.schedules / "job.json"
+    world.pass_time("9900ms")
+    content = path.read_bytes()
+    path.unlink()
+    world.pass_time("150ms")
+    path.touch()
+    world.notice()
+    path.write_bytes(content)
+    world.notice()
+    world.pass_time("2s")
+    assert world.history() == [("01-04T12:00:10", "fired", None, 1)] and "invalid" not in caplog.text
+
+
+def test_a_file_that_returns_much_later_is_a_new_schedule(world):
+    world.start()
+    world.create(every="10s", missed="catch-up-once")
+    document = world.document("job")
+    (world.home.schedules / "job.json").unlink()
+    world.notice()
+    world.pass_time("95s")
+    world.write("job", **document)
+    world.notice()
+    world.pass_time("10s")
+    assert world.history() == [("01-04T12:01:45", "fired", None, 1)]
+
+
+def test_a_driver_fires_only_its_own_identity(world):
+    for name, identity in {"mine": None, "theirs": "ontick.user.ada", "pooled": {"Service": {"pool": "batch"}}}.items():
+        world.write(name, command="true", every="1s", identity=identity)
+    world.start()
+    world.pass_time("1s")
+    world.stop()
+    world.start(pool="batch")
+    world.pass_time("1s")
+    assert [run.schedule_id for run in world.runs()] == ["mine", "pooled"]
+    assert [world.show(name).status for name in ("theirs", "pooled")] == ["foreign"] * 2
+    with pytest.raises(OntickError, match="--shared batch"):
+        declare.pause(world.space, "pooled")
+    with pytest.raises(OntickError, match=r"ontick\.user\.ada"):
+        run_now(world.space, "theirs")
+
+
+def test_the_watcher_sees_events_a_replaced_folder_a_symlinks_target_and_a_returning_source(world):
+    catalog, reported = world.space.catalog, set()
+
+    def after(change, schedule_id):
+        catalog.load()
+        reported.clear()
+        change()
+        until(lambda: schedule_id in reported, seconds=20)
+
+    def replace_folder():
+        shutil.rmtree(world.home.schedules)
+        world.home.schedules.mkdir()
+        world.write("second", source="late.sh", every="1h")
+
+    watcher = Watcher(catalog, reported.update, rescan=3600)
+    watcher.start()
+    after(lambda: world.write("first"), "first")
+    after(replace_folder, "second")
+    after(lambda: world.write("third"), "third")
+    after((world.user_home / "late.sh").touch, "second")
+    watcher.stop()
+
+    target = world.user_home / "target.json"
+    target.write_text("{}")
+    (world.home.schedules / "linked.json").symlink_to(target)
+    watcher = Watcher(catalog, reported.update, rescan=0)
+    watcher.start()
+    after(lambda: target.write_text("{ }"), "linked")
+    watcher.stop()
+
+
+def test_create_spells_everything_out_and_hashes_the_id(world):
+    world.zone = "Asia/Tokyo"
+    folder = make_workflow(world.user_home / "w", "schedule: 0 3 * * *\nparameters: [{name: out, type: path}]")
+    written = declare.create(world.space, {"source": "w", "input": {"out": "here"}})
+    assert written.id == hashlib.sha256(f"{folder}0 3 * * *".encode()).hexdigest()[:12]
+    assert world.document(written.id) == {
+        "source": str(folder),
+        "schedule": "0 3 * * *",
+        "schedule_tz": "Asia/Tokyo",
+        "identity": {"Person": {"user_id": world.space.queue.removeprefix("ontick.user.")}},
+        "input": {"out": str(world.user_home / "here")},
+    }
+
+
+def test_creating_again_changes_nothing_and_never_overwrites(world):
+    fields = {"command": "true", "every": "1h"}
+    first = declare.create(world.space, fields)
+    declare.pause(world.space, first.id)
+    assert declare.create(world.space, fields) == first._replace(changed=False)
+    for _ in range(2):
+        assert declare.create(world.space, fields | {"name": "Other"}).id == f"{first.id}-2"
+    with pytest.raises(OntickError, match="different schedule"):
+        declare.create(world.space, fields | {"retries": 1}, schedule_id=first.id)
+    with pytest.raises(Invalid, match="file's name"):
+        declare.create(world.space, fields, schedule_id="../escape")
+
+
+def test_a_write_keeps_symlinks_modes_and_keys_it_does_not_own(world):
+    target = world.user_home / "dotfiles.json"
+    target.write_text('{"_why": "é", "Command": "true", "EVERY": "1h", "last_fire_at": 1}')
+    target.chmod(0o640)
+    (world.home.schedules / "job.json").symlink_to(target)
+    world.edit(command="false", schedule="@daily")
+    assert (world.home.schedules / "job.json").is_symlink() and target.stat().st_mode & 0o777 == 0o640
+    assert world.document("job") == {"_why": "é", "Command": "false", "last_fire_at": 1, "schedule": "@daily"}
+
+
+def test_a_stale_revision_or_a_bad_edit_writes_nothing(world):
+    world.create(every="1h")
+    stale = world.show().revision
+    world.edit(name="First")
+    content = (world.home.schedules / "job.json").read_bytes()
+    with pytest.raises(declare.StaleRevision, match=f"sha256:{hashlib.sha256(content).hexdigest()}"):
+        declare.edit(world.space, "job", {"name": "Second"}, revision=stale)
+    with pytest.raises(Invalid):
+        world.edit(schedule="0 0 30 2 *")
+    assert (world.home.schedules / "job.json").read_bytes() == content
+
+
+def test_an_id_may_be_a_name_or_a_unique_prefix(world):
+    world.create("backup-a", manual=True, name="Café")
+    world.create("backup-b", manual=True)
+    assert world.show("CAFE\u0301").id == "backup-a" and world.show("backup-b").id == "backup-b"
+    with pytest.raises(OntickError, match="backup-a, backup-b"):
+        world.show("back")
+
+
+def test_backfill_runs_past_slots_in_order_and_only_once(world):
+    world.start()
+    command = "echo $ONTICK_SCHEDULED_FOR >> ~/ran; sleep 0.02; echo end >> ~/ran"
+    world.create(command=command, schedule="0 3 * * *", schedule_tz="Europe/Paris")
+    runs = start_backfill(world.space, preview_backfill(world.space, "job", start="2027-01-01", end="2027-01-03"))
+    cancel_run(world.space, runs[1].id)
+    world.settle()
+    assert world.lines("ran") == ["2027-01-01T02:00:00Z", "end", "2027-01-03T02:00:00Z", "end"]
+    again = preview_backfill(world.space, "job", start="2027-01-01", end="2027-12-31")
+    assert [slot.civil[:10] for slot in again.slots] == ["2027-01-02", "2027-01-04"]
+    assert world.history() == []
+    with pytest.raises(Invalid, match="at most 10,000"):
+        preview_backfill(world.space, "job", start="1980-01-01", end="2027-01-01")
+
+
+def test_a_network_home_that_another_host_uses_is_refused(world, monkeypatch):
+    (world.home.state / "host").write_text("elsewhere")
+    with monkeypatch.context() as patch, pytest.raises(OntickError, match=r"elsewhere.*ONTICK_HOME"):
+        patch.setattr(sqlite, "is_on_network", lambda path: True)
+        open_ledger(world.home, "queue")
+    open_ledger(world.home, "queue").store.close()  # On a local disk the host was only renamed.
+
+
+def test_a_newer_ledger_is_refused(world):
+    world.create(manual=True)
+    with sqlite3.connect(world.home.state / "ledger.db") as connection:
+        connection.execute("INSERT INTO migrations VALUES (99)")
+    with pytest.raises(OntickError, match="newer Ontick"):
+        open_ledger(world.home, "queue")
+
+
+def test_broken_settings_stop_nothing(world, caplog):
+    world.start()
+    world.create(every="1s")
+    world.pass_time("1s")
+    world.home.config.write_text("max_parallel = many")
+    world.pass_time("2s")
+    assert world.statuses() == ["succeeded"] * 3 and "config.toml" in caplog.text

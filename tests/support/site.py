@@ -1,0 +1,96 @@
+"""The real `ontick` command and real drivers, as separate processes."""
+
+import json
+import os
+import pty
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.support.common import Place, until
+
+ONTICK = str(Path(sys.executable).with_name("ontick"))
+
+
+class Site(Place):
+    def __init__(self, user_home):
+        super().__init__(user_home)
+        self.command = [ONTICK]
+        self.processes = []
+
+    def ontick(self, *arguments, code=0, input="", env=None):
+        done = subprocess.run(
+            [*self.command, *map(str, arguments)],
+            capture_output=True,
+            text=True,
+            input=input,
+            env=os.environ | (env or {}),
+            timeout=120,
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        assert code is None or done.returncode == code, (done.returncode, done.stdout, done.stderr)
+        return done
+
+    def json(self, *arguments, **options):
+        return json.loads(self.ontick(*arguments, "--json", **options).stdout)
+
+    def terminal(self, *arguments, answers=()):
+        """Run on a pseudo-terminal. Each answer is (prompt, reply); a reply may be a function. Returns the screen."""
+        ours, theirs = pty.openpty()
+        process = subprocess.Popen(
+            [*self.command, *map(str, arguments)], stdin=theirs, stdout=theirs, stderr=theirs, start_new_session=True
+        )
+        self.processes.append(process)
+        os.close(theirs)
+        screen, seen, pending = b"", 0, list(answers)
+        try:
+            while chunk := os.read(ours, 65536):
+                screen += chunk
+                if pending and pending[0][0].encode() in screen[seen:]:
+                    seen, reply = len(screen), pending.pop(0)[1]
+                    os.write(ours, (reply() if callable(reply) else reply).encode() + b"\n")
+        except OSError:
+            pass  # How Linux says that the other side has closed.
+        os.close(ours)
+        process.wait()
+        assert not pending and b"Traceback" not in screen, screen.decode()
+        return screen.decode()
+
+    def spawn(self, *arguments, env=None):
+        log = self.user_home / f"process-{len(self.processes)}.log"
+        with log.open("wb") as file:
+            process = subprocess.Popen(
+                [*self.command, *map(str, arguments)],
+                stdin=subprocess.DEVNULL,
+                stdout=file,
+                stderr=file,
+                env=os.environ | (env or {}),
+            )
+        process.said = log.read_text
+        self.processes.append(process)
+        return process
+
+    def work(self, *arguments, env=None):
+        driver = self.spawn("work", *arguments, env=env)
+        until(lambda: "ready:" in driver.said() or driver.poll() is not None)
+        assert driver.poll() is None, driver.said()
+        return driver
+
+    def runs(self, *filters):
+        return self.json("runs", "list", "--limit", "0", *filters)[::-1]
+
+    def history(self, schedule_id):
+        return self.json("schedule", "history", schedule_id, "--limit", "0")[::-1]
+
+    def close(self):
+        self.open_gate()
+        for process in self.processes:
+            for _ in range(3):
+                process.terminate()
+                try:
+                    process.wait(3)
+                    break
+                except subprocess.TimeoutExpired:
+                    continue
+            process.kill()
+            process.wait()
