@@ -212,3 +212,9 @@ def test_completion_offers_commands_and_flags(site):
 
     assert complete("schedule", "back") == ["backfill"]
     assert complete("schedule", "create", "--over") == ["--overlap"]
+
+
+def test_accents_survive_an_ascii_locale(site):
+    site.write("job", command="echo café > ~/café", manual=True)
+    site.ontick("schedule", "run", "job", env={"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"})
+    assert site.lines("café") == ["café"]

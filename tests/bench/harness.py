@@ -7,6 +7,8 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from ontick_driver.runner.environment import base_environment
+from tests.support.common import TEST_PATH
 from tests.support.site import Site
 
 # The job is a shell script that appends the time to a file. bash has the time built in, so it is one process.
@@ -42,10 +44,11 @@ def sleep_until(instant):
 
 def bare_loop(site, *, slots, each):
     """The floor: sleep, then spawn, with nothing recorded. Returns the first slot."""
+    env = base_environment(site.home, TEST_PATH)  # The same as a run gets: a locale costs bash time to load.
     first = int(time.time()) + 2
     for slot in range(first, first + slots):
         sleep_until(slot)
-        children = [os.posix_spawn(site.job, [site.job], {}) for _ in range(each)]
+        children = [os.posix_spawn(site.job, [site.job], env) for _ in range(each)]
         for child in children:
             os.waitpid(child, 0)
     return first

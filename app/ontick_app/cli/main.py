@@ -67,6 +67,8 @@ def _fail(message: str, code: int) -> int:
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() != "utf-8":  # Or paths and commands would mean different bytes to different drivers.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(invoke(sys.argv[1:]))

@@ -57,6 +57,8 @@ def _syntax_fix(error: json.JSONDecodeError) -> str:
     before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
     if "trailing comma" in error.msg or (before.endswith(",") and rest.startswith(("}", "]"))):
         return "Remove the comma after the last item"
+    if rest.startswith("```"):
+        return "Remove the ``` lines"
     if rest.startswith(("//", "/*", "#")):
         return 'JSON has no comments: use a key that starts with _, like "_note"'
     if rest.startswith(("'", "“", "”", "‘", "„")):
