@@ -3,7 +3,9 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.session import Session
 from tests.support.site import Site
+from tests.support.upstream import Upstream
 from tests.support.world import World
 
 settings.register_profile(
@@ -18,7 +20,10 @@ def user_home(tmp_path, monkeypatch):
     home = tmp_path / "user"
     home.mkdir()
     for name in list(os.environ):
-        if name.startswith(("ONTICK_", "XDG_", "DBUS_", "GIT_", "SSH_")) or name in ("DISPLAY", "WAYLAND_DISPLAY"):
+        if name.startswith(("ONTICK_", "XDG_", "DBUS_", "GIT_", "SSH_", "CREDENTIALS_", "PYTHON_KEYRING")) or name in (
+            "DISPLAY",
+            "WAYLAND_DISPLAY",
+        ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("TZ", "UTC")
@@ -38,3 +43,15 @@ def site(user_home):
     site = Site(user_home)
     yield site
     site.close()
+
+
+@pytest.fixture
+def upstream(tmp_path):
+    return Upstream(tmp_path / "upstream")
+
+
+@pytest.fixture
+def session(user_home, monkeypatch):
+    session = Session(monkeypatch)
+    yield session
+    session.close()

@@ -1,7 +1,9 @@
 """Times and outcomes in the words that every front end uses."""
 
 import os
+from collections.abc import Mapping
 
+from ontick_driver.git.review import Commit
 from ontick_driver.records import Outcome
 from ontick_driver.usecases.views import LineView, RunView, ScheduleStatus, ScheduleView, SlotView
 from ontick_registry.durations import HOUR, MINUTE, SECOND, format_duration
@@ -62,9 +64,29 @@ def standing(view: ScheduleView, now: int) -> str:
     """The most useful thing to say about a schedule besides its status."""
     if view.status is ScheduleStatus.FOREIGN:
         return f"belongs to {view.queue}"
+    if view.status is ScheduleStatus.CONSENT_REQUIRED:
+        return view.error or "it runs once you approve it in the inbox"
     if view.error:
         return view.error.removeprefix(f"{view.file}: ")
     if view.status is ScheduleStatus.PAUSED:
         until = f" until {wall_time(view.paused_until, view.zone)}" if view.paused_until else ""
         return f"paused{until}" + (f": {view.pause_note}" if view.pause_note else "")
     return decision(view.last_decision, now)
+
+
+def commit_line(commit: Commit) -> str:
+    return f"{commit.subject} ({commit.author}, {commit.date})"
+
+
+def capability_rows(
+    capabilities: Mapping[str, list[str]],
+    added: Mapping[str, list[str]] | None = None,
+    removed: Mapping[str, list[str]] | None = None,
+) -> list[tuple[str, str]]:
+    titles = {"tools_required": "tools", "mcp_servers": "MCP servers", "secrets": "secrets", "nodes": "node kinds"}
+    rows = []
+    for kind, names in capabilities.items():
+        marked = [f"+{name} (new)" if name in (added or {}).get(kind, ()) else name for name in names]
+        marked += [f"-{name} (no longer)" for name in (removed or {}).get(kind, ())]
+        rows.append((titles[kind], ", ".join(marked) or "none"))
+    return rows

@@ -1,25 +1,31 @@
 """Writing plans into the ledger. Drivers and commands do it the same way, inside their transaction."""
 
-from ontick_driver import lifecycle
+from ontick_driver import attention, consent, lifecycle
 from ontick_driver.ledger.ledger import Ledger
-from ontick_driver.records import Cursor, Reason, Standing
+from ontick_driver.records import Cursor, Outcome, Reason, Standing
 from ontick_driver.rules.plan import Moment, Plan, close_out, follow
+from ontick_registry.cadence.timing import Timing
 from ontick_registry.schedules.model import Schedule
 
 
 def record_plan(ledger: Ledger, before: Cursor | None, result: Plan, now: int) -> None:
     for line in result.lines:
         ledger.history.add(line)
+        if line.outcome is Outcome.MISSED and before and not (result.fire or result.cursor.paused_until):
+            attention.slots_lost(ledger, line, Timing.from_key(before.timing), now)
     if result.cursor != before:
         ledger.cursors.save(result.cursor)
     if before and result.cursor.paused_until and not before.paused_until:
         lifecycle.withdraw(ledger, before.schedule_id, Reason.PAUSED, now)
+    if before and result.cursor.blocked not in (None, before.blocked):
+        lifecycle.withdraw(ledger, before.schedule_id, result.cursor.blocked or Reason.PAUSED, now)
 
 
 def record_declaration(ledger: Ledger, schedule: Schedule, moment: Moment) -> None:
     """A command has just written this schedule, so its clock starts now, driver or no driver."""
-    before = ledger.cursors.get(schedule.id)
-    record_plan(ledger, before, follow(ledger.queue, schedule, before, moment), moment.now)
+    before, blocked = ledger.cursors.get(schedule.id), consent.reconcile(ledger, schedule, moment.now)
+    attention.file_is_sound(ledger, schedule.id, moment.now)
+    record_plan(ledger, before, follow(ledger.queue, schedule, before, moment, blocked), moment.now)
 
 
 def record_removal(ledger: Ledger, schedule_id: str, moment: Moment) -> None:
@@ -33,3 +39,4 @@ def record_removal(ledger: Ledger, schedule_id: str, moment: Moment) -> None:
         cursor.standing, cursor.standing_since = Standing.REMOVED, moment.now
         record_plan(ledger, None, result, moment.now)
     lifecycle.withdraw(ledger, schedule_id, Reason.REMOVED, moment.now)
+    attention.schedule_is_gone(ledger, schedule_id, moment.now)

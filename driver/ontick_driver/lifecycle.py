@@ -4,8 +4,9 @@ from collections.abc import Iterable
 
 import msgspec
 
+from ontick_driver import attention
 from ontick_driver.ledger.ledger import Ledger
-from ontick_driver.records import Line, Outcome, Reason, Run, Status, Trigger, new_id
+from ontick_driver.records import Line, Outcome, Reason, Run, Standing, Status, Trigger, new_id
 from ontick_registry.cadence.timing import Kind, Timing
 from ontick_registry.instants import NEVER, next_whole_second
 from ontick_registry.schedules.model import Schedule
@@ -48,6 +49,8 @@ def finish(
             )
         elif status.is_failure:
             ledger.cursors.update(cursor, failed=cursor.failed + 1, failures_in_a_row=cursor.failures_in_a_row + 1)
+        if cursor.standing is not Standing.REMOVED:
+            attention.run_ended(ledger, cursor, run, now)
 
 
 def restart_interval(ledger: Ledger, schedule_id: str, now: int) -> None:
@@ -74,6 +77,8 @@ def drop(ledger: Ledger, run: Run, outcome: Outcome, reason: Reason, now: int, *
 
 def resolve(ledger: Ledger, line: Line, outcome: Outcome, reason: Reason, now: int) -> None:
     ledger.history.update(line, outcome=outcome, reason=reason, decided_at=now)
+    if outcome is Outcome.MISSED and (cursor := ledger.cursors.get(line.schedule_id)):
+        attention.slots_lost(ledger, line, Timing.from_key(cursor.timing), now)
 
 
 def cancel(ledger: Ledger, run: Run, now: int, *, words: str) -> None:

@@ -20,6 +20,8 @@ class Reason(StrEnum):
     QUEUE_FULL = "queue_full"
     SUPERSEDED = "superseded"
     PAUSED = "paused"
+    CONSENT_REQUIRED = "consent_required"
+    UPSTREAM_MOVED = "upstream_moved"
     CHANGED = "changed"
     REMOVED = "removed"
     FINISHED = "finished"
@@ -44,6 +46,8 @@ _WORDS = {
     Reason.QUEUE_FULL: "100 slots were already waiting",
     Reason.SUPERSEDED: "a newer slot took its place",
     Reason.PAUSED: "the schedule was paused",
+    Reason.CONSENT_REQUIRED: "its commit had not been approved",
+    Reason.UPSTREAM_MOVED: "the schedule was paused because its upstream moved",
     Reason.CHANGED: "the schedule changed before it fired",
     Reason.REMOVED: "the schedule was removed",
     Reason.FINISHED: "max_runs was reached",
@@ -90,11 +94,39 @@ class Status(StrEnum):
     def is_failure(self) -> bool:
         return self in (Status.FAILED, Status.TIMED_OUT, Status.INTERRUPTED)
 
+    @property
+    def words(self) -> str:
+        return f"was {self}" if self in (Status.CANCELLED, Status.INTERRUPTED) else self.replace("_", " ")
+
 
 class Role(StrEnum):
     ONLINE = "online"
     DRAINING = "draining"
     SOLO = "solo"  # A command that is the driver for its own runs only.
+
+
+class Cause(StrEnum):
+    """Why an inbox item was raised."""
+
+    CONSENT = "consent"
+    CHANGED = "changed"
+    INVALID = "invalid"
+    FAILED = "failed"
+    HUNG = "hung"
+    MISSED = "missed"
+
+    @property
+    def kind(self) -> str:
+        return "failing" if self in (Cause.FAILED, Cause.HUNG) else self.value
+
+
+class Resolution(StrEnum):
+    APPROVED = "approved"
+    DECLINED = "declined"
+    KEPT = "kept"  # Declined, and the schedule has gone on at its pin.
+    DISMISSED = "dismissed"
+    SUPERSEDED = "superseded"
+    GONE = "gone"
 
 
 class Cursor(Struct, array_like=True, gc=False):
@@ -118,6 +150,7 @@ class Cursor(Struct, array_like=True, gc=False):
     failed: int = 0
     failures_in_a_row: int = 0
     last_success: int | None = None
+    blocked: Reason | None = None  # Why the ledger, not the file, keeps it from firing.
 
 
 class Line(Struct, array_like=True, gc=False):
@@ -191,6 +224,57 @@ class Worker(Struct, array_like=True, gc=False):
     pid: int
     boot: str
     started_at: int
+
+
+class Item(Struct, array_like=True, gc=False):
+    id: str
+    queue: str
+    schedule_id: str
+    cause: Cause
+    summary: str
+    opened_at: int
+    source: str | None = None
+    old_sha: str | None = None
+    new_sha: str | None = None
+    run_id: str | None = None
+    closed_at: int | None = None
+    resolution: Resolution | None = None
+    seq: int = 0
+
+
+class Approval(Struct, array_like=True, gc=False):
+    queue: str
+    repository: str
+    subfolder: str
+    sha: str
+    approved_at: int
+
+
+class Upstream(Struct, array_like=True, gc=False):
+    """How the looks at one repository have been going."""
+
+    queue: str
+    repository: str
+    checked_at: int = 0
+    failures: int = 0
+    error: str | None = None
+
+
+class Sighting(Struct, array_like=True, gc=False):
+    """The commit that one ref was last seen to mean."""
+
+    queue: str
+    repository: str
+    ref: str
+    seen_at: int
+    sha: str | None
+    error: str | None
+
+
+class SecretName(Struct, array_like=True, gc=False):
+    queue: str
+    name: str
+    set_at: int
 
 
 def new_id() -> str:

@@ -10,6 +10,7 @@ from typing import Any
 from msgspec import Struct
 
 from ontick_registry import values
+from ontick_registry.durations import MINUTE, SECOND, parse_duration
 from ontick_registry.errors import Invalid
 from ontick_registry.text import decode, read_bytes
 
@@ -17,6 +18,8 @@ from ontick_registry.text import decode, read_bytes
 class Config(Struct, frozen=True):
     max_parallel: int = 64
     path: str | None = None
+    upstream_poll: int = 5 * MINUTE
+    secrets_dir: str | None = None
     keep_runs: int = 1000
     keep_days: int = 90
     max_log_mib: int = 8
@@ -32,6 +35,8 @@ def _search_path(value: object) -> str:
 _READERS: dict[str, Callable[[object], Any]] = {
     "max_parallel": partial(values.whole_number, least=1, most=4096),
     "path": _search_path,
+    "upstream_poll": partial(parse_duration, least=SECOND),
+    "secrets_dir": values.path,
     "keep_runs": partial(values.whole_number, least=1),
     "keep_days": partial(values.whole_number, least=1, most=36_500),
     "max_log_mib": partial(values.whole_number, least=1, most=4096),

@@ -14,6 +14,9 @@ class Home:
         self.config = root / "config.toml"
         self.state = root / "state"
         self.drivers = self.state / "drivers"
+        self.git = self.state / "git"
+        self.approved = self.state / "approved"
+        self.exports = self.state / "exports"
         self.logs = root / "logs"
         self.output = root / "output"
 

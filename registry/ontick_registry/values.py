@@ -48,6 +48,21 @@ def labels(value: object) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, (" ".join(label(item).split()) for item in items))))
 
 
+def secret_name(value: object) -> str:
+    """A secret reaches a run as the variable of its name."""
+    name = text(value)
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,199}", name) or name.startswith("ONTICK_"):
+        # Not quoted: what stands where a name should may well be a value.
+        raise Invalid("that is not a secret's name", "Use letters, digits and underscores, like API_TOKEN")
+    return name
+
+
+def secret_names(value: object) -> tuple[str, ...]:
+    if isinstance(value, dict):
+        raise Invalid("this must list names, not values", "Store each value with `ontick secret set NAME`")
+    return tuple(map(secret_name, labels(value)))
+
+
 def boolean(value: object) -> bool:
     answer = _BOOLEANS.get(str(value).strip().lower())
     if answer is None:

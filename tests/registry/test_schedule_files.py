@@ -32,7 +32,7 @@ def place(user_home):
 
 
 def load(place):
-    return Catalog(place.home.schedules, user_queue(current_user())).load()
+    return Catalog(place.home, user_queue(current_user())).load()
 
 
 def read(place, content):
@@ -155,7 +155,7 @@ def test_another_users_file_is_theirs_and_cannot_claim_my_identity(place):
 def test_cadence_and_zone_come_from_the_manifest_and_follow_it(place):
     folder = make_workflow(place.user_home / "weekly", "schedule: 0 3 * * *\nschedule_tz: Asia/Tokyo")
     place.write("job", source="./weekly", pause_until="2027-01-05")
-    catalog = Catalog(place.home.schedules, user_queue(current_user()))
+    catalog = Catalog(place.home, user_queue(current_user()))
     schedule = catalog.load()["job"].schedule
     assert (schedule.job.source, schedule.timing.rule) == (str(folder), "0 0 3 * * *")
     assert schedule.paused_until == at("2027-01-04T15:00Z")

@@ -7,6 +7,7 @@ from cyclopts import Group, Parameter
 
 from ontick_app.cli.usage import UsageError
 from ontick_registry.schedules.fields import FIELDS
+from ontick_registry.values import labels
 
 _WHAT = Group("What to run", sort_key=1)
 _WHEN = Group("When", sort_key=2)
@@ -33,6 +34,8 @@ class JobFlags:
     env: Annotated[list[str] | None, _flag("env", _WHAT, "K=V", help="A variable for the run. Repeatable.")] = None
     cwd: Annotated[str | None, _flag("cwd", _WHAT, "FOLDER")] = None
     tags: Annotated[list[str] | None, _flag("tags", _WHAT, "TAG", "--tag", "--tags")] = None
+    secrets: Annotated[list[str] | None, _flag("secrets", _WHAT, "NAME", "--secret", "--secrets")] = None
+    resolved_sha: Annotated[str | None, _flag("resolved_sha", _WHAT, "SHA")] = None
     timeout: Annotated[str | None, _flag("timeout", _POLICY, "DURATION")] = None
     retries: Annotated[str | None, _flag("retries", _POLICY, "N")] = None
     retry_delay: Annotated[str | None, _flag("retry_delay", _POLICY, "DURATION")] = None
@@ -56,6 +59,7 @@ class ScheduleFlags(JobFlags):
     after_skip: Annotated[str | None, _flag("after_skip", _POLICY, "POLICY")] = None
     missed: Annotated[str | None, _flag("missed", _POLICY, "POLICY")] = None
     dst_gap: Annotated[str | None, _flag("dst_gap", _POLICY, "POLICY")] = None
+    on_move: Annotated[str | None, _flag("on_move", _POLICY, "POLICY")] = None
     identity: Annotated[str | None, _flag("identity", _POLICY, "QUEUE", help="ontick.user.U or ontick.service.P.")] = (
         None
     )
@@ -69,9 +73,9 @@ def given_fields(flags: JobFlags, *, source: str | None, editing: bool = False) 
         if value in ("", [""]):
             given[name] = None
         elif name in ("input", "env") and isinstance(value, list):
-            given[name] = {key: text or (None if editing else "") for key, text in _pairs(name, value).items()}
-        elif name == "tags" and isinstance(value, list):
-            given[name] = list(FIELDS["tags"].read(",".join(value)))
+            given[name] = {key: text or (None if editing else "") for key, text in pairs_of(name, value).items()}
+        elif name in ("tags", "secrets") and isinstance(value, list):
+            given[name] = list(labels(",".join(value)))
         elif value is not None:
             given[name] = value
     for group, flag_names in (
@@ -81,11 +85,11 @@ def given_fields(flags: JobFlags, *, source: str | None, editing: bool = False) 
         if sum(bool(given.get(name)) for name in group) > 1:
             raise UsageError(f"Give only one of {flag_names}.")
     if not editing and not (given.get("source") or given.get("command")):
-        raise UsageError("Say what to run: a SOURCE (a script or workflow folder), or --command.")
+        raise UsageError("Say what to run: a SOURCE (a script, workflow folder or git ref), or --command.")
     return given
 
 
-def _pairs(flag: str, items: list[str]) -> dict[str, str]:
+def pairs_of(flag: str, items: list[str]) -> dict[str, str]:
     pairs = {}
     for item in items:
         key, equals, value = item.partition("=")

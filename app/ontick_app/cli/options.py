@@ -11,6 +11,8 @@ Json = Annotated[bool, Parameter(help="Print JSON.")]
 Shared = Annotated[str | None, Parameter(help="Act for this pool, not for yourself.", metavar="POOL")]
 Limit = Annotated[int, Parameter(help="How many to show; 0 shows all.", validator=validators.Number(gte=0))]
 Revision = Annotated[str | None, Parameter(help="Refuse unless the file still has this revision.")]
+Source = Annotated[str | None, Parameter(help="A script, workflow folder or git ref.")]
+Trust = Annotated[str | None, Parameter(help="Approve a git ref, if it is at this commit.", metavar="SHA")]
 ScheduleId = Annotated[str, Parameter(name="ID", help="A schedule's id, a unique start of it, or its name.")]
 RunId = Annotated[str, Parameter(name="RUN", help="A run's id, or a unique start of it.")]
 

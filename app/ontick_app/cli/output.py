@@ -13,8 +13,10 @@ from ontick_registry.text import one_line, printable
 
 _COLOURS = {
     **dict.fromkeys(("active", "succeeded", "fired", "ok", "online"), 32),
-    **dict.fromkeys(("invalid", "failed", "timed_out", "interrupted", "missed"), 31),
-    **dict.fromkeys(("paused", "skipped", "waiting", "cancelled", "draining"), 33),
+    **dict.fromkeys(("invalid", "failed", "timed_out", "interrupted", "missed", "failing"), 31),
+    **dict.fromkeys(
+        ("paused", "skipped", "waiting", "cancelled", "draining", "consent_required", "consent", "changed"), 33
+    ),
     **dict.fromkeys(("running", "queued", "sleeping"), 36),
 }
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
@@ -60,6 +62,11 @@ def show_table(headings: Sequence[str] | None, rows: Iterable[Sequence[object]],
 
 def show_fields(fields: Iterable[tuple[str, object]]) -> None:
     show_table(None, [(name, value) for name, value in fields if value not in (None, "")])
+
+
+def show_diff(diff: str) -> None:
+    for line in printable(diff).split("\n"):
+        print(_styled(line, {"+": 32, "-": 31, "@": 36, "d": 1}.get(line[:1])))
 
 
 def say_if_more(shown: int, found: int) -> None:

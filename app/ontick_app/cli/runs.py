@@ -6,8 +6,9 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from ontick_app.cli.field_flags import JobFlags, given_fields
-from ontick_app.cli.options import Json, Limit, RunId, Shared, one_more, workspace
+from ontick_app.cli.options import Json, Limit, RunId, Shared, Source, Trust, one_more, workspace
 from ontick_app.cli.output import LogPrinter, say, say_if_more, show, show_fields, show_json, show_table
+from ontick_app.cli.remote import pin_source
 from ontick_app.phrases import length, relative, took, wall_time
 from ontick_driver.records import Run, Status, Trigger
 from ontick_driver.runner.logs import RunLog
@@ -22,18 +23,20 @@ _CANCEL_PATIENCE_SECONDS = 30
 
 
 def run(
-    source: Annotated[str | None, Parameter(help="A script or workflow folder.")] = None,
+    source: Source = None,
     /,
     *,
     flags: JobFlags | None = None,
+    trust: Trust = None,
     shared: Shared = None,
     json: Json = False,
 ) -> int:
     """Run a workflow once, as a schedule would, and print its log. Ctrl-C cancels it."""
     from ontick_driver.loop.attend import attend
 
-    space = workspace(shared)
-    started = run_source(space, given_fields(flags or JobFlags(), source=source))
+    space, fields = workspace(shared), given_fields(flags or JobFlags(), source=source)
+    pin_source(space, fields, trust, required=True)
+    started = run_source(space, fields)
     log, printer = RunLog(space.home, started.id), LogPrinter()
     [ended] = attend(space, [started], lambda run: None if json else printer.write(log.read(run.attempt)))
     if json:
@@ -42,7 +45,7 @@ def run(
 
 
 def exit_code_for(ended: Run) -> int:
-    say(f"Run {ended.id} {ended.status.replace('_', ' ')}" + (f": {ended.reason}" if ended.reason else "."))
+    say(f"Run {ended.id} {ended.status.words}" + (f": {ended.reason}" if ended.reason else "."))
     return 0 if ended.status is Status.SUCCEEDED else 1
 
 
@@ -105,6 +108,7 @@ def show_one(run_id: RunId, /, *, shared: Shared = None, json: Json = False) -> 
             ("run", view.id),
             ("schedule", view.schedule_id),
             ("runs", view.body),
+            ("commit", view.resolved_sha),
             ("input", as_text(view.input) if view.input else None),
             ("trigger", view.trigger),
             ("status", view.status),

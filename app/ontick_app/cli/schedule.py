@@ -8,8 +8,9 @@ from cyclopts import App, Parameter
 
 from ontick_app.cli import schedule_reports, schedule_runs
 from ontick_app.cli.field_flags import ScheduleFlags, given_fields
-from ontick_app.cli.options import Json, Revision, ScheduleId, Shared, workspace
+from ontick_app.cli.options import Json, Revision, ScheduleId, Shared, Source, Trust, workspace
 from ontick_app.cli.output import say, show, show_json
+from ontick_app.cli.remote import pin_source
 from ontick_app.cli.usage import UsageError
 from ontick_app.phrases import relative, standing, wall_time
 from ontick_driver.usecases import declare
@@ -18,6 +19,7 @@ from ontick_driver.usecases.status import unserved_warning
 from ontick_driver.usecases.views import ScheduleStatus
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import Invalid
+from ontick_registry.identity import parse_identity
 from ontick_registry.schedules.document import parse_document
 from ontick_registry.text import MAX_FILE_BYTES
 
@@ -31,17 +33,20 @@ app.command(schedule_runs.backfill)
 
 @app.command
 def create(
-    source: Annotated[str | None, Parameter(help="A script or workflow folder.")] = None,
+    source: Source = None,
     /,
     *,
     flags: ScheduleFlags | None = None,
+    trust: Trust = None,
     id: Annotated[str | None, Parameter(help="The file's name. The default is a hash of body and cadence.")] = None,
     shared: Shared = None,
     json: Json = False,
 ) -> None:
     """Write a new schedule and print its id."""
-    space = workspace(shared)
-    written = declare.create(space, given_fields(flags or ScheduleFlags(), source=source), schedule_id=id)
+    space, fields = workspace(shared), given_fields(flags or ScheduleFlags(), source=source)
+    owner = space.for_queue(parse_identity(fields["identity"])) if fields.get("identity") else space
+    header = pin_source(owner, fields, trust)
+    written = declare.create(space, fields, schedule_id=id, header=header)
     if not json:
         show(written.id)
     _report(space, written, "Created" if written.changed else "Nothing changed: there already is", json=json)
@@ -52,8 +57,9 @@ def edit(
     schedule_id: ScheduleId,
     /,
     *,
-    source: Annotated[str | None, Parameter(help="A script or workflow folder.")] = None,
+    source: Source = None,
     flags: ScheduleFlags | None = None,
+    trust: Trust = None,
     file: Annotated[
         Path | None,
         Parameter(
@@ -72,6 +78,7 @@ def edit(
         document, shown_at = declaration_in(space, schedule_id, _read_document(file))
         written = declare.replace(space, schedule_id, document, revision=revision or shown_at)
     else:
+        pin_source(space, changes, trust)
         written = declare.edit(space, schedule_id, changes, revision=revision)
     _report(space, written, "Changed" if written.changed else "Nothing changed in", json=json)
 

@@ -63,6 +63,7 @@ def show_one(schedule_id: ScheduleId, /, *, shared: Shared = None, json: Json = 
             ("status", view.status),
             ("error", view.error),
             ("pause", standing(view, now) if view.status is ScheduleStatus.PAUSED else None),
+            ("upstream", None if view.error else view.upstream_error),
             ("runs", view.body),
             ("when", view.cadence),
             *((key, as_text(value)) for key, value in view.declared.items() if key.lower() not in _SHOWN_IN_WORDS),

@@ -12,6 +12,7 @@ from ontick_app.phrases import wall_time
 from ontick_driver.records import Run, Status
 from ontick_driver.usecases.backfill import preview_backfill, start_backfill
 from ontick_driver.usecases.runs import run_now, run_view
+from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.text import counted
 
 
@@ -25,18 +26,29 @@ def run(
     json: Json = False,
 ) -> int:
     """Run a schedule now and print the run's id. With no driver online, this command runs it and waits."""
-    from ontick_driver.loop.attend import attend, recover
-
     space = workspace(shared)
-    recover(space)
-    started = run_now(space, schedule_id, alongside=alongside)
-    if not json:
-        show(started.id)
-    if wait or not space.ledger.is_served():
-        [started] = attend(space, [started])
+    started = start_now(space, schedule_id, alongside=alongside, wait=wait, quiet=json)
     if json:
         show_json(run_view(space, started))
     return 0 if started.finished_at is None else exit_code_for(started)
+
+
+def start_now(
+    space: Workspace,
+    schedule_id: str,
+    *,
+    alongside: bool = False,
+    wait: bool = False,
+    slot: int | None = None,
+    quiet: bool,
+) -> Run:
+    from ontick_driver.loop.attend import attend, recover
+
+    recover(space)
+    started = run_now(space, schedule_id, alongside=alongside, slot=slot)
+    if not quiet:
+        show(started.id)
+    return attend(space, [started])[0] if wait or not space.ledger.is_served() else started
 
 
 def backfill(

@@ -4,14 +4,14 @@ from ontick_driver.ledger.store import Table, limited
 from ontick_driver.records import Line, Reason
 
 # A state that lasts gives its slots one growing line, not one each.
-_LASTING = (Reason.PAUSED,)
+LASTING = (Reason.PAUSED, Reason.CONSENT_REQUIRED, Reason.UPSTREAM_MOVED)
 
 
 class History(Table[Line]):
     name, key, record = "history", ("seq",), Line
 
     def add(self, line: Line) -> None:
-        if line.reason in _LASTING and (last := self.newest(line.schedule_id, 1)):
+        if line.reason in LASTING and (last := self.newest(line.schedule_id, 1)):
             [previous] = last
             alike = (previous.queue, previous.outcome, previous.reason) == (line.queue, line.outcome, line.reason)
             if alike and previous.run_id is None and previous.last_slot < line.first_slot:

@@ -1,10 +1,13 @@
 """One queue's view of the ledger."""
 
+from ontick_driver.ledger.consent import Sightings, Trust, Upstreams
 from ontick_driver.ledger.cursors import Cursors
 from ontick_driver.ledger.history import History
+from ontick_driver.ledger.inbox import Inbox
 from ontick_driver.ledger.locks import Liveness
 from ontick_driver.ledger.pruning import Pruning
 from ontick_driver.ledger.runs import Runs, Steps
+from ontick_driver.ledger.secret_names import SecretNames
 from ontick_driver.ledger.sqlite import SqliteStore
 from ontick_driver.ledger.store import Store
 from ontick_driver.ledger.workers import Workers
@@ -21,6 +24,12 @@ class Ledger:
         self.runs = Runs(store, queue)
         self.steps = Steps(store, queue)
         self.workers = Workers(store, queue)
+        self.inbox = Inbox(store, queue)
+        self.trust = Trust(store, queue)
+        self.upstreams = Upstreams(store, queue)
+        self.sightings = Sightings(store, queue)
+        self.secret_names = SecretNames(store, queue)
+        self.close = store.close
         self.pruning = Pruning(store, queue)
 
     def for_queue(self, queue: str) -> "Ledger":

@@ -2,11 +2,13 @@
 
 import logging
 
-from ontick_driver.loop.claim import SAVE_TIME
+from ontick_registry.durations import SECOND
 from ontick_registry.instants import NEVER
 from ontick_registry.schedules.catalog import Catalog
 
 log = logging.getLogger("ontick")
+
+SAVE_TIME = SECOND // 2  # An editor's save leaves a file empty or absent for a moment.
 
 
 class BrokenFiles:
@@ -15,18 +17,18 @@ class BrokenFiles:
         self._since: dict[str, int] = {}
         self._said: dict[str, str] = {}
 
-    def review(self, schedule_id: str, now: int, *, at_once: bool) -> int:
-        """Returns when to be asked again."""
+    def review(self, schedule_id: str, now: int, *, at_once: bool) -> tuple[str | None, int]:
+        """The file's error if it has lasted, and when to be asked again."""
         entry = self._catalog.broken.get(schedule_id)
         if entry is None or entry.queue not in (None, self._catalog.queue):
             self._since.pop(schedule_id, None)
             if self._said.pop(schedule_id, None) and schedule_id in self._catalog.entries:
                 log.info("%s: the file is valid again", schedule_id)
-            return NEVER
+            return None, NEVER
         since = self._since[schedule_id] = min(now, self._since.get(schedule_id, now))
         if not at_once and now < since + SAVE_TIME:
-            return since + SAVE_TIME
+            return None, since + SAVE_TIME
         if self._said.get(schedule_id) != str(entry.error):
             self._said[schedule_id] = str(entry.error)
             log.error("invalid, and will not fire: %s", entry.error)
-        return NEVER
+        return str(entry.error), NEVER

@@ -1,29 +1,33 @@
 """The claim: turning the slots that are due into history lines and queued runs, inside one transaction."""
 
 from collections.abc import Callable, Iterable
+from functools import cached_property
 
-from ontick_driver import lifecycle
+from ontick_driver import attention, consent, lifecycle
 from ontick_driver.accounting import record_plan, record_removal
+from ontick_driver.ledger.history import LASTING
 from ontick_driver.ledger.ledger import Ledger
-from ontick_driver.records import Cursor, Line, Outcome, Reason, Run, Standing, Status, Trigger
+from ontick_driver.loop.broken_files import SAVE_TIME, BrokenFiles
+from ontick_driver.records import Cause, Cursor, Line, Outcome, Reason, Run, Standing, Status, Trigger
 from ontick_driver.rules.admit import Load, Verdict, admit_slot, admit_waiting, catch_up_delay
 from ontick_driver.rules.plan import Moment, is_spent, plan
-from ontick_registry.durations import MINUTE, SECOND
+from ontick_registry.durations import MINUTE
 from ontick_registry.instants import NEVER, format_instant
 from ontick_registry.schedules.catalog import Catalog, Entry
 from ontick_registry.schedules.model import Schedule
 from ontick_registry.text import counted
 
-# An editor's save leaves a file empty or absent for a moment.
-SAVE_TIME = SECOND // 2
 ABSENCE_IS_REMOVAL = MINUTE
 
 
 class Claim:
     """One pass's worth of claiming. What it collects is acted on only once the transaction has committed."""
 
-    def __init__(self, ledger: Ledger, catalog: Catalog, moment: Moment, note: Callable[[str], None]) -> None:
+    def __init__(
+        self, ledger: Ledger, catalog: Catalog, broken_files: BrokenFiles, moment: Moment, note: Callable[[str], None]
+    ) -> None:
         self._ledger, self._catalog, self._moment, self._note = ledger, catalog, moment, note
+        self._broken_files = broken_files
         self._catch_ups: list[Run] = []
         self.wake_times: dict[str, int] = {}
         self.cancelled_any = False
@@ -33,9 +37,10 @@ class Claim:
             # Each driver goes by the file as it is under the lock, so two drivers never disagree about it.
             entry, cursor = self._catalog.refresh(schedule_id), self._ledger.cursors.get(schedule_id)
             if entry and entry.schedule and entry.queue == self._ledger.queue:
-                self.wake_times[entry.id] = self._claim(entry.schedule, cursor)
+                wake_at = self._claim(entry.schedule, cursor)
             else:
-                self.wake_times[schedule_id] = self._stand_down(entry, cursor) if cursor else NEVER
+                wake_at = self._stand_down(entry, cursor) if cursor else NEVER
+            self.wake_times[schedule_id] = min(wake_at, self._review_file(schedule_id, entry, cursor))
         for place, run in enumerate(self._catch_ups[1:], 1):
             self._ledger.runs.update(run, not_before=self._moment.now + catch_up_delay(place, len(self._catch_ups)))
         self._catch_ups = []
@@ -55,10 +60,33 @@ class Claim:
                 self._ledger.history.save(waiting[0])
                 self._ledger.cursors.save(cursor)
 
+    @cached_property
+    def _with_items(self) -> set[str]:
+        return self._ledger.inbox.ids_with_items()
+
+    def _review_file(self, schedule_id: str, entry: Entry | None, cursor: Cursor | None) -> int:
+        ledger, now = self._ledger, self._moment.now
+        error, ask_again_at = self._broken_files.review(schedule_id, now, at_once=self._moment.starting)
+        if error:
+            attention.file_is_invalid(ledger, schedule_id, error, now)
+        elif schedule_id in self._with_items and ask_again_at == NEVER:
+            if entry:
+                attention.file_is_sound(ledger, schedule_id, now)
+            elif cursor is None or cursor.standing is Standing.REMOVED:
+                attention.schedule_is_gone(ledger, schedule_id, now)
+            elif now - cursor.standing_since >= SAVE_TIME:
+                attention.clear(ledger, schedule_id, tuple(Cause), now)
+        return ask_again_at
+
     def _claim(self, schedule: Schedule, before: Cursor | None) -> int:
-        result = plan(self._ledger.queue, schedule, before, self._moment)
+        blocked = None
+        if schedule.job.remote or (before and schedule.id in self._with_items):
+            blocked = consent.reconcile(self._ledger, schedule, self._moment.now)
+        if blocked and blocked is not (before and before.blocked):
+            self._note(f"{schedule.id}: not firing until you answer in the inbox ({blocked})")
+        result = plan(self._ledger.queue, schedule, before, self._moment, blocked)
         for line in result.lines:
-            if line.reason and line.reason is not Reason.PAUSED:
+            if line.reason and line.reason not in LASTING:
                 self._note(f"{schedule.id}: {_summary(line)}: {line.reason.words}")
         if result.fire:
             self._admit(schedule, result.cursor, result.fire)
@@ -82,6 +110,8 @@ class Claim:
                 Reason.OVERLAP if verdict is Verdict.SKIP else Reason.QUEUE_FULL,
             )
             cursor.skips_in_a_row += 1
+            blocker = min((run for run in in_flight if run.is_tick), key=lambda run: run.seq, default=None)
+            attention.slot_skipped(ledger, schedule.id, blocker, cursor.skips_in_a_row, now)
             self._note(f"{schedule.id}: {_summary(line)}: {line.reason.words}")
         else:
             line.outcome, line.reason = Outcome.WAITING, Reason.OVERLAP

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from ontick_driver import lifecycle
+from ontick_driver import consent, lifecycle
 from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.ledger.runs import Taken
-from ontick_driver.loop.claim import SAVE_TIME, Claim
+from ontick_driver.loop.broken_files import SAVE_TIME
+from ontick_driver.loop.claim import Claim
 from ontick_driver.records import Outcome, Reason, Run, Status, StepRecord
 from ontick_driver.rules.admit import free_places, retry_delay
 from ontick_driver.runner.attempt import Ending, Report
@@ -40,6 +41,8 @@ def take_runs(
     for run in ledger.runs.ready(now, free, only) if free else ():
         if run.schedule_id in being_cleared:
             ledger.runs.update(run, not_before=now + _RECHECK)
+        elif not consent.is_approved(ledger, lifecycle.job_of(run)):
+            lifecycle.drop(ledger, run, Outcome.SKIPPED, Reason.CONSENT_REQUIRED, now)
         elif not run.is_tick or _is_still_wanted(ledger, catalog, claim, run, now):
             ledger.runs.update(run, worker=worker)
             cursor = ledger.cursors.get(run.schedule_id) if run.schedule_id is not None else None
@@ -53,7 +56,7 @@ def _is_still_wanted(ledger: Ledger, catalog: Catalog, claim: Claim, run: Run, n
     if schedule_id not in claim.wake_times:
         catalog.refresh(schedule_id)
     schedule = catalog.own_schedule(schedule_id)
-    if schedule and schedule.paused_until <= now:
+    if schedule and schedule.paused_until <= now and not consent.blocked(ledger, schedule):
         return True
     claim.look_at([schedule_id])
     current = ledger.runs.get(run.id)

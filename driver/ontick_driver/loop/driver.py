@@ -17,6 +17,7 @@ from ontick_driver.loop.crew import Crew
 from ontick_driver.loop.dispatch import Start, record_reports, take_runs
 from ontick_driver.loop.settings import Settings
 from ontick_driver.loop.timetable import Timetable
+from ontick_driver.loop.upstreams import UpstreamWatch
 from ontick_driver.records import Role, Run, Status, Worker, new_id
 from ontick_driver.rules.plan import Moment
 from ontick_driver.runner.attempt import Attempt, Setting
@@ -52,7 +53,7 @@ class Driver:
         """With `only`, a run's id or a lane, it claims no slots and starts nothing else."""
         self.home, self._only, self._clock, self._read_zone = home, only, clock, machine_zone
         self.ledger = open_ledger(home, queue, patience=2)
-        self.catalog = Catalog(home.schedules, queue)
+        self.catalog = Catalog(home, queue)
         self.settings = Settings(home)
         role = Role.SOLO if only else Role.ONLINE
         self.me = Worker(new_id(), queue, role, host_name(), os.getpid(), boot or boot_id(), clock())
@@ -60,6 +61,7 @@ class Driver:
         self._pipe = self.ledger.liveness.hold(self.me.id)
         self._crew = Crew(self._pipe.wake)
         self._timetable, self._broken_files = Timetable(), BrokenFiles(self.catalog)
+        self._upstreams = UpstreamWatch(home, queue, self.settings, clock, self.files_changed)
         self._alertness = Alertness(clock())
         self._reported_files: deque[set[str]] = deque()
         self._changed_files: set[str] = set()
@@ -127,6 +129,7 @@ class Driver:
         self._pipe.sleep((remaining - 2) / SECOND if remaining > 2 else min(remaining, 0.15) / SECOND)
 
     def close(self) -> None:
+        self._upstreams.stop()
         try:
             if self.is_idle and self.is_ready:
                 with self.ledger.transaction():
@@ -136,7 +139,7 @@ class Driver:
         self.ledger.liveness.forget(self.me.id)
         self._crew.shrink(spare=0)
         self._pipe.close()
-        self.ledger.store.close()
+        self.ledger.close()
 
     @property
     def _claims_slots(self) -> bool:
@@ -196,7 +199,7 @@ class Driver:
                 moment = Moment(
                     now, self._zone, self._alertness.awake_since, self._alertness.gap, self.me.boot, starting
                 )
-                claim = Claim(ledger, self.catalog, moment, notes.append)
+                claim = Claim(ledger, self.catalog, self._broken_files, moment, notes.append)
                 if self._claims_slots:
                     schedule_ids += self._timetable.take_due(now)
                     claim.look_at(dict.fromkeys(schedule_ids))
@@ -212,9 +215,9 @@ class Driver:
         self.me.role, self.is_ready, self._review_everything = role, True, False
         self._next_pass = 0 if self._changed_files and self._claims_slots else next_pass
         for schedule_id, wake_at in claim.wake_times.items():
-            self._timetable.set(
-                schedule_id, min(wake_at, self._broken_files.review(schedule_id, now, at_once=starting))
-            )
+            self._timetable.set(schedule_id, wake_at)
+            if not self._only:
+                self._upstreams.note(schedule_id, self.catalog.own_schedule(schedule_id), wake_at)
         for peer in dead:
             ledger.liveness.forget(peer.id)
             log.warning("the driver with pid %s died; its runs are taken over", peer.pid)
@@ -230,7 +233,7 @@ class Driver:
         if not self._claims_slots:
             return []
         if not self.is_ready or self._review_everything:
-            return list(dict.fromkeys([*sorted(self.catalog.load()), *self.ledger.cursors.known_ids()]))
+            return sorted({*self.catalog.load(), *self.ledger.cursors.known_ids(), *self.ledger.inbox.ids_with_items()})
         changed = [self._changed_files.pop() for _ in range(min(_FILES_A_PASS, len(self._changed_files)))]
         for schedule_id in changed:
             self.catalog.refresh(schedule_id, force=True)
@@ -263,8 +266,7 @@ class Driver:
     def _launch(self, starts: list[Start], orphans: list[Run]) -> None:
         if not starts and not orphans:
             return
-        log_cap = self.settings.config.max_log_mib * 2**20
-        setting = Setting(self.home, self._clock, self._crew.report, self.settings.environment, log_cap)
+        setting = Setting(self.home, self._clock, self._crew.report, self.settings.environment, self.settings.config)
         for run, last_success in starts:
             attempt = Attempt(run, setting, last_success=last_success)
             self._crew.start(run.id, attempt, attempt.run)

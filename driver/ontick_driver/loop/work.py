@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from logging.handlers import RotatingFileHandler
 
 from ontick_driver.ledger.ledger import open_ledger
@@ -98,11 +98,8 @@ def _keep_house(driver: Driver, stopping: threading.Event) -> None:
         try:
             claim_for_this_host(driver.home.state)
             if rounds % _PRUNE_EVERY == 0 and driver.settings.is_sound:
-                ledger = open_ledger(driver.home, driver.me.queue)
-                try:
+                with closing(open_ledger(driver.home, driver.me.queue)) as ledger:
                     prune(ledger, driver.home, driver.settings.config, system_clock())
-                finally:
-                    ledger.store.close()
         except (OntickError, OSError) as error:
             log.warning("housekeeping failed: %s", error)
         rounds += 1

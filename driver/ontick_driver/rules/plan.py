@@ -33,12 +33,13 @@ class Plan(Struct, gc=False):
     wake_at: int = NEVER
 
 
-def follow(queue: str, schedule: Schedule, cursor: Cursor | None, moment: Moment) -> Plan:
+def follow(queue: str, schedule: Schedule, cursor: Cursor | None, moment: Moment, blocked: Reason | None) -> Plan:
     """Bring a cursor in line with its file: a new, resumed or re-timed schedule starts from now."""
     now, timing = moment.now, schedule.timing
     if cursor is None or cursor.standing is Standing.REMOVED:
         fresh = Cursor(queue, schedule.id, timing.key, timing.zone_on(moment.machine_zone), next_whole_second(now), now)
         fresh.paused_until = schedule.paused_until if schedule.paused_until > now else 0
+        fresh.blocked = blocked
         if cursor:
             fresh.newest_fired, fresh.boot = cursor.newest_fired, cursor.boot
         return Plan(fresh, [])
@@ -49,7 +50,7 @@ def follow(queue: str, schedule: Schedule, cursor: Cursor | None, moment: Moment
     paused_until = schedule.paused_until if schedule.paused_until > now else 0
     pause_changed = cursor.paused_until not in (paused_until, schedule.paused_until)
     revived = cursor.standing is Standing.FINISHED and not is_spent(schedule, cursor)
-    if retimed or pause_changed or revived:
+    if retimed or pause_changed or revived or (cursor.blocked and not blocked):
         close_out(result, now, moment, recent=Reason.PAUSED if paused_until else Reason.CHANGED)
         if retimed or not paused_until:
             cursor.anchor = next_whole_second(now)
@@ -57,6 +58,9 @@ def follow(queue: str, schedule: Schedule, cursor: Cursor | None, moment: Moment
             cursor.timing, cursor.position = timing.key, now
         cursor.zone, cursor.paused_until = timing.zone_on(moment.machine_zone), paused_until
         cursor.standing = Standing.LIVE
+    elif blocked and blocked is not cursor.blocked:
+        close_out(result, now - timing.jitter - GRACE, moment, recent=blocked)
+    cursor.blocked = blocked
     return result
 
 
@@ -67,13 +71,16 @@ def close_out(result: Plan, until: int, moment: Moment, *, recent: Reason) -> No
     if cursor.standing is not Standing.FINISHED:
         _pass_pause(result, timing, until, moment.now)
         cadence = cadence_of(timing, cursor)
+        if cursor.blocked:
+            _settle(result, cadence, until, Outcome.SKIPPED, cursor.blocked, moment.now)
         _settle(result, cadence, until - timing.jitter - SECOND, Outcome.MISSED, _why_lost(cursor, moment), moment.now)
         _settle(result, cadence, until, Outcome.SKIPPED, recent, moment.now)
     cursor.position = max(cursor.position, until)
 
 
-def plan(queue: str, schedule: Schedule, cursor: Cursor | None, moment: Moment) -> Plan:
-    result = follow(queue, schedule, cursor, moment)
+def plan(queue: str, schedule: Schedule, cursor: Cursor | None, moment: Moment, blocked: Reason | None) -> Plan:
+    """`blocked` is why the ledger, whatever the file says, keeps the schedule from firing."""
+    result = follow(queue, schedule, cursor, moment, blocked)
     cursor, now, timing = result.cursor, moment.now, schedule.timing
     if cursor.position > now + DAY:
         cursor.position, cursor.anchor = now, min(cursor.anchor, next_whole_second(now))
@@ -85,6 +92,8 @@ def plan(queue: str, schedule: Schedule, cursor: Cursor | None, moment: Moment) 
     _pass_pause(result, timing, now, now)
     if timing.kind is Kind.REBOOT:
         _plan_boot(result, moment)
+    elif blocked and not cursor.paused_until:
+        _settle(result, cadence_of(timing, cursor), now - timing.jitter, Outcome.SKIPPED, blocked, now)
     elif not cursor.paused_until:
         _plan_due(result, schedule, moment)
     cursor.standing = Standing.LIVE
@@ -161,8 +170,8 @@ def _plan_boot(result: Plan, moment: Moment) -> None:
     if moment.starting or cursor.boot:
         at = moment.now // SECOND * SECOND
         line = Line(cursor.queue, cursor.schedule_id, at, at, 1, Outcome.FIRED, None, moment.now)
-        if cursor.paused_until:
-            result.lines.append(replace(line, outcome=Outcome.SKIPPED, reason=Reason.PAUSED))
+        if cursor.paused_until or cursor.blocked:
+            result.lines.append(replace(line, outcome=Outcome.SKIPPED, reason=cursor.blocked or Reason.PAUSED))
         else:
             result.fire = line
     cursor.boot = moment.boot

@@ -16,6 +16,8 @@ from ontick_driver.lifecycle import job_of
 from ontick_driver.records import Run, Status, StepRecord
 from ontick_driver.runner.environment import run_variables
 from ontick_driver.runner.logs import LogWriter, log_path
+from ontick_driver.secrets.masking import Masker
+from ontick_registry.config import Config
 from ontick_registry.durations import SECOND, format_duration
 from ontick_registry.errors import Invalid, OntickError, explain_os_error
 from ontick_registry.home import Home
@@ -24,7 +26,7 @@ from ontick_registry.instants import Clock
 from ontick_registry.text import printable
 from ontick_registry.workflows.inputs import complete_input, input_variables
 from ontick_registry.workflows.job import compile_job
-from ontick_registry.workflows.model import Step
+from ontick_registry.workflows.model import Step, Workflow
 
 log = logging.getLogger("ontick")
 
@@ -54,7 +56,7 @@ class Setting(Struct, frozen=True):
     clock: Clock
     report: Callable[[Report], None]
     environment: Mapping[str, str]
-    log_cap: int
+    config: Config
 
 
 class Attempt:
@@ -63,7 +65,9 @@ class Attempt:
         self._job = job_of(run)
         self._marker = log_path(setting.home, run.id, run.attempt)
         self._output = f"{setting.home.output}{os.sep}{run.id}"
-        self._log = LogWriter(self._marker, setting.log_cap)
+        self._log = LogWriter(self._marker, setting.config.max_log_mib * 2**20)
+        self._masker = Masker(())
+        self._export = setting.home.exports / f"{run.id}.{run.attempt}" if self._job.remote else None
         self._deadline = time.monotonic() + (self._job.timeout or float("inf")) / SECOND
         self._stop: Ending | None = None
 
@@ -80,7 +84,9 @@ class Attempt:
         except Exception as error:  # A run must end in the ledger whatever went wrong.
             log.exception("run %s hit a fault in Ontick", self._run.id)
             ending = self._failure(f"a fault in Ontick: {error!r}")
+        self._log.write(self._masker.flush())
         self._log.close()
+        self._remove_export()
         with suppress(OSError):
             os.rmdir(self._output)  # Only if the run left nothing in it.
         if self._log.error:
@@ -93,18 +99,49 @@ class Attempt:
         reason = "its driver died while it was running"
         try:
             reason += self._end_processes(None, time.sleep)
+            self._remove_export()
         finally:
             self._setting.report(Report(self._run.id, self._setting.clock(), ending=Ending(Status.INTERRUPTED, reason)))
 
     def _failure(self, reason: str) -> Ending:
-        self._log.write(f"[ontick: {printable(reason)}]\n".encode())
+        self._log.write(self._masker.flush() + f"[ontick: {printable(reason)}]\n".encode())
         return Ending(Status.FAILED, printable(reason))
 
+    def _compile(self) -> Workflow:
+        job = self._job
+        if not (job.remote and job.commit and self._export):
+            return compile_job(job)
+        from ontick_driver.git.export import export
+
+        self._remove_export()  # Of a driver that died before it could start this attempt.
+        self._export.mkdir(0o700, parents=True)
+        return export(self._setting.home, job.remote, job.commit, str(self._export))
+
+    def _remove_export(self) -> None:
+        if self._export:
+            from ontick_driver.git.export import remove_tree
+
+            remove_tree(self._export)
+
+    def _secrets(self, workflow: Workflow) -> dict[str, str]:
+        """What the schedule grants, and what a commit asked for when it was approved."""
+        names = list(dict.fromkeys((*self._job.secrets, *(workflow.header.secrets if self._job.remote else ()))))
+        if not names:
+            return {}
+        from ontick_driver.secrets.store import SecretStore
+
+        secrets = SecretStore(self._setting.config.secrets_dir).get(names)
+        self._masker = Masker(secrets.values())
+        return secrets
+
     def _run_steps(self) -> Ending:
-        job, workflow = self._job, compile_job(self._job)
-        env = {
-            **self._setting.environment,
-            **(job.env or {}),
+        job, workflow = self._job, self._compile()
+        env = {**self._setting.environment, **(job.env or {})}
+        if missing := [tool for tool in workflow.header.tools_required if not shutil.which(tool, path=env["PATH"])]:
+            problem = f"{', '.join(missing)} is not on the run's PATH"
+            raise Invalid(problem, "Install it, or set path in config.toml", field="tools_required")
+        env |= {
+            **self._secrets(workflow),
             **run_variables(self._run, last_success=self._last_success, output=self._output),
             **input_variables(complete_input(workflow.header.parameters, job.input or {})),
         }
@@ -155,13 +192,13 @@ class Attempt:
 
     def _see_out(self, child: Child) -> Ending:
         def copy_output(seconds: float) -> None:
-            self._log.write(child.read(seconds))
+            self._log.write(self._masker.feed(child.read(seconds)))
 
         interruption = None
         while not child.exited and not (interruption := self._interruption()):
             copy_output(max(0.0, min(_GLANCE_SECONDS, self._deadline - time.monotonic())))
         leftovers = self._end_processes(child.pid, copy_output) if interruption else ""
-        self._log.write(child.read_rest())
+        self._log.write(self._masker.feed(child.read_rest()))
         code = child.collect()
         exit_code = code if code >= 0 else 128 - code
         if interruption:

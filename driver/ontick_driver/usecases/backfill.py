@@ -6,6 +6,7 @@ from itertools import takewhile
 from msgspec import Struct
 
 from ontick_driver import lifecycle
+from ontick_driver.consent import blocked
 from ontick_driver.records import Run, Trigger, new_id
 from ontick_driver.rules.plan import GRACE, follow
 from ontick_driver.usecases.views import SlotView
@@ -28,8 +29,10 @@ class Backfill(Struct, frozen=True):
 
 def preview_backfill(space: Workspace, wanted: str, *, start: str, end: str, again: bool = False) -> Backfill:
     """The past slots from `start` to `end`, both included; a bare date as `end` means all of that day."""
-    schedule, moment = space.find_runnable(wanted), space.moment()
-    cursor = follow(space.queue, schedule, space.ledger.cursors.get(schedule.id), moment).cursor
+    schedule, moment = space.find_approved(wanted), space.moment()
+    cursor = follow(
+        space.queue, schedule, space.ledger.cursors.get(schedule.id), moment, blocked(space.ledger, schedule)
+    ).cursor
     zone = zone_info(cursor.zone)
     first, last = _bound(start, "from", cursor.zone), _bound(end, "to", cursor.zone)
     if first > last:
@@ -48,7 +51,7 @@ def preview_backfill(space: Workspace, wanted: str, *, start: str, end: str, aga
 
 
 def start_backfill(space: Workspace, backfill: Backfill) -> list[Run]:
-    schedule, lane = space.find_runnable(backfill.schedule_id), f"backfill:{new_id()}"
+    schedule, lane = space.find_approved(backfill.schedule_id), f"backfill:{new_id()}"
     runs = [_run_for(space, schedule, slot, lane) for slot in backfill.slots]
     with space.ledger.transaction():
         for place, run in enumerate(runs):

@@ -32,13 +32,13 @@ def check(space: Workspace, path: str | None = None) -> list[Finding]:
     if target.suffix.lower() == ".toml" and target.exists():
         return [_trying(target, load_config)]
     if target.suffix.lower() == ".json" and not target.is_dir():
-        catalog = Catalog(target.parent, space.queue, judge_folder=target.parent == space.home.schedules)
+        catalog = Catalog(space.home, space.queue, folder=target.parent)
         entry = catalog.read_file(target)
         return [_finding(str(target), entry)]
     if target.is_dir():
         names = [name.lower() for name in os.listdir(target)]
         if target == space.home.schedules or ("manifest.md" not in names and any(map(id_of, names))):
-            return _check_folder(Catalog(target, space.queue, judge_folder=target == space.home.schedules))
+            return _check_folder(Catalog(space.home, space.queue, folder=target))
     return [_trying(target, lambda source: load_source(str(source)))]
 
 

@@ -8,7 +8,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from ontick_driver import attention, consent
 from ontick_driver.accounting import record_declaration, record_removal
+from ontick_driver.records import Cause, Reason, Resolution
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.atomic import write_atomically
 from ontick_registry.errors import Invalid, OntickError, quoted
@@ -18,6 +20,7 @@ from ontick_registry.schedules.document import Document, lookup, parse_document,
 from ontick_registry.schedules.draft import edited, spelled_out, validate
 from ontick_registry.schedules.fields import BODIES, CADENCES, read_fields
 from ontick_registry.text import MAX_FILE_BYTES, read_bytes
+from ontick_registry.workflows.model import Header
 from ontick_registry.zones import zone_info
 
 _PAUSE_FIELDS = ("enabled", "pause_reason", "pause_until")
@@ -35,10 +38,15 @@ class Written(NamedTuple):
     changed: bool
 
 
-def create(space: Workspace, fields: Mapping[str, object], *, schedule_id: str | None = None) -> Written:
-    """`fields` are as in a file, except that relative paths start at the working folder."""
+def create(
+    space: Workspace, fields: Mapping[str, object], *, schedule_id: str | None = None, header: Header | None = None
+) -> Written:
+    """`fields` are as in a file, except that relative paths start at the working folder.
+
+    `header` is that of a remote commit which the person has seen, and may not have approved.
+    """
     given = {"identity": identity_document(space.queue), **fields}
-    document = spelled_out(given, machine_zone=space.machine_zone())
+    document = spelled_out(given, lambda job: header or space.header_of(job), machine_zone=space.machine_zone())
     declared = read_fields(document)
     space = space.for_queue(declared["identity"])
     if schedule_id is not None:
@@ -51,6 +59,8 @@ def create(space: Workspace, fields: Mapping[str, object], *, schedule_id: str |
                 _write(space, candidate, document)
                 return Written(candidate, space.queue, changed=True)
             if _declares_the_same(space.catalog.path_of(candidate), declared):
+                if "resolved_sha" in declared:
+                    return edit(space, candidate, {"resolved_sha": declared["resolved_sha"]})
                 return Written(candidate, space.queue, changed=False)
     raise OntickError(f"A different schedule is called {schedule_id}. Use `schedule edit`, or another --id.")
 
@@ -72,18 +82,22 @@ def _require_usable_id(schedule_id: str) -> None:
 
 
 def _declares_the_same(path: str, declared: Mapping[str, object]) -> bool:
-    """A pause since it was created does not make it another schedule."""
+    """A pause or an approval since it was created does not make it another schedule."""
     try:
         existing = read_fields(parse_document(read_bytes(path)))
     except (Invalid, OSError):
         return False
-    names = (existing.keys() | declared.keys()) - {name for name in _PAUSE_FIELDS if name not in declared}
+    names = (
+        (existing.keys() | declared.keys())
+        - {name for name in _PAUSE_FIELDS if name not in declared}
+        - {"resolved_sha"}
+    )
     return all(existing.get(name) == declared.get(name) for name in names)
 
 
 def edit(space: Workspace, wanted: str, changes: Mapping[str, object], *, revision: str | None = None) -> Written:
     """Change only these fields; None removes one. `input` and `env` change key by key."""
-    return _rewrite(space, wanted, lambda document: edited(document, changes), revision=revision)
+    return _rewrite(space, wanted, lambda document: edited(document, changes, space.header_of), revision=revision)
 
 
 def replace(space: Workspace, wanted: str, document: Document, *, revision: str | None = None) -> Written:
@@ -109,7 +123,27 @@ def resume(space: Workspace, wanted: str, *, revision: str | None = None) -> Wri
         enabled = None if lookup(document, "enabled") is None else True
         return with_changes(document, {"enabled": enabled, "pause_reason": None, "pause_until": None})
 
-    return _rewrite(space, wanted, resumed, revision=revision, must_be_valid=False)
+    with space.ledger.transaction():
+        written = _rewrite(space, wanted, resumed, revision=revision, must_be_valid=False)
+        lifted = lift_hold(space, written.id)
+        attention.forget_answers(space.ledger, written.id, (Cause.CONSENT,))
+        if schedule := space.catalog.own_schedule(written.id):
+            record_declaration(space.ledger, schedule, space.moment())
+            if not (written.changed or lifted) and consent.blocked(space.ledger, schedule) is Reason.UPSTREAM_MOVED:
+                raise OntickError(f"{written.id} waits for your answer about a new commit. See `ontick inbox list`.")
+    return written._replace(changed=written.changed or lifted)
+
+
+def lift_hold(space: Workspace, schedule_id: str) -> bool:
+    """End the pause that a declined change left. The change stays declined."""
+    declined = [
+        item
+        for item in space.ledger.inbox.refused_for(schedule_id)
+        if item.cause is Cause.CHANGED and item.resolution is Resolution.DECLINED
+    ]
+    for item in declined:
+        space.ledger.inbox.update(item, resolution=Resolution.KEPT)
+    return bool(declined)
 
 
 def remove(space: Workspace, wanted: str, *, revision: str | None = None) -> str:
@@ -145,7 +179,7 @@ def _rewrite(
             before = None if entry.queue is None and not callable(change) else parse_document(content)
             after = change(before or {}) if callable(change) else change
             if must_be_valid:
-                validate(entry.id, after)
+                validate(after, space.header_of)
         except Invalid as error:
             raise error.at(file=path) from None
         if after != before:

@@ -7,27 +7,27 @@ import msgspec
 
 from ontick_driver import lifecycle
 from ontick_driver.accounting import record_declaration
+from ontick_driver.consent import is_approved
 from ontick_driver.ledger.runs import RunFilter
 from ontick_driver.records import Role, Run, Status, Trigger
 from ontick_driver.usecases.views import Instant, RunView, StepView, instant, slot_time
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import NotFound, OntickError, quoted
-from ontick_registry.schedules.build import build_job
-from ontick_registry.schedules.draft import edited, header_of
+from ontick_registry.schedules.build import build_job, require_fit
+from ontick_registry.schedules.draft import edited
 from ontick_registry.schedules.fields import read_fields
 from ontick_registry.text import printable
-from ontick_registry.workflows.inputs import complete_input
 
 
 class InFlight(OntickError):
     """Run now was refused because the schedule already has a run going."""
 
 
-def run_now(space: Workspace, wanted: str, *, alongside: bool = False) -> Run:
+def run_now(space: Workspace, wanted: str, *, alongside: bool = False, slot: int | None = None) -> Run:
     """Queue a run of a schedule as a tick would, but by hand: it moves no clock and works while paused."""
     ledger = space.ledger
     with ledger.transaction():
-        schedule = space.find_runnable(wanted)
+        schedule = space.find_approved(wanted)
         in_flight = ledger.runs.in_flight(schedule.id)
         if in_flight and not alongside:
             listed = ", ".join(f"{run.id} ({run.status}, {run.trigger})" for run in in_flight[:10])
@@ -35,6 +35,7 @@ def run_now(space: Workspace, wanted: str, *, alongside: bool = False) -> Run:
         if ledger.cursors.get(schedule.id) is None:
             record_declaration(ledger, schedule, space.moment())  # Its counters live on the cursor.
         run = lifecycle.run_of(space.queue, schedule, trigger=Trigger.MANUAL, now=space.clock())
+        run.scheduled_for = slot
         ledger.runs.add(run)
     ledger.wake_drivers()
     return run
@@ -42,10 +43,12 @@ def run_now(space: Workspace, wanted: str, *, alongside: bool = False) -> Run:
 
 def run_source(space: Workspace, fields: Mapping[str, object]) -> Run:
     """Queue a run that belongs to no schedule. `fields` are a schedule file's, less the cadence."""
-    read = read_fields(edited({}, fields))
+    read = read_fields(edited({}, fields, space.header_of))
     job = build_job(read)
-    header = header_of(job)
-    complete_input(header.parameters, job.input or {})
+    header = space.header_of(job)
+    if header is None or not is_approved(space.ledger, job):
+        raise OntickError(f"{job.source} has not been approved at this commit.")
+    require_fit(job, header)
     tags = (*read.get("tags", ()), *header.tags)
     run = lifecycle.new_run(space.queue, job, workflow=header.id, tags=tags, trigger=Trigger.MANUAL, now=space.clock())
     with space.ledger.transaction():
@@ -113,6 +116,7 @@ def run_view(space: Workspace, run: Run) -> RunView:
         schedule_id=run.schedule_id,
         workflow=run.workflow,
         body=job.body,
+        resolved_sha=job.commit,
         trigger=run.trigger,
         status=run.status,
         reason=run.reason,

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from ontick_driver.records import Cursor, Line, Standing
+from ontick_driver import consent
+from ontick_driver.records import Cause, Cursor, Line, Reason, Standing
 from ontick_driver.rules.plan import Moment, cadence_of, is_spent, plan
 from ontick_driver.usecases.views import Counts, LineView, ScheduleStatus, ScheduleView, SlotView, instant, slot_time
 from ontick_driver.usecases.workspace import Workspace
@@ -15,6 +16,7 @@ from ontick_registry.errors import Invalid
 from ontick_registry.instants import NEVER, next_whole_second
 from ontick_registry.schedules.catalog import Entry
 from ontick_registry.schedules.document import Document, lookup, parse_document, revision_of
+from ontick_registry.schedules.fields import CADENCES
 from ontick_registry.schedules.model import DstGap, Schedule
 from ontick_registry.text import read_bytes
 from ontick_registry.zones import zone_info
@@ -71,7 +73,7 @@ def view_of(space: Workspace, entry: Entry, moment: Moment, *, slots: int) -> Sc
         view.counts = Counts(cursor.fired, cursor.succeeded, cursor.failed, cursor.failures_in_a_row)
         view.last_success = instant(cursor.last_success)
     if schedule := entry.schedule:
-        cursor = plan(ledger.queue, schedule, cursor, moment).cursor
+        cursor = plan(ledger.queue, schedule, cursor, moment, consent.blocked(ledger, schedule)).cursor
         view.cadence, view.zone = describe(schedule.timing), cursor.zone
         view.next = list(islice(coming_slots(schedule, cursor), slots))
         view.status, view.pause_note = (
@@ -79,22 +81,36 @@ def view_of(space: Workspace, entry: Entry, moment: Moment, *, slots: int) -> Sc
             schedule.pause_reason if cursor.paused_until else None,
         )
         view.paused_until = slot_time(cursor.paused_until) if 0 < cursor.paused_until < NEVER else None
+        if cursor.blocked is Reason.UPSTREAM_MOVED and not cursor.paused_until:
+            asking = any(item.cause is Cause.CHANGED for item in ledger.inbox.open_for(entry.id))
+            view.pause_note = (
+                f"upstream moved; {'review it in the inbox' if asking else 'you declined, so resume to go on'}"
+            )
+        if schedule.job.remote:
+            view.upstream_error = consent.upstream_error(ledger, schedule.job.remote)
+            if cursor.blocked is Reason.CONSENT_REQUIRED:
+                view.error = view.upstream_error
+                view.cadence = (
+                    view.cadence if any(lookup(view.declared, name) for name in CADENCES) else "As its manifest says"
+                )
     if entry.queue not in (None, space.queue):
         view.status = ScheduleStatus.FOREIGN
     return view
 
 
 def status_of(schedule: Schedule, cursor: Cursor) -> ScheduleStatus:
+    if cursor.blocked is Reason.CONSENT_REQUIRED:
+        return ScheduleStatus.CONSENT_REQUIRED
     has_slots = schedule.timing.kind is not Kind.AT or cadence_of(schedule.timing, cursor).after(cursor.position)
     if is_spent(schedule, cursor) or not has_slots:
         return ScheduleStatus.FINISHED
-    return ScheduleStatus.PAUSED if cursor.paused_until else ScheduleStatus.ACTIVE
+    return ScheduleStatus.PAUSED if cursor.paused_until or cursor.blocked else ScheduleStatus.ACTIVE
 
 
 def coming_slots(schedule: Schedule, cursor: Cursor) -> Iterator[SlotView]:
     """The slots that will fire if nothing changes, from a cursor that `plan` has brought up to date."""
     timing, after = schedule.timing, cursor.position
-    if cursor.paused_until == NEVER:
+    if cursor.paused_until == NEVER or cursor.blocked:
         return iter(())
     cadence = cadence_of(timing, cursor)
     if cursor.paused_until:

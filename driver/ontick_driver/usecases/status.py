@@ -5,10 +5,10 @@ from tempfile import TemporaryFile
 
 from msgspec import Struct
 
-from ontick_driver.records import Role
+from ontick_driver.records import Cause, Role
 from ontick_driver.usecases.runs import run_view
 from ontick_driver.usecases.schedules import list_schedules
-from ontick_driver.usecases.views import Instant, RunView, ScheduleStatus, ScheduleView
+from ontick_driver.usecases.views import Instant, RunView, ScheduleStatus
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.config import load_config
 from ontick_registry.errors import Invalid, explain_os_error
@@ -43,6 +43,7 @@ class Overview(Struct, frozen=True):
     next: list[Upcoming]
     running: list[RunView]
     queued: int
+    inbox: int
     problems: list[str]
 
 
@@ -52,7 +53,11 @@ def overview(space: Workspace) -> Overview:
     own = [view for view in schedules if view.status is not ScheduleStatus.FOREIGN]
     upcoming = [Upcoming(view.id, view.name, slot.scheduled_for, slot.fires_at) for view in own for slot in view.next]
     taken, alive = ledger.runs.taken(), {driver.id for driver in drivers}
-    problems = [*_home_problems(space), *filter(None, map(_schedule_problem, own))]
+    problems = _home_problems(space)
+    problems += [view.error or "" for view in own if view.status is ScheduleStatus.INVALID]
+    items = ledger.inbox.all_open()
+    problems += [f"{item.schedule_id}: {item.summary}" for item in items if item.cause is not Cause.INVALID]
+    problems += sorted({view.upstream_error for view in own if view.upstream_error and not view.error})
     if orphans := sum(run.worker not in alive for run in taken):
         problems.append(
             f"A driver died with {counted(orphans, 'run')} going. The next driver records them as interrupted."
@@ -66,6 +71,7 @@ def overview(space: Workspace) -> Overview:
         next=sorted(upcoming, key=lambda item: item.fires_at)[:_UPCOMING],
         running=[run_view(space, run) for run in taken if run.worker in alive],
         queued=len(ledger.runs.queued()),
+        inbox=len(items),
         problems=problems,
     )
 
@@ -99,12 +105,3 @@ def _home_problems(space: Workspace) -> list[str]:
         error.filename = space.home.state
         problems.append(f"Nothing can fire, because the home cannot be written: {explain_os_error(error)}")
     return problems
-
-
-def _schedule_problem(view: ScheduleView) -> str | None:
-    if view.error:
-        return view.error
-    failures = view.counts.failures_in_a_row
-    if failures and view.status is not ScheduleStatus.PAUSED:
-        return f"{view.id}: its last {'run' if failures == 1 else f'{failures} runs'} failed."
-    return None

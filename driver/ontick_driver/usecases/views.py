@@ -31,6 +31,7 @@ def slot_time(at: int | None) -> SlotTime | None:
 class ScheduleStatus(StrEnum):
     ACTIVE = "active"
     PAUSED = "paused"
+    CONSENT_REQUIRED = "consent_required"
     INVALID = "invalid"
     FINISHED = "finished"
     FOREIGN = "foreign"
@@ -86,6 +87,7 @@ class ScheduleView(Struct):
     zone: str | None = None
     paused_until: SlotTime | None = None
     pause_note: str | None = None
+    upstream_error: str | None = None
     next: list[SlotView] = []
     last_decision: LineView | None = None
     last_success: Instant | None = None
@@ -108,6 +110,7 @@ class RunView(Struct, frozen=True):
     schedule_id: str | None
     workflow: str
     body: str
+    resolved_sha: str | None
     trigger: Trigger
     status: Status
     reason: str | None
@@ -128,11 +131,13 @@ class RunView(Struct, frozen=True):
 def as_json(view: object) -> object:
     if isinstance(view, Instant):
         return format_instant(view, precise=not isinstance(view, SlotTime))
+    if isinstance(view, dict):
+        return {key: as_json(item) for key, item in view.items()}
     if isinstance(view, list):
         return [as_json(item) for item in view]
     if not isinstance(view, Struct):
         return view
-    fields = {name: as_json(value) for name, value in asdict(view).items()}
+    fields = {name: value if name in ("declared", "input") else as_json(value) for name, value in asdict(view).items()}
     if isinstance(view, ScheduleView):
         del fields["declared"]
         return fields | {key: value for key, value in view.declared.items() if key.strip().lower() not in fields}

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable
 from functools import cached_property
 
+from ontick_driver.consent import is_approved
 from ontick_driver.ledger.ledger import Ledger, open_ledger
 from ontick_driver.records import Reason
 from ontick_driver.rules.plan import Moment
@@ -16,6 +17,9 @@ from ontick_registry.identity import pool_of, pool_queue, user_queue
 from ontick_registry.instants import Clock, system_clock
 from ontick_registry.schedules.catalog import Catalog, Entry
 from ontick_registry.schedules.model import Schedule
+from ontick_registry.workflows import approved
+from ontick_registry.workflows.job import Job
+from ontick_registry.workflows.model import Header
 
 
 def queue_for(pool: str | None) -> str:
@@ -32,7 +36,7 @@ class Workspace:
         machine_zone: Callable[[], str] = zones.machine_zone,
     ) -> None:
         self.home, self.queue, self.clock, self.machine_zone = home, queue, clock, machine_zone
-        self.catalog = Catalog(home.schedules, queue)
+        self.catalog = Catalog(home, queue)
 
     @cached_property
     def ledger(self) -> Ledger:
@@ -44,6 +48,9 @@ class Workspace:
         other = Workspace(self.home, queue, clock=self.clock, machine_zone=self.machine_zone)
         other.ledger = self.ledger.for_queue(queue)
         return other
+
+    def header_of(self, job: Job) -> Header | None:
+        return approved.header_of(job, self.home.approved)
 
     def moment(self) -> Moment:
         gap = Reason.LATE if self.ledger.is_served() else Reason.OFFLINE
@@ -88,6 +95,12 @@ class Workspace:
         if entry.schedule is None:
             raise OntickError(f"{entry.id} is invalid. {entry.error}")
         return entry.schedule
+
+    def find_approved(self, wanted: str) -> Schedule:
+        schedule = self.find_runnable(wanted)
+        if not is_approved(self.ledger, schedule.job):
+            raise OntickError(f"{schedule.id} has no approved commit (consent_required). See `ontick inbox list`.")
+        return schedule
 
 
 def _folded(name: str) -> str:

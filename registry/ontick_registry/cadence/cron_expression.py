@@ -30,14 +30,14 @@ LONGEST_WAIT = 41 * 366 * _DAY
 
 
 class CronExpression:
-    __slots__ = ("_days", "_hours", "_minutes", "_per_day", "_seconds", "fixed_time")
+    __slots__ = ("_days", "_hours", "_minutes", "_seconds", "fixed_time", "times_a_day")
 
     def __init__(self, normalized: str) -> None:
         second, minute, hour, day, month, weekday = normalized.split()
         self._seconds = fields.numbers(second, fields.SECOND)
         self._minutes = fields.numbers(minute, fields.MINUTE)
         self._hours = fields.numbers(hour, fields.HOUR)
-        self._per_day = len(self._seconds) * len(self._minutes) * len(self._hours)
+        self.times_a_day = len(self._seconds) * len(self._minutes) * len(self._hours)
         self._days = day, month, weekday
         self.fixed_time = not (minute.startswith("*") or hour.startswith("*"))
 
@@ -45,7 +45,7 @@ class CronExpression:
         """The first match from `start` up to, and not including, `end`."""
         for midnight in self._midnights(start, end):
             passed = self._matches_before(start - midnight)
-            if passed < self._per_day:
+            if passed < self.times_a_day:
                 minutes, second = divmod(passed, len(self._seconds))
                 hour, minute = divmod(minutes, len(self._minutes))
                 wall = midnight + self._hours[hour] * 3600 + self._minutes[minute] * 60 + self._seconds[second]
@@ -60,7 +60,7 @@ class CronExpression:
 
     def _matches_before(self, second_of_day: int) -> int:
         if not 0 < second_of_day < _DAY:
-            return 0 if second_of_day <= 0 else self._per_day
+            return 0 if second_of_day <= 0 else self.times_a_day
         hour, minute, second = second_of_day // 3600, second_of_day // 60 % 60, second_of_day % 60
         matches = bisect_left(self._hours, hour) * len(self._minutes) * len(self._seconds)
         if hour in self._hours:

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from ontick_registry.cadence.cron_expression import REBOOT, compile_cron, parse_cron
 from ontick_registry.cadence.slots import Cadence, Cron, Interval, NoSlots, Once
-from ontick_registry.durations import SECOND, parse_duration
+from ontick_registry.durations import DAY, SECOND, parse_duration
 from ontick_registry.errors import Invalid, quoted
 from ontick_registry.instants import parse_written_time
 from ontick_registry.values import text
@@ -38,6 +38,12 @@ class Timing(Struct, frozen=True, gc=False):
     def from_key(cls, key: str) -> "Timing":
         kind, rule, zone, jitter = key.split("|")
         return cls(Kind(kind), rule, zone, int(jitter))
+
+    @property
+    def is_daily_or_slower(self) -> bool:
+        if self.kind is Kind.CRON:
+            return compile_cron(self.rule).times_a_day == 1
+        return self.kind is Kind.AT or (self.kind is Kind.EVERY and int(self.rule) >= DAY)
 
     def zone_on(self, machine_zone: str) -> str:
         return machine_zone if self.zone == LOCAL else self.zone

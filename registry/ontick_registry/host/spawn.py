@@ -66,6 +66,13 @@ def _spawn(argv: Sequence[str], env: Mapping[str, str], cwd: str, marker: str, o
     return pid.value
 
 
+def is_inside_a_run() -> bool:
+    with suppress(OSError):
+        if os.readlink(f"/proc/self/fd/{MARKER_DESCRIPTOR}").endswith(".log"):
+            return True
+    return "ONTICK_RUN_ID" in os.environ
+
+
 class Child:
     """A process that leads its own session, with stdout and stderr on one pipe."""
 

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from ontick_registry import values
 from ontick_registry.cadence.timing import Kind, Timing, cron_timing, interval_timing, once_timing
 from ontick_registry.errors import Invalid
+from ontick_registry.gitref import is_remote, parse_ref
 from ontick_registry.instants import NEVER, to_instant
 from ontick_registry.schedules.fields import BODIES, CADENCES
 from ontick_registry.schedules.model import AfterSkip, Schedule
@@ -18,8 +19,10 @@ from ontick_registry.workflows.job import Job
 from ontick_registry.workflows.model import Header
 from ontick_registry.zones import zone_info
 
-_OF_JOB = ("input", "env", "cwd", "timeout", "retries", "retry_delay")
-_OF_SCHEDULE = ("pause_reason", "overlap", "after_skip", "missed", "dst_gap", "max_runs")
+HeaderOf = Callable[[Job], Header | None]
+
+_OF_JOB = ("secrets", "input", "env", "cwd", "timeout", "retries", "retry_delay")
+_OF_SCHEDULE = ("pause_reason", "overlap", "after_skip", "missed", "dst_gap", "max_runs", "on_move")
 
 
 def build_job(fields: Mapping[str, Any]) -> Job:
@@ -27,15 +30,43 @@ def build_job(fields: Mapping[str, Any]) -> Job:
     if body is None:
         raise Invalid("nothing says what to run", "Add source (a script or folder) or command", field="source")
     given = {name: fields[name] for name in _OF_JOB if name in fields}
+    if body == "source" and is_remote(fields["source"]):
+        return Job(source=fields["source"], commit=_pin(fields), **given)
+    for name in ("resolved_sha", "on_move"):
+        if name in fields:
+            raise Invalid("this applies only to a git ref", "Remove it", field=name)
     if body == "command":
         return Job(command=fields["command"], **given)
     return Job(source=sys.intern(values.path(fields["source"])), **given)
 
 
-def build_schedule(schedule_id: str, fields: Mapping[str, Any], header_of: Callable[[Job], Header]) -> Schedule:
+def _pin(fields: Mapping[str, Any]) -> str | None:
+    try:
+        named = parse_ref(fields["source"]).commit
+    except Invalid as error:
+        raise error.at(field="source") from None
+    pin: str | None = fields.get("resolved_sha", named)
+    if named and pin != named:
+        raise Invalid("the source names another commit", "Remove it", field="resolved_sha")
+    return pin
+
+
+def require_fit(job: Job, header: Header) -> None:
+    """That the job gives the workflow what it asks for. Approving a remote one is what grants its secrets."""
+    complete_input(header.parameters, job.input or {})
+    if job.remote is None and (wanted := [name for name in header.secrets if name not in job.secrets]):
+        problem = f"the workflow asks for {', '.join(wanted)}, which it is not granted"
+        raise Invalid(problem, f"Grant it under secrets, or with --secrets {','.join(wanted)}", field="secrets")
+
+
+def build_schedule(schedule_id: str, fields: Mapping[str, Any], header_of: HeaderOf) -> Schedule:
     job = build_job(fields)
     header = header_of(job)
-    complete_input(header.parameters, job.input or {})
+    if header is None:
+        # Until a commit is approved its manifest has no say, so a file that leaves the cadence to it has none.
+        header = Header(id=job.remote.name if job.remote else "")
+        fields = fields if any(name in fields for name in CADENCES) else {**fields, "manual": True}
+    require_fit(job, header)
     timing = _timing(fields, header)
     if fields.get("jitter"):
         share = int.from_bytes(hashlib.sha256(schedule_id.encode()).digest()[:8])

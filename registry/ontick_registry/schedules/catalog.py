@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ontick_registry.errors import Invalid
+from ontick_registry.home import Home
 from ontick_registry.host.accounts import is_sticky, other_writer, user_name
 from ontick_registry.identity import parse_identity, user_queue
 from ontick_registry.schedules.build import build_schedule
@@ -15,6 +16,7 @@ from ontick_registry.schedules.document import Document, lookup, parse_document
 from ontick_registry.schedules.fields import read_fields
 from ontick_registry.schedules.model import Schedule
 from ontick_registry.text import is_editor_leftover, printable, read_bytes
+from ontick_registry.workflows.approved import definition_path
 from ontick_registry.workflows.job import Job, load_source
 from ontick_registry.workflows.model import Header
 
@@ -38,7 +40,7 @@ class Sources(Struct):
 
     paths: tuple[str, ...]
     stamp: int
-    header: Header | Invalid
+    header: Header | Invalid | None
 
     def is_current(self) -> bool:
         return _stamp_of(self.paths) == self.stamp
@@ -69,9 +71,15 @@ def _stamp_of(paths: Iterable[str]) -> int:
 
 
 class Catalog:
-    def __init__(self, folder: Path, queue: str, *, judge_folder: bool = True) -> None:
-        """Without `judge_folder` the files are drafts somewhere else, and who could write them does not matter."""
-        self.folder, self.queue, self._judge_folder = folder, queue, judge_folder
+    def __init__(self, home: Home, queue: str, *, folder: Path | None = None) -> None:
+        """Files in another `folder` than the home's are drafts, and who could write them does not matter."""
+        folder = folder or home.schedules
+        self.folder, self.queue, self._judge_folder, self._approved = (
+            folder,
+            queue,
+            folder == home.schedules,
+            home.approved,
+        )
         self.entries: dict[str, Entry] = {}
         self.broken: dict[str, Entry] = {}
         self._prefix = os.path.join(folder, "")
@@ -206,12 +214,14 @@ class Catalog:
         if error:
             raise error
 
-    def _header(self, job: Job, entry: Entry) -> Header:
-        if job.source is None:
-            return Header()
-        sources = self._sources.get(job.source)
+    def _header(self, job: Job, entry: Entry) -> Header | None:
+        path = definition_path(job, self._approved)
+        if path is None:
+            return None if job.source else Header()
+        sources = self._sources.get(path)
         if sources is None or not sources.is_current():
-            sources = self._sources[job.source] = _read_sources(job.source)
+            unapproved = job.remote is not None and not os.path.exists(path)
+            sources = self._sources[path] = Sources((path,), hash((0,)), None) if unapproved else _read_sources(path)
         entry.sources = sources
         if isinstance(sources.header, Invalid):
             raise sources.header.inside("source")

@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from ontick_registry import values
 from ontick_registry.cadence.cron_expression import parse_cron
 from ontick_registry.errors import Invalid
+from ontick_registry.gitref import is_remote
 from ontick_registry.identity import identity_document, parse_identity
-from ontick_registry.schedules.build import build_job, build_schedule
+from ontick_registry.schedules.build import HeaderOf, build_job, build_schedule
 from ontick_registry.schedules.document import Document, lookup, with_changes
 from ontick_registry.schedules.fields import BODIES, CADENCES, FIELDS, read_fields
 from ontick_registry.schedules.model import Schedule
 from ontick_registry.workflows.inputs import typed_input
-from ontick_registry.workflows.job import Job, compile_job
 from ontick_registry.workflows.model import Header
 
 _PLAIN_WHEN_READ = (
@@ -23,45 +23,42 @@ _PLAIN_WHEN_READ = (
     "after_skip",
     "missed",
     "dst_gap",
+    "on_move",
     "max_runs",
     "retries",
 )
 
 
-def header_of(job: Job) -> Header:
-    try:
-        return compile_job(job).header
-    except Invalid as error:
-        raise error.inside("source") from None
+def validate(document: Mapping[str, object], header_of: HeaderOf) -> Schedule:
+    return build_schedule("", read_fields(document), header_of)
 
 
-def validate(schedule_id: str, document: Mapping[str, object]) -> Schedule:
-    return build_schedule(schedule_id, read_fields(document), header_of)
-
-
-def spelled_out(fields: Mapping[str, object], *, machine_zone: str) -> Document:
+def spelled_out(fields: Mapping[str, object], header_of: HeaderOf, *, machine_zone: str) -> Document:
     """A new schedule's document, with absolute paths and the cadence and zone in force."""
-    document = edited({}, fields)
+    document = edited({}, fields, header_of)
     read = read_fields(document)
-    header = header_of(build_job(read))
+    header = header_of(build_job(read)) or Header()
     if header.schedule and not any(name in read for name in CADENCES):
         own_zone_wins = "schedule_tz" in read and parse_cron(header.schedule)[1]
         document["schedule"] = header.schedule.split(maxsplit=1)[1] if own_zone_wins else header.schedule
     if "schedule_tz" not in read:
         prefixed = "schedule" in document and "TZ=" in str(document["schedule"]).upper()
-        zone = validate("", document).timing.zone if prefixed else header.schedule_tz
+        zone = validate(document, header_of).timing.zone if prefixed else header.schedule_tz
         document["schedule_tz"] = zone or machine_zone
-    validate("", document)
+    validate(document, header_of)
     order = list(FIELDS)
     return dict(sorted(document.items(), key=lambda pair: order.index(pair[0]) if pair[0] in order else len(order)))
 
 
-def edited(document: Mapping[str, object], changes: Mapping[str, object]) -> Document:
+def edited(document: Mapping[str, object], changes: Mapping[str, object], header_of: HeaderOf) -> Document:
     """The document with some fields changed. A new body or cadence takes the place of the old one."""
     changes = {name: _as_written(name, value) for name, value in changes.items()}
     for group in (BODIES, CADENCES):
         if any(changes.get(name) for name in group):
             changes = {**dict.fromkeys(group), **changes}
+    if "source" in changes and changes["source"] != lookup(document, "source"):
+        stale = ("resolved_sha",) if is_remote(str(changes["source"])) else ("resolved_sha", "on_move")
+        changes = {**dict.fromkeys(stale), **changes}
     typed = changes.get("input")
     for name in ("input", "env"):
         old, new = lookup(document, name), changes.get(name)
@@ -73,7 +70,7 @@ def edited(document: Mapping[str, object], changes: Mapping[str, object]) -> Doc
             } or None
     result = with_changes(document, changes)
     if isinstance(typed, dict) and isinstance(merged := changes["input"], dict):
-        parameters = header_of(build_job(read_fields(result))).parameters
+        parameters = (header_of(build_job(read_fields(result))) or Header()).parameters
         merged.update(typed_input(parameters, {key: merged[key] for key in typed if key in merged}, base=os.getcwd()))
     return result
 
@@ -82,6 +79,8 @@ def _as_written(name: str, value: object) -> object:
     try:
         if value is None:
             return None
+        if name == "source" and is_remote(values.text(value)):
+            return values.text(value)
         if name in ("source", "cwd"):
             path = values.path(value, base=os.getcwd())
             if name == "cwd" and not os.path.isdir(path):

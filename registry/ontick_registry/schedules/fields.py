@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 from ontick_registry import values
 from ontick_registry.durations import DAY, parse_duration
 from ontick_registry.errors import Invalid, quoted
+from ontick_registry.gitref import parse_commit
 from ontick_registry.identity import parse_identity
 from ontick_registry.instants import parse_written_time
-from ontick_registry.schedules.model import AfterSkip, DstGap, Missed, Overlap
+from ontick_registry.schedules.model import AfterSkip, DstGap, Missed, OnMove, Overlap
 from ontick_registry.workflows.inputs import as_text, read_input
 from ontick_registry.zones import parse_zone
 
@@ -63,7 +64,7 @@ _DURATION = {"type": "string", "examples": ["90s", "1h30m", "1d"]}
 _IDENTITY = {"anyOf": [_named("Person", "user_id"), _named("Service", "pool"), _TEXT]}
 
 FIELDS = {
-    "source": Field(values.text, _TEXT, "A script or workflow folder. A relative path starts at your home."),
+    "source": Field(values.text, _TEXT, "A script, workflow folder or git ref. A relative path starts at your home."),
     "command": Field(_command, _TEXT, "A line for /bin/sh, or for env.SHELL."),
     "schedule": Field(values.text, _TEXT, "A cron expression: five fields, or six with seconds first."),
     "every": Field(str, _DURATION, "An interval, counted from creation."),
@@ -88,11 +89,13 @@ FIELDS = {
     "retry_delay": Field(partial(parse_duration, least=0, most=DAY), _DURATION, "The first delay; each one doubles."),
     "cwd": Field(values.path, _TEXT, "The working folder."),
     "env": Field(_environment, {"type": "object"}, "Variables for the run."),
+    "secrets": Field(values.secret_names, _LIST, "Secrets to give the run, each as the variable of its name."),
+    "resolved_sha": Field(parse_commit, _TEXT, "The commit of a git ref to run, once it has been approved."),
+    "on_move": _choice(OnMove, "What happens when a git ref moves on."),
 }
 
 _NOT_BUILT = {
     *("graph", "node", "config", "requires", "max_cost_usd"),
-    *("secrets", "resolved_sha", "on_move"),
     *("hosts", "when", "notify", "expect_success_within"),
 }
 _HINTS = {

@@ -31,6 +31,11 @@ class DstGap(StrEnum):
     SKIP = "skip"
 
 
+class OnMove(StrEnum):
+    PAUSE = "pause"
+    KEEP_RUNNING = "keep-running"
+
+
 class Schedule(Struct, frozen=True, gc=False):
     id: str
     job: Job
@@ -45,3 +50,4 @@ class Schedule(Struct, frozen=True, gc=False):
     missed: Missed = Missed.SKIP
     dst_gap: DstGap = DstGap.SHIFT
     max_runs: int | None = None
+    on_move: OnMove = OnMove.PAUSE

@@ -80,7 +80,10 @@ _HEADER: Readers = {
     "schedule": values.text,
     "schedule_tz": parse_zone,
     "parameters": _parameters,
-    **dict.fromkeys(("tools_required", "mcp_servers", "secrets", "concurrency", "throttle"), not_built),
+    "tools_required": values.labels,
+    "mcp_servers": values.labels,
+    "secrets": values.secret_names,
+    **dict.fromkeys(("concurrency", "throttle"), not_built),
 }
 
 

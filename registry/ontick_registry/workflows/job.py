@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from ontick_registry.durations import SECOND
 from ontick_registry.errors import Invalid
+from ontick_registry.gitref import GitRef, parse_ref
 from ontick_registry.workflows.folder import load_folder
 from ontick_registry.workflows.model import Header, Workflow
 from ontick_registry.workflows.script import command_step, script_step
@@ -14,6 +15,8 @@ from ontick_registry.workflows.script import command_step, script_step
 class Job(Struct, frozen=True, omit_defaults=True, gc=False):
     source: str | None = None
     command: str | None = None
+    commit: str | None = None
+    secrets: tuple[str, ...] = ()
     input: dict[str, object] | None = None
     env: dict[str, str] | None = None
     cwd: str | None = None
@@ -25,8 +28,13 @@ class Job(Struct, frozen=True, omit_defaults=True, gc=False):
     def body(self) -> str:
         return self.source or self.command or ""
 
+    @property
+    def remote(self) -> GitRef | None:
+        return parse_ref(self.source) if self.source and not os.path.isabs(self.source) else None
+
 
 def compile_job(job: Job) -> Workflow:
+    """For a local body. A remote one is compiled from its export."""
     if job.source:
         return load_source(job.source)
     return Workflow(Header(), (command_step(job.body, job.env or {}),))

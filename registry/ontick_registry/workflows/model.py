@@ -35,6 +35,9 @@ class Header(Struct, frozen=True):
     schedule: str | None = None
     schedule_tz: str | None = None
     parameters: tuple[Parameter, ...] = ()
+    tools_required: tuple[str, ...] = ()
+    mcp_servers: tuple[str, ...] = ()
+    secrets: tuple[str, ...] = ()
 
 
 class Step(Struct, frozen=True):
@@ -42,6 +45,7 @@ class Step(Struct, frozen=True):
     argv: tuple[str, ...]
     needs: tuple[str, ...] = ()
     env: dict[str, str] = {}
+    node: str = "shell"
 
 
 class Workflow(Struct, frozen=True):
@@ -49,3 +53,13 @@ class Workflow(Struct, frozen=True):
     steps: tuple[Step, ...]  # Each comes after the steps that it needs.
     folder: str | None = None  # Where it runs unless told otherwise; None is the user's home.
     files: tuple[str, ...] = ()  # A change to one of these paths may change the header.
+
+    @property
+    def capabilities(self) -> dict[str, list[str]]:
+        """What it declares that it needs. This informs a review; it confines nothing."""
+        return {
+            "tools_required": list(self.header.tools_required),
+            "mcp_servers": list(self.header.mcp_servers),
+            "secrets": list(self.header.secrets),
+            "nodes": sorted({step.node for step in self.steps}),
+        }

@@ -1,0 +1,155 @@
+"""`ontick inbox ...`."""
+
+import sys
+from contextlib import redirect_stdout
+from typing import Annotated
+
+from cyclopts import App, Parameter
+
+from ontick_app.cli.field_flags import pairs_of
+from ontick_app.cli.options import Json, Shared, workspace
+from ontick_app.cli.output import at_terminal, confirm, say, show, show_diff, show_fields, show_json, show_table
+from ontick_app.cli.runs import exit_code_for
+from ontick_app.cli.schedule_runs import start_now
+from ontick_app.phrases import capability_rows, commit_line, relative, standing, wall_time
+from ontick_driver.usecases import decide
+from ontick_driver.usecases.inbox import ItemView, list_items, show_item
+from ontick_driver.usecases.schedules import show_schedule
+from ontick_driver.usecases.trust import FULL_RIGHTS, require_a_person
+from ontick_driver.usecases.views import ScheduleStatus
+from ontick_driver.usecases.workspace import Workspace
+from ontick_registry.errors import OntickError
+from ontick_registry.gitref import short
+
+app = App(name="inbox", help="Review and answer what needs your attention.")
+
+ItemId = Annotated[str, Parameter(name="ITEM", help="An item's id, a unique start of it, or its schedule's id.")]
+
+
+@app.command(name="list", alias="ls")
+def list_all(*, shared: Shared = None, json: Json = False) -> None:
+    """List the open items. Each closes by itself when its cause goes."""
+    space = workspace(shared)
+    items, now = list_items(space, with_capabilities=json), space.clock()
+    if json:
+        show_json(items)
+    elif items:
+        rows = [(item.id, item.kind, item.schedule_id, relative(item.opened_at, now), item.summary) for item in items]
+        show_table(("ITEM", "KIND", "SCHEDULE", "SINCE", "WHAT"), rows)
+    else:
+        say("Nothing needs your attention.")
+
+
+@app.command(name="show")
+def show_one(item_id: ItemId, /, *, shared: Shared = None, json: Json = False) -> None:
+    """Show an item: for code, the commits, capabilities and diff."""
+    item = show_item(workspace(shared), item_id)
+    if json:
+        show_json(item)
+        return
+    _describe(item)
+    if item.new_sha and not item.problem and item.closed_at is None:
+        say(f"\nTo approve: ontick inbox approve {item.id} --sha {item.new_sha}")
+
+
+@app.command
+def approve(
+    item_id: ItemId,
+    /,
+    *,
+    sha: Annotated[
+        str | None, Parameter(help="The commit that you reviewed; needed off a terminal.", metavar="SHA")
+    ] = None,
+    input: Annotated[
+        list[str] | None, Parameter(help="A parameter's value; k= removes it.", metavar="K=V", json_list=False)
+    ] = None,
+    run: Annotated[bool, Parameter(help="Also run the slot that was held.")] = False,
+    shared: Shared = None,
+    json: Json = False,
+) -> int:
+    """Trust the commit shown, and pin the schedule to it."""
+    require_a_person()
+    space, asking = workspace(shared), at_terminal() and not json and not sha
+    inputs = {key: value or None for key, value in pairs_of("input", input or []).items()}
+    item = show_item(space, item_id)
+    if not sha and item.new_sha and not item.problem:
+        if not asking:
+            raise OntickError(
+                f"Off a terminal, name the commit that you reviewed with --sha. See `ontick inbox show {item.id}`."
+            )
+        sha = _ask(item)
+    approved = decide.approve(space, item.id, sha=sha or "", inputs=inputs)
+    if json:
+        show_json(approved.item)
+    say(f"Approved {short(approved.item.new_sha)} for {item.schedule_id}.")
+    _say_standing(space, item.schedule_id)
+    held = approved.held_slot and f"The slot of {wall_time(approved.held_slot)} was held."
+    if held and (run or (asking and confirm(f"{held} Run it now?"))):
+        started = start_now(space, item.schedule_id, slot=approved.held_slot, quiet=json)
+        return 0 if started.finished_at is None else exit_code_for(started)
+    if held and not asking:
+        say(f"{held} To make up for it: ontick schedule run {item.schedule_id}")
+    return 0
+
+
+@app.command
+def decline(
+    item_id: ItemId,
+    /,
+    *,
+    keep_running: Annotated[bool, Parameter(help="Go on at the approved commit, rather than stay paused.")] = False,
+    shared: Shared = None,
+    json: Json = False,
+) -> None:
+    """Refuse a commit, which is not asked about again; or dismiss any other item."""
+    space = workspace(shared)
+    item = decide.decline(space, item_id, keep_running=keep_running)
+    if json:
+        show_json(item)
+    say(f"Declined {short(item.new_sha)}." if item.new_sha else f"Dismissed {item.id}.")
+    if item.new_sha:
+        _say_standing(space, item.schedule_id)
+
+
+def _say_standing(space: Workspace, schedule_id: str) -> None:
+    view = show_schedule(space, schedule_id)
+    if view.status is ScheduleStatus.PAUSED:
+        say(f"{schedule_id} is {standing(view, space.clock())}")
+
+
+def _ask(item: ItemView) -> str | None:
+    with redirect_stdout(sys.stderr):
+        _describe(item)
+    say(f"\n{FULL_RIGHTS}")
+    if not confirm(f"Approve {short(item.new_sha)}?"):
+        raise OntickError("Nothing was approved.")
+    return item.new_sha
+
+
+def _describe(item: ItemView) -> None:
+    show_fields(
+        [
+            ("item", item.id),
+            ("kind", item.kind),
+            ("schedule", item.schedule_id),
+            ("what", item.summary),
+            ("closed", item.resolution),
+            ("log", item.run_id and f"ontick runs logs {item.run_id}"),
+            ("approved", item.old_sha),
+            ("new commit", item.new_sha),
+            ("problem", item.problem),
+            *capability_rows(
+                item.capabilities, item.capabilities_added if item.old_sha else {}, item.capabilities_removed
+            ),
+        ]
+    )
+    if review := item.review:
+        for note in review.notes:
+            show(f"\n{note}")
+        show("\nCommits")
+        show_table(None, [(short(commit.sha), commit_line(commit)) for commit in review.log], indent="  ")
+        if review.diff:
+            show("\nChanged files" if item.old_sha else "\nFiles")
+            show_table(None, [(name,) for name in review.changed_files], indent="  ")
+            show("")
+            show_diff(review.diff)

@@ -1,0 +1,58 @@
+"""`ontick secret ...`."""
+
+import sys
+from getpass import getpass
+from typing import Annotated
+
+from cyclopts import App, Parameter
+
+from ontick_app.cli.options import Json, Shared, workspace
+from ontick_app.cli.output import at_terminal, say, show_json, show_table
+from ontick_app.cli.usage import UsageError
+from ontick_app.phrases import relative
+from ontick_driver.secrets.store import typed_value
+from ontick_driver.usecases import secrets
+from ontick_registry import values
+
+app = App(name="secret", help="Keep secrets for runs.")
+
+Name = Annotated[str, Parameter(help="The variable under which a run sees it, like API_TOKEN.")]
+
+
+@app.command(name="set")
+def set_one(name: Name, /, *stray: Annotated[str, Parameter(show=False, allow_leading_hyphen=True)]) -> None:
+    """Store a secret, read from a prompt or from stdin."""
+    if stray or "=" in name:  # Caught here so that the parser does not echo it.
+        raise UsageError("A value is never an argument, which others could see. Type it at the prompt, or pipe it in.")
+    name = values.secret_name(name)
+    try:
+        typed = (
+            getpass(f"Value of {name}: ").encode()
+            if at_terminal()
+            else sys.stdin.buffer.read(4 * values.MAX_TEXT_BYTES)
+        )
+    except EOFError:
+        typed = b""
+    secrets.set_secret(workspace(), name, typed_value(typed))
+    say(f"Stored {name}. A schedule gets it with --secrets {name}.")
+
+
+@app.command(name="list", alias="ls")
+def list_all(*, shared: Shared = None, json: Json = False) -> None:
+    """List the secrets' names."""
+    space = workspace(shared)
+    found, now = secrets.list_secrets(space), space.clock()
+    if json:
+        show_json(found)
+    elif found:
+        rows = [(it.name, it.kept_in, it.set_at and relative(it.set_at, now), ", ".join(it.used_by)) for it in found]
+        show_table(("NAME", "KEPT IN", "SET", "GRANTED TO"), rows)
+    else:
+        say("No secrets.")
+
+
+@app.command
+def rm(name: Name, /) -> None:
+    """Delete a secret."""
+    secrets.remove_secret(workspace(), name)
+    say(f"Removed {name}.")

@@ -1,0 +1,73 @@
+"""The inbox items that report trouble. Each cause has at most one open item, which closes when the cause goes."""
+
+from ontick_driver.ledger.ledger import Ledger
+from ontick_driver.records import Cause, Cursor, Item, Line, Outcome, Resolution, Run, Status, new_id
+from ontick_registry.cadence.timing import Timing
+from ontick_registry.instants import format_instant
+from ontick_registry.text import counted, printable
+
+HUNG_AFTER_SKIPS = 3
+
+
+def raise_item(
+    ledger: Ledger, schedule_id: str, cause: Cause, summary: str, now: int, run_id: str | None = None
+) -> None:
+    summary = printable(summary)
+    for item in ledger.inbox.open_for(schedule_id):
+        if item.cause is cause:
+            if (item.summary, item.run_id) != (summary, run_id):
+                ledger.inbox.update(item, summary=summary, run_id=run_id)
+            return
+    ledger.inbox.add(Item(new_id(), ledger.queue, schedule_id, cause, summary, now, run_id=run_id))
+
+
+def clear(ledger: Ledger, schedule_id: str, causes: tuple[Cause, ...], now: int) -> None:
+    for item in ledger.inbox.open_for(schedule_id):
+        if item.cause in causes:
+            ledger.inbox.close(item, Resolution.GONE, now)
+
+
+def forget_answers(ledger: Ledger, schedule_id: str, causes: tuple[Cause, ...]) -> None:
+    """So that what was declined is raised again if it still holds."""
+    for item in ledger.inbox.refused_for(schedule_id):
+        if item.cause in causes:
+            ledger.inbox.update(item, resolution=Resolution.GONE)
+
+
+def file_is_invalid(ledger: Ledger, schedule_id: str, error: str, now: int) -> None:
+    dismissed = (item.summary for item in ledger.inbox.refused_for(schedule_id) if item.cause is Cause.INVALID)
+    if printable(error) not in dismissed:
+        raise_item(ledger, schedule_id, Cause.INVALID, error, now)
+
+
+def file_is_sound(ledger: Ledger, schedule_id: str, now: int) -> None:
+    clear(ledger, schedule_id, (Cause.INVALID,), now)
+    forget_answers(ledger, schedule_id, (Cause.INVALID,))
+
+
+def schedule_is_gone(ledger: Ledger, schedule_id: str, now: int) -> None:
+    clear(ledger, schedule_id, tuple(Cause), now)
+    forget_answers(ledger, schedule_id, tuple(Cause))
+
+
+def run_ended(ledger: Ledger, cursor: Cursor, run: Run, now: int) -> None:
+    mended = (Cause.FAILED, Cause.MISSED) if run.status is Status.SUCCEEDED else ()
+    clear(ledger, cursor.schedule_id, (*mended, Cause.HUNG) if run.is_tick else mended, now)
+    if run.status.is_failure:
+        in_a_row = cursor.failures_in_a_row
+        what = "Its last run" if in_a_row == 1 else f"{in_a_row:,} runs in a row failed. The last"
+        summary = f"{what} {run.status.words}: {(run.reason or '').rstrip('.')}."
+        raise_item(ledger, cursor.schedule_id, Cause.FAILED, summary, now, run.id)
+
+
+def slot_skipped(ledger: Ledger, schedule_id: str, blocker: Run | None, in_a_row: int, now: int) -> None:
+    if in_a_row >= HUNG_AFTER_SKIPS and blocker:
+        summary = f"{in_a_row:,} slots in a row were skipped because run {blocker.id} is still going. It may be hung."
+        raise_item(ledger, schedule_id, Cause.HUNG, summary, now, blocker.id)
+
+
+def slots_lost(ledger: Ledger, line: Line, timing: Timing, now: int) -> None:
+    """Only for a daily or slower cadence: a quicker one has made up for the loss before anyone reads of it."""
+    if line.outcome is Outcome.MISSED and line.reason and timing.is_daily_or_slower:
+        summary = f"Missed {counted(line.slots, 'slot')} up to {format_instant(line.last_slot)}: {line.reason.words}."
+        raise_item(ledger, line.schedule_id, Cause.MISSED, summary, now)

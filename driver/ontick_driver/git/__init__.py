@@ -1,0 +1,1 @@
+"""Remote workflows, through the system's git."""

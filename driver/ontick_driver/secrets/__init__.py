@@ -1,0 +1,1 @@
+"""Secret values: where they are kept, and keeping them out of logs."""

@@ -1,0 +1,57 @@
+"""The only code that touches the keyring. It runs as a child process, because a keyring can block for ever.
+
+It reads one JSON request on stdin and writes one JSON answer, so no value is ever an argument.
+"""
+
+import json
+import sys
+from contextlib import closing
+from typing import Any
+
+SERVICE = "ontick"
+_OTHERWISE = "or set secrets_dir in config.toml to keep secrets in files"
+
+
+def _obstacle() -> str | None:
+    """A locked or missing collection would raise a prompt that outlives us, so ask first."""
+    import keyring
+    from keyring.backends import SecretService
+
+    chosen = keyring.get_keyring()
+    backend = next(iter(getattr(chosen, "backends", [chosen])), chosen)
+    if type(backend).__module__ in ("keyring.backends.fail", "keyring.backends.null"):
+        return f"there is no keyring here. Start one, {_OTHERWISE}"
+    if isinstance(backend, SecretService.Keyring):
+        import secretstorage
+
+        with closing(secretstorage.dbus_init()) as connection:
+            try:
+                if secretstorage.Collection(connection).is_locked():
+                    return "the keyring is locked. Unlock it"
+            except secretstorage.ItemNotFoundException:
+                return f"the keyring has no default collection. Create one, {_OTHERWISE}"
+    return None
+
+
+def _answer(request: dict[str, Any]) -> dict[str, object]:
+    import keyring
+
+    if obstacle := _obstacle():
+        return {"error": obstacle}
+    if request["do"] == "set":
+        keyring.set_password(SERVICE, request["names"][0], request["value"])
+        return {"values": {}}
+    found = {name: value for name in request["names"] if (value := keyring.get_password(SERVICE, name)) is not None}
+    if request["do"] == "delete":
+        for name in found:
+            keyring.delete_password(SERVICE, name)
+        return {"values": dict.fromkeys(found, "")}
+    return {"values": found}
+
+
+if __name__ == "__main__":
+    try:
+        answer = _answer(json.load(sys.stdin))
+    except Exception as error:  # Only its kind: a backend's message could quote the value.
+        answer = {"error": f"the keyring failed ({type(error).__name__}). Check that it is running, {_OTHERWISE}"}
+    json.dump(answer, sys.stdout)

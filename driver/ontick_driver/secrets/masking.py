@@ -1,0 +1,47 @@
+"""Taking secret values out of a stream, wherever its chunks happen to be cut."""
+
+import re
+from collections.abc import Iterable
+
+MASK = b"***"
+_SHORTEST_LINE = 6
+
+
+class Masker:
+    def __init__(self, values: Iterable[str]) -> None:
+        whole = {value.encode(errors="surrogateescape") for value in values if value}
+        # A shell that prints a value unquoted, or a line at a time, changes the white space in it.
+        lines = {line.strip() for value in whole for line in value.splitlines() if len(line.strip()) >= _SHORTEST_LINE}
+        squeezed = {b" ".join(value.split()) for value in whole}
+        self._secrets = sorted((whole | lines | squeezed) - {b""}, key=len, reverse=True)
+        self._pattern = re.compile(b"|".join(map(re.escape, self._secrets))) if self._secrets else None
+        self._held = b""
+
+    def feed(self, chunk: bytes) -> bytes:
+        """What can be shown so far. An ending that could be the start of a secret is held back."""
+        if self._pattern is None or not chunk:
+            return chunk
+        data, shown, position = self._held + chunk, [], 0
+        undecided = self._undecided_from(data, 0)
+        for match in self._pattern.finditer(data):
+            if match.start() >= undecided:
+                break
+            shown += [data[position : match.start()], MASK]
+            position = match.end()
+            if position > undecided:
+                undecided = self._undecided_from(data, position)
+        self._held = data[undecided:]
+        return b"".join([*shown, data[position:undecided]])
+
+    def flush(self) -> bytes:
+        held, self._held = self._held, b""
+        return self._pattern.sub(MASK, held) if self._pattern else held
+
+    def _undecided_from(self, data: bytes, start: int) -> int:
+        earliest, view = len(data), memoryview(data)
+        for secret in self._secrets:
+            position = data.find(secret[:1], max(start, len(data) - len(secret) + 1), earliest)
+            while position >= 0 and not secret.startswith(view[position:]):
+                position = data.find(secret[:1], position + 1, earliest)
+            earliest = earliest if position < 0 else position
+        return earliest

@@ -1,0 +1,99 @@
+"""Where secret values are kept: systemd's credentials, then `secrets_dir` if one is set, else the keyring."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from ontick_registry import values
+from ontick_registry.atomic import write_atomically
+from ontick_registry.errors import Invalid, OntickError
+from ontick_registry.host.accounts import other_writer
+from ontick_registry.text import decode, read_bytes
+
+KEYRING_SECONDS = 10.0
+
+
+class SecretStore:
+    def __init__(self, secrets_dir: str | None) -> None:
+        credentials = os.environ.get("CREDENTIALS_DIRECTORY")
+        self.credentials = Path(credentials) if credentials else None
+        self.folder = Path(secrets_dir) if secrets_dir else None
+
+    def get(self, names: Sequence[str]) -> dict[str, str]:
+        """Every one of the values, or an error that names what is missing."""
+        found = {}
+        for name in names:
+            if self.credentials and (self.credentials / name).exists():
+                found[name] = _read(self.credentials / name)
+            elif self.folder and (self.folder / name).exists():
+                found[name] = _read(_private(self.folder / name))
+        missing = [name for name in names if name not in found]
+        if missing and not self.folder:
+            found |= _ask_keyring("read", missing)
+        for name in names:
+            if not found.get(name):
+                raise OntickError(f"The secret {name} is not set. Set it with `ontick secret set {name}`.")
+        return found
+
+    def set(self, name: str, value: str) -> None:
+        if self.folder is None:
+            _ask_keyring("set", [name], value)
+            return
+        self.folder.mkdir(0o700, parents=True, exist_ok=True)
+        if (self.folder / name).exists():
+            (self.folder / name).chmod(0o600)
+        write_atomically(self.folder / name, value.encode())
+
+    def delete(self, name: str) -> bool:
+        """Returns whether there was one."""
+        if self.folder is None:
+            return bool(_ask_keyring("delete", [name]))
+        existed = os.path.lexists(self.folder / name)
+        (self.folder / name).unlink(missing_ok=True)
+        return existed
+
+
+def typed_value(content: bytes) -> str:
+    """A value from a file or a pipe, less the line ending that `echo` and editors add."""
+    text = decode(content)
+    text = text[:-2] if text.endswith("\r\n") else text.removesuffix("\n")
+    if "\0" in text or len(text.encode(errors="replace")) > values.MAX_TEXT_BYTES:
+        raise Invalid(
+            f"a secret is text of up to {values.MAX_TEXT_BYTES:,} bytes", "Encode it, with base64 for example"
+        )
+    return text
+
+
+def _read(file: Path) -> str:
+    try:
+        return typed_value(read_bytes(file))
+    except Invalid as error:
+        raise error.at(file=file) from None
+
+
+def _private(file: Path) -> Path:
+    if file.stat().st_mode & 0o077 or other_writer(file.stat()) or other_writer(file.parent.stat()):
+        fix = "Make it and its folder yours alone (chmod 600)"
+        raise Invalid(f"other users can reach the secret {file.name}", fix, file=str(file))
+    return file
+
+
+def _ask_keyring(action: str, names: Sequence[str], value: str | None = None) -> dict[str, str]:
+    try:
+        done = subprocess.run(
+            [sys.executable, "-P", "-m", "ontick_driver.secrets.keyring_child"],
+            input=json.dumps({"do": action, "names": names, "value": value}).encode(),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            timeout=KEYRING_SECONDS,
+            start_new_session=True,
+        )
+        answer = json.loads(done.stdout or '{"error": "the keyring gave no answer. Check that it is running"}')
+    except subprocess.TimeoutExpired:
+        answer = {"error": f"the keyring did not answer within {KEYRING_SECONDS:.0f} s. Check that it is unlocked"}
+    if "error" in answer:
+        raise OntickError(f"Cannot {action} the secret {', '.join(names)}: {answer['error']}.")
+    return dict(answer["values"])

@@ -1,0 +1,150 @@
+"""Reading the inbox."""
+
+from msgspec import Struct
+
+from ontick_driver import attention, consent, upstream
+from ontick_driver.git.repository import Repository
+from ontick_driver.git.review import Capabilities, Commit, Contents, contents_of, diff_of, is_rewritten, log_of, only_in
+from ontick_driver.records import Item, Resolution
+from ontick_driver.usecases.views import Instant, instant
+from ontick_driver.usecases.workspace import Workspace
+from ontick_registry.errors import NotFound, OntickError, quoted
+from ontick_registry.gitref import GitRef, parse_ref, short
+from ontick_registry.text import one_line, printable
+from ontick_registry.workflows.model import Header
+
+
+class Review(Struct, frozen=True):
+    log: list[Commit]
+    files: list[str]
+    changed_files: list[str]
+    diff: str
+    history_rewritten: bool
+    new_required_parameters: list[str]
+    notes: list[str]
+
+
+class ItemView(Struct):
+    id: str
+    kind: str
+    schedule_id: str
+    summary: str
+    opened_at: Instant
+    closed_at: Instant | None
+    resolution: Resolution | None
+    run_id: str | None
+    source: str | None
+    old_sha: str | None
+    new_sha: str | None
+    capabilities: Capabilities = {}
+    capabilities_added: Capabilities = {}
+    capabilities_removed: Capabilities = {}
+    problem: str | None = None  # Why it cannot be approved as it is.
+    review: Review | None = None
+
+
+def list_items(space: Workspace, *, with_capabilities: bool = True) -> list[ItemView]:
+    """The open items, newest first. Nothing here goes to the network."""
+    if not space.ledger.is_served():
+        _catch_up(space)
+    items = space.ledger.inbox.all_open()
+    return [_view(space, item, whole=False) if with_capabilities else brief_view(item) for item in items]
+
+
+def show_item(space: Workspace, wanted: str) -> ItemView:
+    """Everything about one item. A commit that no driver has fetched yet is fetched now."""
+    item = find_item(space, wanted)
+    if item.source and item.closed_at is None:
+        ref = parse_ref(item.source)
+        if not (item.new_sha and Repository(space.home, ref).has(item.new_sha)):
+            upstream.look(space.ledger, space.home, [(ref, item.new_sha)], space.clock())
+            _catch_up(space)
+            item = find_item(space, item.id)
+    return _view(space, item, whole=True)
+
+
+def find_item(space: Workspace, wanted: str) -> Item:
+    """By id, by the start of one, or by the id of a schedule that has one open item."""
+    inbox, text = space.ledger.inbox, printable(wanted).strip()
+    matches = inbox.open_for(text) or (inbox.starting_with(text.lower(), 6) if text else [])
+    if len(matches) > 1:
+        raise OntickError(f"{quoted(wanted)} fits several items ({', '.join(item.id for item in matches)}). Name one.")
+    if not matches:
+        raise NotFound(f"There is no inbox item {quoted(wanted)}. See `ontick inbox list`.")
+    return matches[0]
+
+
+def brief_view(item: Item) -> ItemView:
+    times = Instant(item.opened_at), instant(item.closed_at)
+    about = item.run_id, item.source, item.old_sha, item.new_sha
+    return ItemView(item.id, item.cause.kind, item.schedule_id, item.summary, *times, item.resolution, *about)
+
+
+def _catch_up(space: Workspace) -> None:
+    """Raise and close what a driver would have, had one been up."""
+    ledger, now, entries = space.ledger, space.clock(), space.catalog.load()
+    with ledger.transaction():
+        with_items = ledger.inbox.ids_with_items()
+        for schedule_id in with_items - entries.keys():
+            attention.schedule_is_gone(ledger, schedule_id, now)
+        for entry in entries.values():
+            if entry.error and entry.queue in (None, space.queue):
+                attention.file_is_invalid(ledger, entry.id, str(entry.error), now)
+            elif entry.id in with_items:
+                attention.file_is_sound(ledger, entry.id, now)
+            schedule = space.catalog.own_schedule(entry.id)
+            if schedule and (schedule.job.remote or entry.id in with_items):
+                consent.reconcile(ledger, schedule, now)
+
+
+def _view(space: Workspace, item: Item, *, whole: bool) -> ItemView:
+    view = brief_view(item)
+    if item.source is None:
+        return view
+    ref = parse_ref(item.source)
+    repository = Repository(space.home, ref)
+    if not (item.new_sha and repository.has(item.new_sha)):
+        absent = f"Commit {short(item.new_sha)} has not been fetched, or upstream does not have it."
+        view.problem = consent.upstream_error(space.ledger, ref) or (
+            absent if item.new_sha else "It has not been fetched yet."
+        )
+        return view
+    old_sha = item.old_sha if item.old_sha and repository.has(item.old_sha) else None
+    new, old = (
+        contents_of(space.home, ref, item.new_sha),
+        contents_of(space.home, ref, old_sha) if old_sha else Contents(),
+    )
+    view.problem, view.capabilities = new.problem, new.capabilities
+    view.capabilities_added = only_in(new.capabilities, old.capabilities)
+    view.capabilities_removed = {} if new.problem else only_in(old.capabilities, new.capabilities)
+    if whole:
+        view.review = _review(space, item, ref, (old_sha, old), (item.new_sha, new))
+    return view
+
+
+def _review(
+    space: Workspace, item: Item, ref: GitRef, old: tuple[str | None, Contents], new: tuple[str, Contents]
+) -> Review:
+    (old_sha, before), (new_sha, after) = old, new
+    store = Repository(space.home, ref).store
+    changed, diff = diff_of(store, ref, old_sha, new_sha)
+    rewritten = old_sha is not None and is_rewritten(store, old_sha, new_sha)
+    entry = space.catalog.refresh(item.schedule_id)
+    given = (entry.schedule.job.input if entry and entry.schedule else None) or {}
+    wanting = [it.name for it in (after.header or Header()).parameters if it.required and it.default is None]
+    needed = [one_line(name) for name in wanting if name not in given]
+    notes = []
+    if rewritten:
+        notes.append("History was rewritten: the new commit does not descend from the one you approved.")
+    if old_sha and not changed:
+        notes.append("None of the workflow's files changed.")
+    if needed:
+        notes.append(f"It has new required parameters, which need values: {', '.join(needed)}.")
+    if before.header and after.header and _cadence(before.header) != _cadence(after.header):
+        change = f"from {_cadence(before.header)} to {_cadence(after.header)}"
+        notes.append(f"The manifest's schedule changed {change}, which re-times a schedule that has none of its own.")
+    return Review(log_of(store, old_sha, new_sha), after.files, changed, diff, rewritten, needed, notes)
+
+
+def _cadence(header: Header) -> str:
+    return one_line(" in ".join(filter(None, (header.schedule or "none", header.schedule_tz))))
