@@ -1,9 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test lint demo bench schema constraints
+.PHONY: system test lint demo bench schema constraints
 
-test: lint
+test: lint system
 	$(BIN)/pytest -q -n 3
 
 lint: .venv/installed
@@ -12,7 +12,7 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-demo: .venv/installed
+demo: .venv/installed system
 	$(BIN)/python packaging/demo.py
 
 bench: .venv/installed
@@ -23,6 +23,9 @@ schema: .venv/installed
 
 constraints: .venv/installed
 	$(BIN)/pip freeze --exclude-editable | grep -viE '^(pyside6|shiboken6)' > constraints.txt
+
+system:
+	packaging/set-up.sh
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -52,14 +52,41 @@ def local_schedules(home: Path) -> None:
     show("runs", "logs", succeeded("report")[0]["id"])
 
 
+def remote_schedule(repository: Path) -> None:
+    def release(greeting: str, manifest: str) -> str:
+        (repository / "steps").mkdir(parents=True, exist_ok=True)
+        (repository / "manifest.md").write_text(f"---\nname: Greeting\n{manifest}---\n")
+        (repository / "steps" / "greet.sh").write_text(f"echo {greeting}\n")
+        git = ["git", "-C", str(repository), "-c", "user.name=Demo", "-c", "user.email=demo@example.org"]
+        plain = {**os.environ, "GIT_CONFIG_GLOBAL": os.devnull}
+        for words in (["init", "-q"], ["add", "."], ["commit", "-qm", f"Say {greeting}"], ["tag", "-f", "v1"]):
+            subprocess.run([*git, *words], check=True, env=plain, capture_output=True)
+        return subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()
+
+    first = release("hello", "")
+    show("schedule", "create", f"file://{repository}@v1", "--id", "greeting", "--every", "2s", "--trust", first)
+    until(lambda: succeeded("greeting"))
+    print("\n# Upstream moves the tag v1.", flush=True)
+    second = release("bonjour", "tools_required: [tar]\n")
+    until(lambda: ask("schedule", "show", "greeting")["last_decision"]["reason"] == "upstream_moved")
+    show("schedule", "list")
+    show("inbox", "show", "greeting")
+    show("inbox", "approve", "greeting", "--sha", second)
+    until(lambda: succeeded("greeting")[0]["resolved_sha"] == second)
+    show("runs", "logs", succeeded("greeting")[0]["id"])
+    show("schedule", "history", "greeting")
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory(prefix="ontick-demo-") as folder:
         os.environ["ONTICK_HOME"] = folder
+        (Path(folder) / "config.toml").write_text('upstream_poll = "2s"\n')
         print("$ ontick work &", flush=True)
         driver = subprocess.Popen([*ONTICK, "work"], stderr=subprocess.DEVNULL)
         try:
             until(lambda: ask("status")["online"])
             local_schedules(Path(folder))
+            remote_schedule(Path(folder) / "upstream")
             show("status")
         finally:
             driver.terminate()

@@ -9,6 +9,7 @@ from ontick_driver.usecases.views import LineView, RunView, ScheduleStatus, Sche
 from ontick_registry.durations import HOUR, MINUTE, SECOND, format_duration
 from ontick_registry.instants import to_datetime
 from ontick_registry.schedules.document import lookup
+from ontick_registry.text import counted
 from ontick_registry.zones import LOCAL, zone_info
 
 
@@ -71,6 +72,8 @@ def standing(view: ScheduleView, now: int) -> str:
     if view.status is ScheduleStatus.PAUSED:
         until = f" until {wall_time(view.paused_until, view.zone)}" if view.paused_until else ""
         return f"paused{until}" + (f": {view.pause_note}" if view.pause_note else "")
+    if view.overdue:
+        return f"{counted(view.overdue, 'slot')} overdue"
     return decision(view.last_decision, now)
 
 

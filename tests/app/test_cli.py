@@ -46,6 +46,8 @@ def test_edit_changes_what_is_passed_and_show_goes_back(site):
     shown, before = site.json("schedule", "show", "job"), path.read_bytes()
     site.ontick("schedule", "edit", "job", "--file", "-", input=json.dumps(shown))
     assert path.read_bytes() == before
+    rezoned = json.dumps(shown | {"zone": "Asia/Tokyo"})
+    assert "schedule_tz" in site.ontick("schedule", "edit", "job", "--file", "-", input=rezoned, code=1).stderr
     site.ontick("schedule", "edit", "job", "--file", "-", input=json.dumps(shown | {"every": "2h", "name": "Mine"}))
     assert site.document("job") == expected | {"every": "2h", "name": "Mine"}
     stale = site.ontick("schedule", "edit", "job", "--file", "-", input=json.dumps(shown), code=1)
@@ -218,3 +220,9 @@ def test_accents_survive_an_ascii_locale(site):
     site.write("job", command="echo café > ~/café", manual=True)
     site.ontick("schedule", "run", "job", env={"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"})
     assert site.lines("café") == ["café"]
+
+
+def test_a_background_child_outlives_the_command_that_ran_it(site):
+    site.ontick("run", "--command", f"({GATED}; echo late; echo alive > ~/child) & true")
+    site.open_gate()
+    until(lambda: site.lines("child"))

@@ -7,8 +7,9 @@ import psutil
 
 from ontick_driver.ledger.ledger import open_ledger
 from ontick_registry.instants import format_instant
-from tests.bench.harness import bare_loop, fresh_site, median_lateness, report, sleep_until, starts
-from tests.support.common import until
+from tests.bench.harness import JOB, bare_loop, fresh_site, median_lateness, report, sleep_until, starts
+from tests.support.common import make_workflow, until
+from tests.support.upstream import Upstream
 
 
 def lateness(slots=20):
@@ -20,6 +21,22 @@ def lateness(slots=20):
         site.write("job", source=str(site.job), schedule="* * * * * *", max_runs=slots)
         time.sleep(slots + 2)
         report("median lateness, one fire a second", median_lateness(site), "ms", floor)
+
+
+def pinned_lateness(slots=20):
+    """With an upstream that never answers."""
+    with fresh_site() as site:
+        upstream = Upstream(site.user_home / "upstream")
+        make_workflow(upstream.folder, steps={"job.sh": JOB.replace("${0%/*}", "$HOME")})
+        pin, ssh = upstream.commit(), site.user_home / "ssh"
+        ssh.write_text('#!/bin/sh\n[ -e ~/hang ] && exec sleep 300\nexec sh -c "$2"\n')
+        ssh.chmod(0o700)
+        env, source = {"GIT_SSH": str(ssh), "GIT_SSH_VARIANT": "simple"}, f"git@slow.invalid:{upstream.folder}"
+        site.ontick("schedule", "create", source, "--cron", "* * * * * *", "--trust", pin, env=env)
+        site.open_gate("hang")
+        site.work(env=env)
+        time.sleep(slots)
+        report("median lateness of a pinned workflow, upstream hung", median_lateness(site), "ms")
 
 
 def burst(count=1000, rounds=3):
@@ -61,4 +78,4 @@ def footprint(count=10_000, idle_seconds=60):
         report("a new file among them is armed in", (time.monotonic() - began) * 1000, "ms")
 
 
-BENCHMARKS = [lateness, burst, footprint]
+BENCHMARKS = [lateness, pinned_lateness, burst, footprint]

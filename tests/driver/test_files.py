@@ -8,12 +8,13 @@ import pytest
 
 from ontick_driver.ledger import sqlite
 from ontick_driver.ledger.ledger import open_ledger
+from ontick_driver.loop.driver import Driver
 from ontick_driver.usecases import declare
 from ontick_driver.usecases.backfill import preview_backfill, start_backfill
-from ontick_driver.usecases.runs import cancel_run, run_now
+from ontick_driver.usecases.runs import cancel_run, run_now, run_source
 from ontick_registry.errors import Invalid, OntickError
 from ontick_registry.schedules.watch import Watcher
-from tests.support.common import make_workflow, until
+from tests.support.common import GATED, make_workflow, until
 
 
 def test_an_invalid_file_keeps_its_cursor_and_its_slots_are_accounted_for(world, caplog):
@@ -200,3 +201,41 @@ def test_broken_settings_stop_nothing(world, caplog):
     world.home.config.write_text("max_parallel = many")
     world.pass_time("2s")
     assert world.statuses() == ["succeeded"] * 3 and "config.toml" in caplog.text
+
+
+def test_backfill_leaves_out_a_slot_that_a_driver_still_owes(world):
+    world.create(at="2027-01-04 13:00", missed="catch-up-once")
+    world.jump("2027-01-04T18:00Z")
+    assert (world.show().status, world.show().overdue) == ("active", 1)
+    assert preview_backfill(world.space, "job", start="2027-01-04", end="2027-01-04", again=True).slots == []
+
+
+def test_an_abandoned_backfill_does_not_resume_by_itself(world):
+    world.create(schedule="0 3 * * *")
+    start_backfill(world.space, preview_backfill(world.space, "job", start="2027-01-01", end="2027-01-02"))
+    world.start()
+    assert world.statuses() == ["cancelled"] * 2
+
+
+def test_a_command_that_waits_its_turn_is_not_an_outage(world):
+    world.configure(max_parallel=1)
+    for command in (GATED, "true", "true"):
+        run = run_source(world.space, {"command": command})
+        world.drivers.append(Driver(world.home, run.queue, only=run.id, clock=lambda: world.now))
+        world.pass_time("70s", settle=False)
+    world.open_gate()
+    world.run_until(lambda: world.statuses() == ["succeeded"] * 3)
+
+
+def test_disabling_overrules_the_end_of_an_earlier_pause(world):
+    world.create(every="1h", enabled=False, pause_until="2027-01-01")
+    world.edit(enabled=False)
+    assert world.show().status == "paused"
+
+
+def test_a_driver_whose_ledger_is_moved_aside_stops_firing(world):
+    driver = world.start()
+    world.create(command="echo >> ~/ran", every="1s")
+    (world.home.state / "ledger.db").rename(world.user_home / "aside.db")
+    world.pass_time("3s")
+    assert driver.is_done and world.lines("ran") == []

@@ -2,7 +2,7 @@ import pytest
 
 from ontick_driver.usecases import declare
 from ontick_driver.usecases.runs import InFlight, cancel_run, run_now
-from tests.support.common import GATED
+from tests.support.common import GATED, make_workflow
 
 
 def slow(world, seconds, **fields):
@@ -181,3 +181,39 @@ def test_waiting_slots_resolve_after_an_outage(world):
     world.jump("2027-01-04T13:00:00.5Z")
     world.start()
     assert world.fates() == ["fired"] + ["missed offline"] * 3
+
+
+def test_a_run_that_is_dropped_gives_its_place_under_max_runs_back(world):
+    occupy_the_only_place(world, max_runs=1)
+    world.jump("2027-01-05T12:30Z")
+    cancel_run(world.space, world.runs(schedule="job")[0].id)
+    finish(world)
+    world.pass_time("2s")
+    world.jump("2027-01-06T12:01Z")
+    assert world.fates() == ["skipped cancelled", "fired"]
+
+
+def test_waiting_slots_resolve_when_the_policy_stops_waiting(world):
+    slow(world, 2, overlap="queue")
+    world.edit(overlap="allow")
+    world.pass_time("1s", settle=False)
+    assert world.fates() == ["fired", "skipped superseded", "fired"]
+
+
+def test_a_removed_schedule_is_not_retried(world):
+    world.start()
+    world.create(command=f"{GATED}; false", every="1s", retries=2)
+    world.pass_time("1s", settle=False)
+    declare.remove(world.space, "job")
+    finish(world)
+    assert [(run.status, run.reason) for run in world.runs()] == [("failed", "not retried: the schedule was removed")]
+
+
+def test_a_queued_run_keeps_the_defaults_it_was_claimed_with(world):
+    steps = {"1.sh": "echo $ONTICK_INPUT_OUT"}
+    make_workflow(world.user_home / "w", "parameters: [{name: out, type: path, default: old}]", steps)
+    occupy_the_only_place(world, source="w")
+    make_workflow(world.user_home / "w", "parameters: [{name: out, default: new}]", steps)
+    finish(world)
+    [run] = world.runs(schedule="job")
+    assert (run.input, world.log(run)) == ({"out": "old"}, "old\n")

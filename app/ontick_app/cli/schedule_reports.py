@@ -68,6 +68,7 @@ def show_one(schedule_id: ScheduleId, /, *, shared: Shared = None, json: Json = 
             ("when", view.cadence),
             *((key, as_text(value)) for key, value in view.declared.items() if key.lower() not in _SHOWN_IN_WORDS),
             ("last slot", decision(view.last_decision, now)),
+            ("overdue", view.overdue or None),
             ("last success", view.last_success and relative(view.last_success, now)),
             ("so far", f"{counts.fired:,} fired, {counts.succeeded:,} succeeded, {counts.failed:,} failed"),
             ("in flight", ", ".join(view.in_flight)),

@@ -70,7 +70,7 @@ def backfill(
     if not json:
         show_slots(plan.slots, plan.zone, space.clock())
     if plan.already_run:
-        say(f"Left out: {counted(len(plan.already_run), 'slot')} that had a run. --again includes them.")
+        say(f"Left out: {counted(len(plan.already_run), 'slot')} that will still fire, or had a run (see --again).")
     slots = counted(len(plan.slots), "slot")
     if not plan.slots or not (yes or (at_terminal() and not json and confirm(f"Run these {slots}?"))):
         if json:

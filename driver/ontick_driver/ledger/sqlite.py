@@ -37,6 +37,7 @@ class SqliteStore:
             "journal_size_limit = 8388608",
         ):
             self.execute(f"PRAGMA {setting}")
+        self._file = self._path.stat()
         migrate(self, has_schema=lambda: bool(self.execute("SELECT 1 FROM sqlite_master WHERE name = 'migrations'")))
 
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
@@ -67,6 +68,12 @@ class SqliteStore:
         before, self._version = self._version, int(self.execute("PRAGMA data_version")[0][0])
         return before != self._version
 
+    def was_replaced(self) -> bool:
+        try:
+            return not os.path.samestat(self._file, self._path.stat())
+        except FileNotFoundError:
+            return True
+
     def close(self) -> None:
         self._connection.close()
 
@@ -81,7 +88,7 @@ class SqliteStore:
                 raise
             damaged = type(error) is sqlite3.DatabaseError
             fix = (
-                "Restore it, or move it aside"
+                "Stop every driver, then restore it or move it aside"
                 if damaged
                 else "Check that its disk has space and that you can write there"
             )

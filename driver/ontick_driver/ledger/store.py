@@ -26,6 +26,9 @@ class Store(Protocol):
     def changed_elsewhere(self) -> bool:
         """Whether anyone else has committed since this was last asked."""
 
+    def was_replaced(self) -> bool:
+        """Whether those who open the ledger now would get another one than this."""
+
     def close(self) -> None: ...
 
 

@@ -11,7 +11,7 @@ from ontick_driver.loop.broken_files import SAVE_TIME, BrokenFiles
 from ontick_driver.records import Cause, Cursor, Line, Outcome, Reason, Run, Standing, Status, Trigger
 from ontick_driver.rules.admit import Load, Verdict, admit_slot, admit_waiting, catch_up_delay
 from ontick_driver.rules.plan import Moment, is_spent, plan
-from ontick_registry.durations import MINUTE
+from ontick_registry.durations import MINUTE, SECOND
 from ontick_registry.instants import NEVER, format_instant
 from ontick_registry.schedules.catalog import Catalog, Entry
 from ontick_registry.schedules.model import Schedule
@@ -92,6 +92,10 @@ class Claim:
             self._admit(schedule, result.cursor, result.fire)
             result.lines = sorted([*result.lines, result.fire], key=lambda line: line.last_slot)
         record_plan(self._ledger, before, result, self._moment.now)
+        if result.cursor.standing is Standing.FINISHED and any(
+            run.started_at is None for run in self._ledger.runs.in_flight(schedule.id)
+        ):
+            return self._moment.now + SECOND  # If that run is dropped, its place under max_runs comes back.
         return result.wake_at
 
     def _admit(self, schedule: Schedule, cursor: Cursor, line: Line) -> None:
@@ -102,6 +106,9 @@ class Claim:
         cursor.newest_fired = max(cursor.newest_fired, line.last_slot)
         in_flight, waiting = ledger.runs.in_flight(schedule.id), ledger.history.waiting(schedule.id)
         verdict = admit_slot(schedule.overlap, _load(in_flight, waiting))
+        if verdict in (Verdict.START, Verdict.WAIT_INSTEAD, Verdict.CANCEL_AND_WAIT):
+            for older in waiting:
+                lifecycle.resolve(ledger, older, Outcome.SKIPPED, Reason.SUPERSEDED, now)
         if verdict is Verdict.START:
             self._fire(schedule, cursor, line)
         elif verdict in (Verdict.SKIP, Verdict.SKIP_FULL):
@@ -115,8 +122,6 @@ class Claim:
             self._note(f"{schedule.id}: {_summary(line)}: {line.reason.words}")
         else:
             line.outcome, line.reason = Outcome.WAITING, Reason.OVERLAP
-            for older in waiting if verdict is not Verdict.WAIT else ():
-                lifecycle.resolve(ledger, older, Outcome.SKIPPED, Reason.SUPERSEDED, now)
             for run in in_flight if verdict is Verdict.CANCEL_AND_WAIT else ():
                 if run.is_tick:
                     cursor.fired -= run.worker is None and run.attempt == 1
@@ -144,6 +149,7 @@ class Claim:
         """The file is broken, gone or another identity's. Its cursor stays, unless it is gone for good."""
         ledger, now = self._ledger, self._moment.now
         if cursor.standing is Standing.REMOVED:
+            lifecycle.withdraw(ledger, cursor.schedule_id, Reason.REMOVED, now)
             return NEVER
         handed_over = entry is not None and entry.queue not in (None, ledger.queue)
         standing = Standing.INVALID if entry else Standing.ABSENT

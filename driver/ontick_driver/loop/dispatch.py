@@ -8,7 +8,7 @@ from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.ledger.runs import Taken
 from ontick_driver.loop.broken_files import SAVE_TIME
 from ontick_driver.loop.claim import Claim
-from ontick_driver.records import Outcome, Reason, Run, Status, StepRecord
+from ontick_driver.records import Outcome, Reason, Run, Standing, Status, StepRecord
 from ontick_driver.rules.admit import free_places, retry_delay
 from ontick_driver.runner.attempt import Ending, Report
 from ontick_registry.durations import format_duration
@@ -119,6 +119,9 @@ def _end_attempt(ledger: Ledger, catalog: Catalog, run: Run, ending: Ending, at:
             worker=None,
             not_before=at + delay,
         )
+        cursor = ledger.cursors.get(run.schedule_id) if run.schedule_id else None
+        if cursor and cursor.standing is Standing.REMOVED:
+            lifecycle.drop(ledger, run, Outcome.SKIPPED, Reason.REMOVED, at)
         return
     lifecycle.finish(ledger, run, ending.status, at, reason=ending.reason, exit_code=ending.exit_code)
     schedule = catalog.own_schedule(run.schedule_id) if run.is_tick and run.schedule_id else None

@@ -24,7 +24,7 @@ from ontick_driver.runner.attempt import Attempt, Setting
 from ontick_driver.runner.environment import install_own_command
 from ontick_registry import zones
 from ontick_registry.durations import SECOND
-from ontick_registry.errors import OntickError, explain_os_error
+from ontick_registry.errors import explain_os_error
 from ontick_registry.home import Home
 from ontick_registry.host.machine import boot_id, host_name
 from ontick_registry.instants import NEVER, Clock, system_clock
@@ -70,7 +70,7 @@ class Driver:
         self._stop_requests = 0
         self._trouble = ""
         self._review_everything = False
-        self.is_ready = False
+        self.is_ready = self.is_displaced = False
 
     def files_changed(self, schedule_ids: set[str]) -> None:
         """Safe from any thread."""
@@ -107,6 +107,9 @@ class Driver:
             self._alertness = Alertness(now)
         if self._alertness.look(now) or not 0 < self._next_glance - now <= _GLANCE:
             self._glance(now)
+        if self.is_displaced and not self.is_stopping:
+            log.error("%s was removed or replaced, so this driver stops. Start it again.", self.home.state)
+            self.request_stop()
         if self._stop_requests > 1:
             self._crew.stop_all("the driver was told to stop")
         if 0 < self._blocked_until - now <= _RETRY:
@@ -163,8 +166,8 @@ class Driver:
         if self.catalog.check_folder():
             self._review_everything = True
         try:
-            if not self.ledger.liveness.has_lock_file(self.me.id):
-                raise OntickError(f"{self.home.state} was removed or replaced under this driver. Start it again.")
+            if self.ledger.store.was_replaced() or not self.ledger.liveness.has_lock_file(self.me.id):
+                self.is_displaced = True
             if self.settings.refresh() or recovery.dead_peers(self.ledger, self.me):
                 self._next_pass = 0
         except (LedgerUnavailable, OSError):

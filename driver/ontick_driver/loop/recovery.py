@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from ontick_driver import lifecycle
 from ontick_driver.ledger.ledger import Ledger
-from ontick_driver.records import Line, Outcome, Reason, Run, Status, Worker
+from ontick_driver.records import Line, Outcome, Reason, Role, Run, Status, Worker
 from ontick_driver.rules.plan import GRACE, may_start_late
 from ontick_driver.runner.logs import log_path
 from ontick_registry.durations import DAY
@@ -51,12 +51,14 @@ def apply_missed_rule(ledger: Ledger, catalog: Catalog, now: int, *, sparing: st
     unstarted: dict[str, list[tuple[int, Run | Line]]] = defaultdict(list)
     for schedule_id in ledger.history.ids_waiting():
         unstarted[schedule_id] += [(line.last_slot, line) for line in ledger.history.waiting(schedule_id)]
+    # A command that is waiting for its own runs is their driver.
+    attended = any(it.role is Role.SOLO and ledger.liveness.is_alive(it.id) for it in ledger.workers.of_queue())
     for run in ledger.runs.queued():
-        if run.lane or run.id == sparing:
+        if (sparing and sparing in (run.id, run.lane)) or (attended and not run.is_tick):
             continue
         if run.is_tick and run.attempt == 1:
             unstarted[run.schedule_id or ""].append((run.scheduled_for or 0, run))
-        elif now - max(run.not_before, run.created_at) > GRACE and not _catches_up(catalog, run):
+        elif run.lane or (now - max(run.not_before, run.created_at) > GRACE and not _catches_up(catalog, run)):
             lifecycle.drop(ledger, run, Outcome.MISSED, Reason.OFFLINE, now)
 
     for schedule_id, slots in unstarted.items():

@@ -44,6 +44,8 @@ def work(home: Home, queue: str) -> None:
             stopping.set()
             watcher.stop()
             driver.close()
+    if driver.is_displaced:
+        raise OntickError("The driver stopped because its ledger was taken away.")
     log.info("stopped")
 
 

@@ -24,7 +24,7 @@ from ontick_registry.home import Home
 from ontick_registry.host.spawn import Child
 from ontick_registry.instants import Clock
 from ontick_registry.text import printable
-from ontick_registry.workflows.inputs import complete_input, input_variables
+from ontick_registry.workflows.inputs import input_variables
 from ontick_registry.workflows.job import compile_job
 from ontick_registry.workflows.model import Step, Workflow
 
@@ -143,7 +143,7 @@ class Attempt:
         env |= {
             **self._secrets(workflow),
             **run_variables(self._run, last_success=self._last_success, output=self._output),
-            **input_variables(complete_input(workflow.header.parameters, job.input or {})),
+            **input_variables(job.input or {}),
         }
         cwd = job.cwd or workflow.folder or self._setting.environment["HOME"]
         try:

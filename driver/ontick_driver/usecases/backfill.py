@@ -8,7 +8,7 @@ from msgspec import Struct
 from ontick_driver import lifecycle
 from ontick_driver.consent import blocked
 from ontick_driver.records import Run, Trigger, new_id
-from ontick_driver.rules.plan import GRACE, follow
+from ontick_driver.rules.plan import plan
 from ontick_driver.usecases.views import SlotView
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.cadence.slots import slots_after
@@ -23,6 +23,7 @@ MAX_SLOTS = 10_000
 class Backfill(Struct, frozen=True):
     schedule_id: str
     zone: str
+    again: bool
     slots: list[SlotView]
     already_run: list[SlotView]
 
@@ -30,20 +31,19 @@ class Backfill(Struct, frozen=True):
 def preview_backfill(space: Workspace, wanted: str, *, start: str, end: str, again: bool = False) -> Backfill:
     """The past slots from `start` to `end`, both included; a bare date as `end` means all of that day."""
     schedule, moment = space.find_approved(wanted), space.moment()
-    cursor = follow(
+    cursor = plan(
         space.queue, schedule, space.ledger.cursors.get(schedule.id), moment, blocked(space.ledger, schedule)
     ).cursor
     zone = zone_info(cursor.zone)
     first, last = _bound(start, "from", cursor.zone), _bound(end, "to", cursor.zone)
     if first > last:
         raise Invalid("it is after --to", "Swap them", field="--from")
-    # A slot that a driver may yet fire is not past.
-    last = min(last, max(cursor.position, moment.now - schedule.timing.jitter - GRACE), moment.now)
+    last = min(last, cursor.position if schedule.timing.jitter else moment.now, moment.now)
     cadence = schedule.timing.cadence(zone=cursor.zone, anchor=cursor.anchor)
     if (count := cadence.count(first - 1, last)) > MAX_SLOTS:
         raise Invalid(f"the range holds {count:,} slots", f"Backfill at most {MAX_SLOTS:,} at a time", field="--from")
-    done = set() if again else space.ledger.runs.slots_run(schedule.id, first, last)
-    result = Backfill(schedule.id, cursor.zone, [], [])
+    done = _spoken_for(space, schedule, first, last, again=again)
+    result = Backfill(schedule.id, cursor.zone, again, [], [])
     for slot in takewhile(lambda slot: slot.at <= last, slots_after(cadence, first - 1)):
         if not (slot.shifted and schedule.dst_gap is DstGap.SKIP):
             (result.already_run if slot.at in done else result.slots).append(SlotView.of(slot, zone))
@@ -52,13 +52,22 @@ def preview_backfill(space: Workspace, wanted: str, *, start: str, end: str, aga
 
 def start_backfill(space: Workspace, backfill: Backfill) -> list[Run]:
     schedule, lane = space.find_approved(backfill.schedule_id), f"backfill:{new_id()}"
-    runs = [_run_for(space, schedule, slot, lane) for slot in backfill.slots]
     with space.ledger.transaction():
+        taken = _spoken_for(space, schedule, 0, NEVER, again=backfill.again)
+        runs = [_run_for(space, schedule, slot, lane) for slot in backfill.slots if slot.scheduled_for not in taken]
         for place, run in enumerate(runs):
             run.not_before = NEVER if place else 0
             space.ledger.runs.add(run)
     space.ledger.wake_drivers()
     return runs
+
+
+def _spoken_for(space: Workspace, schedule: Schedule, first: int, last: int, *, again: bool) -> set[int]:
+    """The slots that a driver is still going to fire and, unless `again`, those that have had a run."""
+    ledger = space.ledger
+    owed = plan(space.queue, schedule, ledger.cursors.get(schedule.id), space.moment(), blocked(ledger, schedule)).fire
+    slots = {line.last_slot for line in (*ledger.history.waiting(schedule.id), owed) if line}
+    return slots if again else slots | ledger.runs.slots_run(schedule.id, first, last)
 
 
 def _run_for(space: Workspace, schedule: Schedule, slot: SlotView, lane: str) -> Run:

@@ -1,5 +1,7 @@
 """Reading the inbox."""
 
+from contextlib import suppress
+
 from msgspec import Struct
 
 from ontick_driver import attention, consent, upstream
@@ -8,9 +10,11 @@ from ontick_driver.git.review import Capabilities, Commit, Contents, contents_of
 from ontick_driver.records import Item, Resolution
 from ontick_driver.usecases.views import Instant, instant
 from ontick_driver.usecases.workspace import Workspace
-from ontick_registry.errors import NotFound, OntickError, quoted
+from ontick_registry.errors import Invalid, NotFound, OntickError, quoted
 from ontick_registry.gitref import GitRef, parse_ref, short
-from ontick_registry.text import one_line, printable
+from ontick_registry.schedules.document import parse_document
+from ontick_registry.schedules.fields import read_fields
+from ontick_registry.text import one_line, printable, read_bytes
 from ontick_registry.workflows.model import Header
 
 
@@ -129,8 +133,9 @@ def _review(
     store = Repository(space.home, ref).store
     changed, diff = diff_of(store, ref, old_sha, new_sha)
     rewritten = old_sha is not None and is_rewritten(store, old_sha, new_sha)
-    entry = space.catalog.refresh(item.schedule_id)
-    given = (entry.schedule.job.input if entry and entry.schedule else None) or {}
+    given = {}
+    with suppress(Invalid, OSError):
+        given = read_fields(parse_document(read_bytes(space.catalog.path_of(item.schedule_id)))).get("input", {})
     wanting = [it.name for it in (after.header or Header()).parameters if it.required and it.default is None]
     needed = [one_line(name) for name in wanting if name not in given]
     notes = []

@@ -13,7 +13,7 @@ from ontick_driver.records import Role, Run, Status, Trigger
 from ontick_driver.usecases.views import Instant, RunView, StepView, instant, slot_time
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import NotFound, OntickError, quoted
-from ontick_registry.schedules.build import build_job, require_fit
+from ontick_registry.schedules.build import build_job, fitted
 from ontick_registry.schedules.draft import edited
 from ontick_registry.schedules.fields import read_fields
 from ontick_registry.text import printable
@@ -48,7 +48,7 @@ def run_source(space: Workspace, fields: Mapping[str, object]) -> Run:
     header = space.header_of(job)
     if header is None or not is_approved(space.ledger, job):
         raise OntickError(f"{job.source} has not been approved at this commit.")
-    require_fit(job, header)
+    job = fitted(job, header)
     tags = (*read.get("tags", ()), *header.tags)
     run = lifecycle.new_run(space.queue, job, workflow=header.id, tags=tags, trigger=Trigger.MANUAL, now=space.clock())
     with space.ledger.transaction():

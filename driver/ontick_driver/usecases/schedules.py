@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import islice
 
 from ontick_driver import consent
-from ontick_driver.records import Cause, Cursor, Line, Reason, Standing
+from ontick_driver.records import Cause, Cursor, Line, Outcome, Reason, Standing
 from ontick_driver.rules.plan import Moment, cadence_of, is_spent, plan
 from ontick_driver.usecases.views import Counts, LineView, ScheduleStatus, ScheduleView, SlotView, instant, slot_time
 from ontick_driver.usecases.workspace import Workspace
@@ -43,6 +43,9 @@ def declaration_in(space: Workspace, wanted: str, shown: Document) -> tuple[Docu
     if "revision" not in shown:
         return shown, None
     view = show_schedule(space, wanted)
+    for key, field in (("zone", "schedule_tz"), ("body", "source or command"), ("cadence", "schedule, every or at")):
+        if shown["revision"] == view.revision and shown.get(key, getattr(view, key)) != getattr(view, key):
+            raise Invalid("this key only reports", f"Change {field} instead", field=key)
     declared = {key: value for key, value in shown.items() if key not in ScheduleView.__struct_fields__}
     # Keys that the view's own hid go back as they were, and a name that the manifest gave is not copied in.
     hidden = {
@@ -73,11 +76,14 @@ def view_of(space: Workspace, entry: Entry, moment: Moment, *, slots: int) -> Sc
         view.counts = Counts(cursor.fired, cursor.succeeded, cursor.failed, cursor.failures_in_a_row)
         view.last_success = instant(cursor.last_success)
     if schedule := entry.schedule:
-        cursor = plan(ledger.queue, schedule, cursor, moment, consent.blocked(ledger, schedule)).cursor
+        planned = plan(ledger.queue, schedule, cursor, moment, consent.blocked(ledger, schedule))
+        cursor = planned.cursor
+        view.overdue = sum(line.slots for line in planned.lines if line.outcome is Outcome.MISSED)
+        view.overdue += bool(planned.fire and planned.fire.reason)
         view.cadence, view.zone = describe(schedule.timing), cursor.zone
         view.next = list(islice(coming_slots(schedule, cursor), slots))
         view.status, view.pause_note = (
-            status_of(schedule, cursor),
+            ScheduleStatus.ACTIVE if planned.fire else status_of(schedule, cursor),
             schedule.pause_reason if cursor.paused_until else None,
         )
         view.paused_until = slot_time(cursor.paused_until) if 0 < cursor.paused_until < NEVER else None

@@ -88,6 +88,7 @@ class ScheduleView(Struct):
     paused_until: SlotTime | None = None
     pause_note: str | None = None
     upstream_error: str | None = None
+    overdue: int = 0  # Slots that passed with no driver to account for them.
     next: list[SlotView] = []
     last_decision: LineView | None = None
     last_success: Instant | None = None

@@ -8,9 +8,9 @@ by the time another driver sees the first one dead, the marker exists if and onl
 import ctypes
 import os
 import select
+import subprocess
 import sys
 import threading
-import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
@@ -126,7 +126,7 @@ class Child:
         if self._exit_notice is not None:
             os.close(self._exit_notice)
         if self._pipe_open:
-            threading.Thread(target=_discard, args=(self._output,), daemon=True).start()
+            threading.Thread(target=_discard, args=(self._output,), daemon=False).start()
         else:
             os.close(self._output)
         return code
@@ -139,7 +139,19 @@ def _has_exited(pid: int) -> bool:
 
 
 def _discard(output: int) -> None:
-    """A child left in the background would die of SIGPIPE if nobody read what it prints."""
-    while os.read(output, 65_536):
-        time.sleep(0.001)
+    """A child left in the background would die of SIGPIPE if nobody read what it prints, even once we are gone."""
+    hang_up = select.poll()
+    hang_up.register(output, 0)
+    if not hang_up.poll(100):  # Usually the pipe is open only because another spawn holds it for a moment.
+        with suppress(OSError):
+            reader = ["/bin/sh", "-c", "exec 3<&0; /bin/cat <&3 &"]
+            subprocess.run(
+                reader,
+                stdin=output,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                env={},
+                cwd="/",
+                start_new_session=True,
+            )
     os.close(output)

@@ -51,12 +51,12 @@ def _pin(fields: Mapping[str, Any]) -> str | None:
     return pin
 
 
-def require_fit(job: Job, header: Header) -> None:
-    """That the job gives the workflow what it asks for. Approving a remote one is what grants its secrets."""
-    complete_input(header.parameters, job.input or {})
+def fitted(job: Job, header: Header) -> Job:
+    """The job with its input complete, if it grants what the workflow asks for, as approving a remote one does."""
     if job.remote is None and (wanted := [name for name in header.secrets if name not in job.secrets]):
         problem = f"the workflow asks for {', '.join(wanted)}, which it is not granted"
         raise Invalid(problem, f"Grant it under secrets, or with --secrets {','.join(wanted)}", field="secrets")
+    return replace(job, input=complete_input(header.parameters, job.input or {}) or None) if header.parameters else job
 
 
 def build_schedule(schedule_id: str, fields: Mapping[str, Any], header_of: HeaderOf) -> Schedule:
@@ -66,9 +66,11 @@ def build_schedule(schedule_id: str, fields: Mapping[str, Any], header_of: Heade
         # Until a commit is approved its manifest has no say, so a file that leaves the cadence to it has none.
         header = Header(id=job.remote.name if job.remote else "")
         fields = fields if any(name in fields for name in CADENCES) else {**fields, "manual": True}
-    require_fit(job, header)
+    job = fitted(job, header)
     timing = _timing(fields, header)
     if fields.get("jitter"):
+        if timing.kind is Kind.REBOOT:
+            raise Invalid("@reboot has no slot to delay", "Remove it, or start the command with sleep", field="jitter")
         share = int.from_bytes(hashlib.sha256(schedule_id.encode()).digest()[:8])
         timing = replace(timing, jitter=share % fields["jitter"])
     if fields.get("after_skip") is AfterSkip.ON_COMPLETION and timing.kind is not Kind.EVERY:

@@ -22,7 +22,7 @@ def _without_repeats(pairs: list[tuple[str, object]]) -> Document:
     document = dict(pairs)
     if len(document) < len(pairs):
         for key, count in Counter(key for key, _ in pairs).items():
-            if count > 1 and not key.startswith(("_", "$")):
+            if count > 1:
                 raise Invalid("the field appears twice", "Keep one of them", field=key[:80])
     return document
 

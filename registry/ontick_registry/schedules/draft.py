@@ -56,6 +56,8 @@ def edited(document: Mapping[str, object], changes: Mapping[str, object], header
     for group in (BODIES, CADENCES):
         if any(changes.get(name) for name in group):
             changes = {**dict.fromkeys(group), **changes}
+    if "enabled" in changes:  # An end that is left over, past or not, would overrule it.
+        changes = {"pause_until": None, **changes}
     if "source" in changes and changes["source"] != lookup(document, "source"):
         stale = ("resolved_sha",) if is_remote(str(changes["source"])) else ("resolved_sha", "on_move")
         changes = {**dict.fromkeys(stale), **changes}
