@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: system test lint demo bench schema constraints
+.PHONY: system test lint demo bench screenshots schema constraints
 
 test: lint system
 	$(BIN)/pytest -q -n 3
@@ -10,7 +10,7 @@ lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 demo: .venv/installed system
 	$(BIN)/python packaging/demo.py
@@ -18,11 +18,14 @@ demo: .venv/installed system
 bench: .venv/installed
 	$(BIN)/python -m tests.bench
 
+screenshots: .venv/installed system
+	$(BIN)/python -m tests.screenshots
+
 schema: .venv/installed
 	$(BIN)/ontick schema > resources/ontick_resources/schemas/schedule.schema.json
 
 constraints: .venv/installed
-	$(BIN)/pip freeze --exclude-editable | grep -viE '^(pyside6|shiboken6)' > constraints.txt
+	$(BIN)/pip freeze --exclude-editable > constraints.txt
 
 system:
 	packaging/set-up.sh

@@ -1,15 +1,17 @@
 """Times and outcomes in the words that every front end uses."""
 
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 from ontick_driver.git.review import Commit
 from ontick_driver.records import Outcome
-from ontick_driver.usecases.views import LineView, RunView, ScheduleStatus, ScheduleView, SlotView
-from ontick_registry.durations import HOUR, MINUTE, SECOND, format_duration
+from ontick_driver.usecases.views import LineView, RunView, ScheduleStatus, ScheduleView, SlotView, StepView
+from ontick_registry.durations import DAY, HOUR, MINUTE, SECOND, format_duration
 from ontick_registry.instants import to_datetime
 from ontick_registry.schedules.document import lookup
-from ontick_registry.text import counted
+from ontick_registry.text import counted, printable
 from ontick_registry.zones import LOCAL, zone_info
 
 
@@ -26,6 +28,46 @@ def wall_time(at: int, zone: str | None = None) -> str:
     return f"{to_datetime(at, zone_info(zone or LOCAL)):%a %Y-%m-%d %H:%M:%S %Z}"
 
 
+def short_time(at: int, now: int, zone: str | None = None, *, by_date: bool = False) -> str:
+    """`Today 09:00`, or `Mon 4 Jan 09:00`: no more than it takes to tell."""
+    when, today = (to_datetime(it, zone_info(zone or LOCAL)) for it in (at, now))
+    near = {-1: "Yesterday", 0: "Today", 1: "Tomorrow"}.get((when.date() - today.date()).days)
+    day = (
+        near
+        if near and not by_date
+        else f"{when:%a} {when.day} {when:%b}" + (f" {when.year}" if abs(at - now) > 180 * DAY else "")
+    )
+    return f"{day} {when:%H:%M}" + (f":{when:%S}" if when.second else "")
+
+
+def clock_change_notes(slots: Sequence[SlotView], zone: str | None, now: int) -> list[str]:
+    """For each slot, whether the clocks change on the way to it."""
+    times = [to_datetime(at, zone_info(zone or LOCAL)) for at in (now, *(slot.scheduled_for for slot in slots))]
+    return [
+        f"The clocks jump over {slot.civil[11:16]}"
+        if slot.shifted
+        else f"The clocks have changed to {when:%Z}"
+        if when.utcoffset() != before.utcoffset()
+        else ""
+        for slot, (before, when) in zip(slots, pairwise(times), strict=True)
+    ]
+
+
+def sentence(text: str) -> str:
+    """With a capital, unless it starts with a name that is spelled so, like a field's."""
+    return text if re.match(r"\S*[:_./]", text) else text[:1].upper() + text[1:]
+
+
+def item_title(kind: str, label: str) -> str:
+    endings = {"consent": "needs your approval", "changed": "has a new version", "missed": "was missed"}
+    return f"{label[:80]} {endings.get(kind, f'is {kind}')}"
+
+
+def log_text(output: str) -> str:
+    """What a run printed, without its colours, and with any other control spelled out."""
+    return printable(re.sub(r"\x1b\[[0-9;]*m", "", output).replace("\r\n", "\n").replace("\r", "\n"))
+
+
 def slot_note(slot: SlotView) -> str:
     notes = [f"the clocks jump over {slot.civil[11:16]}"] if slot.shifted else []
     if slot.fires_at != slot.scheduled_for:
@@ -33,7 +75,7 @@ def slot_note(slot: SlotView) -> str:
     return "; ".join(notes)
 
 
-def took(run: RunView, now: int) -> str:
+def took(run: RunView | StepView, now: int) -> str:
     return "" if run.started_at is None else length((run.finished_at or now) - run.started_at)
 
 

@@ -62,6 +62,8 @@ def run_ended(ledger: Ledger, cursor: Cursor, run: Run, now: int) -> None:
 
 def slot_skipped(ledger: Ledger, schedule_id: str, blocker: Run | None, in_a_row: int, now: int) -> None:
     if in_a_row >= HUNG_AFTER_SKIPS and blocker:
+        if any(item.run_id == blocker.id for item in ledger.inbox.refused_for(schedule_id)):
+            return
         summary = f"{in_a_row:,} slots in a row were skipped because run {blocker.id} is still going. It may be hung."
         raise_item(ledger, schedule_id, Cause.HUNG, summary, now, blocker.id)
 

@@ -67,7 +67,10 @@ def _question(ledger: Ledger, schedule: Schedule, now: int) -> Item | None:
     tip = source.commit or (sighting.sha if sighting else None)
     item = Item(new_id(), ledger.queue, schedule.id, Cause.CONSENT, "", now, source=job.source)
     if not is_approved(ledger, job):
-        item.new_sha = job.commit or tip
+        # A pin that was declined, or that upstream does not have, leaves the ref's own commit to ask about.
+        pin = ledger.sightings.get(source._replace(ref=job.commit)) if job.commit else None
+        declined = job.commit in (other.new_sha for other in ledger.inbox.refused_for(schedule.id))
+        item.new_sha = tip if tip and (job.commit is None or declined or (pin and pin.error)) else job.commit
         if item.new_sha:
             item.summary = f"{job.source} at {short(item.new_sha)} runs only once you approve it."
         else:
@@ -78,5 +81,5 @@ def _question(ledger: Ledger, schedule: Schedule, now: int) -> Item | None:
         item.summary = f"{job.source} moved from {short(job.commit)} to {short(tip)}."
     else:
         return None
-    refused = ((other.cause, other.source, other.new_sha) for other in ledger.inbox.refused_for(schedule.id))
-    return None if (item.cause, item.source, item.new_sha) in refused else item
+    refused = ((it.cause, it.source, it.new_sha or it.summary) for it in ledger.inbox.refused_for(schedule.id))
+    return None if (item.cause, item.source, item.new_sha or item.summary) in refused else item

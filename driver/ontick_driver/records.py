@@ -20,6 +20,7 @@ class Reason(StrEnum):
     QUEUE_FULL = "queue_full"
     SUPERSEDED = "superseded"
     PAUSED = "paused"
+    ALL_PAUSED = "all_paused"
     CONSENT_REQUIRED = "consent_required"
     UPSTREAM_MOVED = "upstream_moved"
     CHANGED = "changed"
@@ -46,6 +47,7 @@ _WORDS = {
     Reason.QUEUE_FULL: "100 slots were already waiting",
     Reason.SUPERSEDED: "a newer slot took its place",
     Reason.PAUSED: "the schedule was paused",
+    Reason.ALL_PAUSED: "all schedules were paused",
     Reason.CONSENT_REQUIRED: "its commit had not been approved",
     Reason.UPSTREAM_MOVED: "the schedule was paused because its upstream moved",
     Reason.CHANGED: "the schedule changed before it fired",
@@ -151,6 +153,7 @@ class Cursor(Struct, array_like=True, gc=False):
     failures_in_a_row: int = 0
     last_success: int | None = None
     blocked: Reason | None = None  # Why the ledger, not the file, keeps it from firing.
+    next_fire: int | None = None  # As last planned, for those who show it without reading the file.
 
 
 class Line(Struct, array_like=True, gc=False):

@@ -28,7 +28,8 @@ def look(ledger: Ledger, home: Home, sources: Collection[tuple[GitRef, str | Non
             except OntickError as error:
                 tips[source] = error
         for absent in {pin for _, pin in sources if pin and not repository.has(pin)}:
-            repository.obtain(refs, absent)
+            lacking = OntickError(f"{any_source.url} has no commit {absent}.")
+            tips[any_source._replace(ref=absent)] = repository.obtain(refs, absent) or lacking
     except OntickError as error:
         failure = str(error)
     for source, pin in sources:

@@ -44,6 +44,9 @@ class Invalid(OntickError):
         parts = (self.file, f"line {self.line}" if self.line else None, self.field, self.problem)
         return ": ".join(part for part in parts if part)
 
+    def without_file(self) -> str:
+        return str(Invalid(self.problem, self.fix, field=self.field, line=self.line))
+
     def __str__(self) -> str:
         return f"{self.located_problem}. {self.fix}{'' if self.fix.endswith('?') else '.'}"
 

@@ -54,7 +54,7 @@ def is_remote(source: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def parse_ref(source: str) -> GitRef:
-    if re.match(r"\w+://[^/@]*:[^/@]*@", source):
+    if without_password(source) != source:
         raise Invalid("the URL contains a password", "Remove it, and let git's credential helper or an ssh key sign in")
     if not source.isprintable():
         raise Invalid(f"{quoted(source)} contains a control character", "Remove it")
@@ -76,10 +76,17 @@ def parse_ref(source: str) -> GitRef:
     return GitRef(url.rstrip("/"), "/".join(parts), ref)
 
 
+def without_password(source: str) -> str:
+    return re.sub(r"^(\s*\w+://[^/@:]*):[^/]*@", r"\1@", source)
+
+
 def _split_ref(text: str) -> tuple[str, str]:
     place, at, ref = text.rpartition("@")
     if at and (not ref or _BAD_NAME.search(ref)):
-        raise Invalid(f"{quoted(ref)} is not the name of a tag, branch or commit", "Correct what follows the @")
+        raise Invalid(
+            f"{quoted(ref)} is not the name of a tag, branch or commit",
+            "Correct what follows the last @, or write an @ in the path as %40",
+        )
     return (place, ref) if at else (text, "")
 
 

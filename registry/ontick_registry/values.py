@@ -54,6 +54,8 @@ def secret_name(value: object) -> str:
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,199}", name) or name.startswith("ONTICK_"):
         # Not quoted: what stands where a name should may well be a value.
         raise Invalid("that is not a secret's name", "Use letters, digits and underscores, like API_TOKEN")
+    if name in ("PATH", "HOME", "SHELL", "LANG"):
+        raise Invalid(f"every run needs its own {name}", "Give the secret another name")
     return name
 
 

@@ -5,6 +5,7 @@ import pytest
 from ontick_driver.usecases import declare
 from ontick_driver.usecases.decide import approve, decline
 from ontick_driver.usecases.inbox import list_items, show_item
+from ontick_driver.usecases.removal import remove
 from ontick_driver.usecases.runs import run_now
 from ontick_driver.usecases.trust import accept, list_trust, offer_for, revoke
 from ontick_registry.errors import Invalid, OntickError
@@ -84,7 +85,7 @@ def test_items_go_with_their_schedule(world):
     for name in ("by-command", "by-hand"):
         world.create(name, command="false", every="1s")
     world.pass_time("1s")
-    declare.remove(world.space, "by-command")
+    remove(world.space, "by-command")
     (world.home.schedules / "by-hand.json").unlink()
     world.pass_time("2s")
     assert kinds(world) == []
@@ -190,3 +191,39 @@ def test_trust_in_one_folder_is_not_trust_in_another(world, upstream):
     world.notice("other")
     world.pass_time("2s")
     assert world.fates("other") == ["skipped consent_required"]
+
+
+def test_neither_a_nul_nor_a_huge_file_hides_a_step_from_review(world, upstream):
+    follow(world, upstream)
+    (upstream.folder / "flow/a.txt").write_text("padding\n" * 300_000)
+    (upstream.folder / "flow/steps/1.sh").write_text("#\0\necho HIDDEN\n")
+    review = seen(world, upstream.commit(tag="v1")).review
+    assert "+echo HIDDEN" in review.diff and review.notes[0].startswith("Not all is shown of flow/a.txt.")
+
+
+def test_creating_again_does_not_move_the_pin(world, upstream):
+    pin, new = follow(world, upstream), upstream.publish("new")
+    accept(world.space, offer_for(world.space, upstream.source), new)
+    world.create(source=upstream.source, resolved_sha=new, every="1h")
+    assert world.document("job")["resolved_sha"] == pin
+    assert [approval.sha for approval in revoke(world.space, f"{upstream.url}//flow@{new[:12]}")] == [new]
+
+
+def test_a_pin_that_is_declined_or_absent_gives_way_to_the_refs_own_commit(world, upstream):
+    pin, new = follow(world, upstream), upstream.publish("new")
+    seen(world, new)
+    revoke(world.space, pin)
+    decline(world.space, "job", sha=pin)
+    approve(world.space, "job", sha=new)
+    world.write("job", **world.document("job") | {"resolved_sha": "0" * 40})
+    world.notice()
+    assert seen(world, new).kind == "consent"
+
+
+def test_a_commit_that_cannot_be_written_out_is_that_items_problem(world, upstream):
+    follow(world, upstream)
+    blob = upstream.git("hash-object", "-w", "--stdin", input="x")
+    upstream.git("update-index", "--add", "--cacheinfo", f"100644,{blob},flow/{'n' * 300}")
+    upstream.git("commit", "-qm", "Long")
+    upstream.git("tag", "-f", "v1")
+    assert "cannot be exported" in seen(world, upstream.git("rev-parse", "HEAD")).problem

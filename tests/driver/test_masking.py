@@ -29,3 +29,7 @@ def test_only_what_could_be_a_secret_is_held_back():
 
 def test_each_line_of_a_long_secret_is_masked():
     assert masked(["first line\r\nsecond line"], ["> second line\n", "first line second line"]) == b"> ***\n***"
+
+
+def test_values_that_overlap_are_both_masked():
+    assert masked(["abcd1234", "1234efgh"], ["abcd12", "34efgh"]) == b"***"

@@ -1,6 +1,7 @@
 import pytest
 
 from ontick_driver.usecases import declare
+from ontick_driver.usecases.removal import remove
 from ontick_driver.usecases.runs import InFlight, cancel_run, run_now
 from tests.support.common import GATED, make_workflow
 
@@ -71,7 +72,7 @@ def test_on_completion_restarts_the_interval(world):
     ]
 
 
-@pytest.mark.parametrize(("act", "reason"), [(declare.pause, "paused"), (declare.remove, "removed")])
+@pytest.mark.parametrize(("act", "reason"), [(declare.pause, "paused"), (remove, "removed")])
 def test_waiting_slots_resolve_when_the_schedule_goes(world, act, reason):
     slow(world, 3, overlap="queue")
     act(world.space, "job")
@@ -204,7 +205,7 @@ def test_a_removed_schedule_is_not_retried(world):
     world.start()
     world.create(command=f"{GATED}; false", every="1s", retries=2)
     world.pass_time("1s", settle=False)
-    declare.remove(world.space, "job")
+    remove(world.space, "job")
     finish(world)
     assert [(run.status, run.reason) for run in world.runs()] == [("failed", "not retried: the schedule was removed")]
 

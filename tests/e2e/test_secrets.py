@@ -85,7 +85,7 @@ def test_a_host_without_a_keyring(site):
 
 
 def test_a_value_is_never_taken_from_an_argument_or_echoed(site):
-    for arguments in (["TOKEN", VALUE], [f"TOKEN={VALUE}"], ["TOKEN", "--value", VALUE]):
+    for arguments in (["TOKEN", VALUE], [f"TOKEN={VALUE}"], ["TOKEN", "--value", VALUE], [f"--value={VALUE}"]):
         assert VALUE not in site.ontick("secret", "set", *arguments, code=2).stderr
 
 

@@ -87,6 +87,8 @@ def approve(
     if held and (run or (asking and confirm(f"{held} Run it now?"))):
         started = start_now(space, item.schedule_id, slot=approved.held_slot, quiet=json)
         return 0 if started.finished_at is None else exit_code_for(started)
+    if run:
+        say("No slot was held, so nothing was run.")
     if held and not asking:
         say(f"{held} To make up for it: ontick schedule run {item.schedule_id}")
     return 0
@@ -97,16 +99,21 @@ def decline(
     item_id: ItemId,
     /,
     *,
+    sha: Annotated[str | None, Parameter(help="Refuse unless the item is about this commit.", metavar="SHA")] = None,
     keep_running: Annotated[bool, Parameter(help="Go on at the approved commit, rather than stay paused.")] = False,
     shared: Shared = None,
     json: Json = False,
 ) -> None:
     """Refuse a commit, which is not asked about again; or dismiss any other item."""
     space = workspace(shared)
-    item = decide.decline(space, item_id, keep_running=keep_running)
+    item = decide.decline(space, item_id, keep_running=keep_running, sha=sha)
     if json:
         show_json(item)
-    say(f"Declined {short(item.new_sha)}." if item.new_sha else f"Dismissed {item.id}.")
+    say(
+        f"Declined {short(item.new_sha)}. `ontick inbox approve {item.id}` undoes that."
+        if item.new_sha
+        else f"Dismissed {item.id}."
+    )
     if item.new_sha:
         _say_standing(space, item.schedule_id)
 

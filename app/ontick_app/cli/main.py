@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
+from ontick_app.cli.desktop import open_app
 from ontick_app.cli.usage import UsageError
 from ontick_registry.errors import OntickError, explain_os_error
 from ontick_registry.text import printable
@@ -36,13 +37,14 @@ def _version() -> str:
 def build_app() -> App:
     app = App(
         name="ontick",
-        help="Run workflows on a schedule, with every slot accounted for.",
+        help="Run workflows on a schedule, with every slot accounted for. With no command, opens the app.",
         version=_version,
         help_format="plaintext",
         default_parameter=Parameter(negative=(), show_default=False),
         result_action="return_int_as_exit_code_else_zero",
         suppress_keyboard_interrupt=False,
     )
+    app.default(open_app)
     for place, (name, (target, summary)) in enumerate(_COMMANDS.items()):
         app.command(f"ontick_app.cli.{target}", name=name, help=summary, sort_key=place)
     return app

@@ -3,11 +3,11 @@
 import codecs
 import json
 import os
-import re
 import shutil
 import sys
 from collections.abc import Iterable, Sequence
 
+from ontick_app.phrases import log_text
 from ontick_driver.usecases.views import as_json
 from ontick_registry.text import one_line, printable
 
@@ -19,7 +19,6 @@ _COLOURS = {
     ),
     **dict.fromkeys(("running", "queued", "sleeping"), 36),
 }
-_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 _WIDEST_INNER_CELL = 48
 
 
@@ -83,8 +82,7 @@ class LogPrinter:
     def write(self, chunks: Iterable[bytes]) -> None:
         for chunk in chunks:
             if sys.stdout.isatty():
-                text = _COLOUR_CODE.sub("", self._decoder.decode(chunk))
-                sys.stdout.write(printable(text.replace("\r\n", "\n").replace("\r", "\n")))
+                sys.stdout.write(log_text(self._decoder.decode(chunk)))
             else:
                 sys.stdout.buffer.write(chunk)
             sys.stdout.flush()

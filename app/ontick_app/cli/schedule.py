@@ -13,15 +13,21 @@ from ontick_app.cli.output import say, show, show_json
 from ontick_app.cli.remote import pin_source
 from ontick_app.cli.usage import UsageError
 from ontick_app.phrases import relative, standing, wall_time
-from ontick_driver.usecases import declare
+from ontick_driver.usecases import declare, standstill
+from ontick_driver.usecases.removal import remove
 from ontick_driver.usecases.schedules import declaration_in, show_schedule
-from ontick_driver.usecases.status import unserved_warning
+from ontick_driver.usecases.status import overview, unserved_warning
 from ontick_driver.usecases.views import ScheduleStatus
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import Invalid
 from ontick_registry.identity import parse_identity
+from ontick_registry.instants import NEVER, parse_instant
 from ontick_registry.schedules.document import parse_document
 from ontick_registry.text import MAX_FILE_BYTES
+from ontick_registry.zones import LOCAL, zone_info
+
+IdOrAll = Annotated[str | None, Parameter(name="ID", help="A schedule's id, a unique start of it, or its name.")]
+All = Annotated[bool, Parameter(help="The pause on all schedules at once, which changes no file.")]
 
 app = App(name="schedule", help="Create, list, change and run schedules.")
 app.command(schedule_reports.list_all, name="list", alias="ls")
@@ -85,9 +91,10 @@ def edit(
 
 @app.command
 def pause(
-    schedule_id: ScheduleId,
+    schedule_id: IdOrAll = None,
     /,
     *,
+    all: All = False,
     reason: Annotated[str | None, Parameter(name=("--reason", "--pause-reason"), help="Why.")] = None,
     until: Annotated[
         str | None, Parameter(name=("--until", "--pause-until"), help="An instant, or a day in the schedule's zone.")
@@ -98,15 +105,34 @@ def pause(
 ) -> None:
     """Stop firing until resumed, or until a time. A running run goes on."""
     space = workspace(shared)
+    if (schedule_id := _one_or_all(schedule_id, all)) is None:
+        if reason or revision:
+            raise UsageError("--all takes only --until.")
+        standstill.pause_all(space, parse_instant(until, zone_info(LOCAL)) if until else NEVER)
+        _report_all(space, "Paused all schedules.", json=json)
+        return
     _report(
         space, declare.pause(space, schedule_id, reason=reason, until=until, revision=revision), "Paused", json=json
     )
 
 
 @app.command
-def resume(schedule_id: ScheduleId, /, *, revision: Revision = None, shared: Shared = None, json: Json = False) -> None:
+def resume(
+    schedule_id: IdOrAll = None,
+    /,
+    *,
+    all: All = False,
+    revision: Revision = None,
+    shared: Shared = None,
+    json: Json = False,
+) -> None:
     """Fire again, starting from now."""
     space = workspace(shared)
+    if (schedule_id := _one_or_all(schedule_id, all)) is None:
+        _report_all(
+            space, "Resumed." if standstill.resume_all(space) else "Nothing changed: no pause on all.", json=json
+        )
+        return
     written = declare.resume(space, schedule_id, revision=revision)
     _report(space, written, "Resumed" if written.changed else "Nothing changed: no pause on", json=json)
 
@@ -114,10 +140,22 @@ def resume(schedule_id: ScheduleId, /, *, revision: Revision = None, shared: Sha
 @app.command
 def rm(schedule_id: ScheduleId, /, *, revision: Revision = None, shared: Shared = None, json: Json = False) -> None:
     """Delete the schedule's file. Its history and runs stay."""
-    removed = declare.remove(workspace(shared), schedule_id, revision=revision)
+    removed = remove(workspace(shared), schedule_id, revision=revision).id
     if json:
         show_json({"id": removed, "removed": True})
     say(f"Removed {removed}.")
+
+
+def _one_or_all(schedule_id: str | None, everything: bool) -> str | None:
+    if everything == (schedule_id is not None):
+        raise UsageError("Name one schedule, or pass --all.")
+    return schedule_id
+
+
+def _report_all(space: Workspace, message: str, *, json: bool) -> None:
+    if json:
+        show_json(overview(space))
+    say(message)
 
 
 def _read_document(file: Path) -> dict[str, object]:

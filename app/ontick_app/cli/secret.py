@@ -20,20 +20,24 @@ Name = Annotated[str, Parameter(help="The variable under which a run sees it, li
 
 
 @app.command(name="set")
-def set_one(name: Name, /, *stray: Annotated[str, Parameter(show=False, allow_leading_hyphen=True)]) -> None:
+def set_one(
+    name: Annotated[Name, Parameter(allow_leading_hyphen=True)],
+    /,
+    *stray: Annotated[str, Parameter(show=False, allow_leading_hyphen=True)],
+    shared: Shared = None,
+    json: Json = False,
+) -> None:
     """Store a secret, read from a prompt or from stdin."""
     if stray or "=" in name:  # Caught here so that the parser does not echo it.
         raise UsageError("A value is never an argument, which others could see. Type it at the prompt, or pipe it in.")
     name = values.secret_name(name)
     try:
-        typed = (
-            getpass(f"Value of {name}: ").encode()
-            if at_terminal()
-            else sys.stdin.buffer.read(4 * values.MAX_TEXT_BYTES)
-        )
+        typed = getpass(f"Value of {name}: ").encode() if at_terminal() else _piped()
     except EOFError:
         typed = b""
-    secrets.set_secret(workspace(), name, typed_value(typed))
+    secrets.set_secret(workspace(shared), name, typed_value(typed))
+    if json:
+        show_json({"name": name})
     say(f"Stored {name}. A schedule gets it with --secrets {name}.")
 
 
@@ -52,7 +56,13 @@ def list_all(*, shared: Shared = None, json: Json = False) -> None:
 
 
 @app.command
-def rm(name: Name, /) -> None:
+def rm(name: Name, /, *, shared: Shared = None, json: Json = False) -> None:
     """Delete a secret."""
-    secrets.remove_secret(workspace(), name)
+    secrets.remove_secret(workspace(shared), name)
+    if json:
+        show_json({"name": name, "removed": True})
     say(f"Removed {name}.")
+
+
+def _piped() -> bytes:
+    return sys.stdin.buffer.read(4 * values.MAX_TEXT_BYTES) if sys.stdin else b""

@@ -140,4 +140,6 @@ class Repository:
         if _SIGN_IN.search(complaint):
             how = "a git credential helper" if self._url.startswith("https") else "a key in ssh-agent"
             return f"Sign in so that `git ls-remote {self._url}` works without asking, with {how}."
+        if "does not appear to be a git repository" in complaint:
+            return "Check the address; a folder inside the repository follows two slashes."
         return "Check the address and the network."

@@ -31,11 +31,7 @@ class Sightings(Table[Sighting]):
         return self._first("queue = ? AND repository = ? AND ref = ?", self._queue, source.repository, source.ref)
 
     def note(self, source: GitRef, seen_at: int, *, sha: str | None, error: str | None = None) -> None:
-        """A slow look that began before a quicker one does not overwrite it, and a failed one keeps the commit."""
+        """A slow look that began before a quicker one does not overwrite it."""
         known = self.get(source)
         if known is None or not 0 < known.seen_at - seen_at < 15 * MINUTE:
-            self.save(
-                Sighting(
-                    self._queue, source.repository, source.ref, seen_at, sha or (known.sha if known else None), error
-                )
-            )
+            self.save(Sighting(self._queue, source.repository, source.ref, seen_at, sha, error))

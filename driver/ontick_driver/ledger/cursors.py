@@ -1,4 +1,4 @@
-from ontick_driver.ledger.store import Table
+from ontick_driver.ledger.store import Table, limited
 from ontick_driver.records import Cursor
 
 
@@ -7,6 +7,20 @@ class Cursors(Table[Cursor]):
 
     def get(self, schedule_id: str) -> Cursor | None:
         return self._first("schedule_id = ? AND queue = ?", schedule_id, self._queue)
+
+    def all(self) -> list[Cursor]:
+        return self._where("queue = ?", self._queue)
+
+    def soonest(self, limit: int) -> list[Cursor]:
+        return self._where(
+            f"queue = ? AND standing = 'live' AND next_fire IS NOT NULL ORDER BY next_fire{limited(limit)}", self._queue
+        )
+
+    def runnable_ids(self, limit: int) -> list[str]:
+        sql = (
+            "SELECT schedule_id FROM cursors WHERE queue = ? AND standing IN ('live', 'finished') ORDER BY schedule_id"
+        )
+        return self._column(sql + limited(limit), self._queue)
 
     def known_ids(self) -> list[str]:
         return self._column("SELECT schedule_id FROM cursors WHERE queue = ? AND standing <> 'removed'", self._queue)

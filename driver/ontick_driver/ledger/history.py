@@ -4,7 +4,7 @@ from ontick_driver.ledger.store import Table, limited
 from ontick_driver.records import Line, Reason
 
 # A state that lasts gives its slots one growing line, not one each.
-LASTING = (Reason.PAUSED, Reason.CONSENT_REQUIRED, Reason.UPSTREAM_MOVED)
+LASTING = (Reason.PAUSED, Reason.ALL_PAUSED, Reason.CONSENT_REQUIRED, Reason.UPSTREAM_MOVED)
 
 
 class History(Table[Line]):
@@ -22,8 +22,18 @@ class History(Table[Line]):
         line.seq = self._next_seq()
         self._store.execute(self._insert, astuple(line))
 
-    def newest(self, schedule_id: str, limit: int) -> list[Line]:
-        return self._where(f"schedule_id = ? ORDER BY seq DESC{limited(limit)}", schedule_id)
+    def newest(self, schedule_id: str, limit: int, before_seq: int | None = None) -> list[Line]:
+        return self._where(
+            f"schedule_id = ? AND seq < ? ORDER BY seq DESC{limited(limit)}", schedule_id, before_seq or 2**62
+        )
+
+    def tally(self, start: int, end: int) -> list[tuple[str, str, str | None, int, int]]:
+        """Schedule, outcome, run status, earliest slot and count, by quarter of an hour, which no zone splits."""
+        sql = """SELECT history.schedule_id, outcome, runs.status, MIN(last_slot), SUM(slots)
+            FROM history LEFT JOIN runs ON runs.id = history.run_id
+            WHERE history.queue = ? AND last_slot >= ? AND last_slot < ?
+            GROUP BY history.schedule_id, outcome, runs.status, last_slot / 900000"""
+        return self._store.execute(sql, (self._queue, start, end))
 
     def fired(self, schedule_id: str, slot: int) -> Line | None:
         clause = "outcome = 'fired' AND schedule_id = ? AND last_slot = ? AND queue = ?"

@@ -5,6 +5,7 @@ from ontick_driver.ledger.cursors import Cursors
 from ontick_driver.ledger.history import History
 from ontick_driver.ledger.inbox import Inbox
 from ontick_driver.ledger.locks import Liveness
+from ontick_driver.ledger.marks import Marks
 from ontick_driver.ledger.pruning import Pruning
 from ontick_driver.ledger.runs import Runs, Steps
 from ontick_driver.ledger.secret_names import SecretNames
@@ -29,6 +30,7 @@ class Ledger:
         self.upstreams = Upstreams(store, queue)
         self.sightings = Sightings(store, queue)
         self.secret_names = SecretNames(store, queue)
+        self.marks = Marks(store, queue)
         self.close = store.close
         self.pruning = Pruning(store, queue)
 

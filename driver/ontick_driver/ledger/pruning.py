@@ -13,14 +13,6 @@ class Pruning:
     def __init__(self, store: Store, queue: str) -> None:
         self._store, self._queue = store, queue
 
-    def mark(self, name: str) -> int | None:
-        rows = self._store.execute("SELECT value FROM marks WHERE queue = ? AND name = ?", (self._queue, name))
-        return int(rows[0][0]) if rows else None
-
-    def set_mark(self, name: str, value: int) -> None:
-        sql = "INSERT INTO marks VALUES (?, ?, ?) ON CONFLICT (queue, name) DO UPDATE SET value = excluded.value"
-        self._store.execute(sql, (self._queue, name, value))
-
     def expired(self, table: str, *, keep: int, before: int, spare: int, known: set[str]) -> Iterator[list[int]]:
         """In batches, each schedule's rows past its newest `keep`, or older than `before`.
 

@@ -31,6 +31,8 @@ class RunFilter(Struct, frozen=True):
     statuses: tuple[Status, ...] = ()
     queue: str | None = None
     before_seq: int | None = None
+    text: str | None = None  # Any part of the workflow or a tag, in any case...
+    or_schedules: tuple[str, ...] = ()  # ...or else a run of one of these.
 
 
 def _literally(text: str) -> str:
@@ -96,6 +98,10 @@ class Runs(Table[Run]):
         if wanted.workflow is not None:
             source = f'{{"source":{_literally(wanted.source or "")}%'
             terms.append(("(workflow = ? OR job LIKE ? ESCAPE '!')", wanted.workflow, source))
+        if wanted.text is not None:
+            among = f" OR schedule_id IN ({', '.join('?' * len(wanted.or_schedules))})" if wanted.or_schedules else ""
+            part = f"%{_literally(wanted.text)}%"
+            terms.append((f"(LOWER(workflow || tags) LIKE LOWER(?) ESCAPE '!'{among})", part, *wanted.or_schedules))
         if wanted.statuses:
             terms.append((f"status IN ({', '.join('?' * len(wanted.statuses))})", *wanted.statuses))
         terms = [term for term in terms if term[1] is not None]

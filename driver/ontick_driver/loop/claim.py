@@ -26,7 +26,7 @@ class Claim:
     def __init__(
         self, ledger: Ledger, catalog: Catalog, broken_files: BrokenFiles, moment: Moment, note: Callable[[str], None]
     ) -> None:
-        self._ledger, self._catalog, self._moment, self._note = ledger, catalog, moment, note
+        self._ledger, self._catalog, self.moment, self._note = ledger, catalog, moment, note
         self._broken_files = broken_files
         self._catch_ups: list[Run] = []
         self.wake_times: dict[str, int] = {}
@@ -42,7 +42,7 @@ class Claim:
                 wake_at = self._stand_down(entry, cursor) if cursor else NEVER
             self.wake_times[schedule_id] = min(wake_at, self._review_file(schedule_id, entry, cursor))
         for place, run in enumerate(self._catch_ups[1:], 1):
-            self._ledger.runs.update(run, not_before=self._moment.now + catch_up_delay(place, len(self._catch_ups)))
+            self._ledger.runs.update(run, not_before=self.moment.now + catch_up_delay(place, len(self._catch_ups)))
         self._catch_ups = []
 
     def release_waiting(self) -> None:
@@ -54,7 +54,7 @@ class Claim:
                 continue
             if is_spent(schedule, cursor):
                 for line in waiting:
-                    lifecycle.resolve(self._ledger, line, Outcome.SKIPPED, Reason.FINISHED, self._moment.now)
+                    lifecycle.resolve(self._ledger, line, Outcome.SKIPPED, Reason.FINISHED, self.moment.now)
             elif admit_waiting(schedule.overlap, _load(self._ledger.runs.in_flight(schedule_id), waiting)):
                 self._fire(schedule, cursor, waiting[0])
                 self._ledger.history.save(waiting[0])
@@ -65,8 +65,8 @@ class Claim:
         return self._ledger.inbox.ids_with_items()
 
     def _review_file(self, schedule_id: str, entry: Entry | None, cursor: Cursor | None) -> int:
-        ledger, now = self._ledger, self._moment.now
-        error, ask_again_at = self._broken_files.review(schedule_id, now, at_once=self._moment.starting)
+        ledger, now = self._ledger, self.moment.now
+        error, ask_again_at = self._broken_files.review(schedule_id, now, at_once=self.moment.starting)
         if error:
             attention.file_is_invalid(ledger, schedule_id, error, now)
         elif schedule_id in self._with_items and ask_again_at == NEVER:
@@ -81,25 +81,25 @@ class Claim:
     def _claim(self, schedule: Schedule, before: Cursor | None) -> int:
         blocked = None
         if schedule.job.remote or (before and schedule.id in self._with_items):
-            blocked = consent.reconcile(self._ledger, schedule, self._moment.now)
+            blocked = consent.reconcile(self._ledger, schedule, self.moment.now)
         if blocked and blocked is not (before and before.blocked):
             self._note(f"{schedule.id}: not firing until you answer in the inbox ({blocked})")
-        result = plan(self._ledger.queue, schedule, before, self._moment, blocked)
+        result = plan(self._ledger.queue, schedule, before, self.moment, blocked)
         for line in result.lines:
             if line.reason and line.reason not in LASTING:
                 self._note(f"{schedule.id}: {_summary(line)}: {line.reason.words}")
         if result.fire:
             self._admit(schedule, result.cursor, result.fire)
             result.lines = sorted([*result.lines, result.fire], key=lambda line: line.last_slot)
-        record_plan(self._ledger, before, result, self._moment.now)
+        record_plan(self._ledger, before, result, self.moment.now)
         if result.cursor.standing is Standing.FINISHED and any(
             run.started_at is None for run in self._ledger.runs.in_flight(schedule.id)
         ):
-            return self._moment.now + SECOND  # If that run is dropped, its place under max_runs comes back.
+            return self.moment.now + SECOND  # If that run is dropped, its place under max_runs comes back.
         return result.wake_at
 
     def _admit(self, schedule: Schedule, cursor: Cursor, line: Line) -> None:
-        ledger, now = self._ledger, self._moment.now
+        ledger, now = self._ledger, self.moment.now
         if line.last_slot <= cursor.newest_fired and self._has_had_its_turn(line):
             line.outcome, line.reason = Outcome.SKIPPED, Reason.ALREADY_FIRED
             return
@@ -135,11 +135,11 @@ class Claim:
 
     def _fire(self, schedule: Schedule, cursor: Cursor, line: Line) -> None:
         cursor.ticks, cursor.fired, cursor.skips_in_a_row = cursor.ticks + 1, cursor.fired + 1, 0
-        run = lifecycle.run_of(self._ledger.queue, schedule, trigger=Trigger.SCHEDULE, now=self._moment.now)
+        run = lifecycle.run_of(self._ledger.queue, schedule, trigger=Trigger.SCHEDULE, now=self.moment.now)
         run.scheduled_for, run.tick = line.last_slot, cursor.ticks
         run.missed_first, run.missed_count = line.missed_first, line.missed_count
         self._ledger.runs.add(run)
-        line.outcome, line.run_id, line.decided_at = Outcome.FIRED, run.id, self._moment.now
+        line.outcome, line.run_id, line.decided_at = Outcome.FIRED, run.id, self.moment.now
         if line.reason is Reason.CATCH_UP:
             self._catch_ups.append(run)
         else:
@@ -147,7 +147,7 @@ class Claim:
 
     def _stand_down(self, entry: Entry | None, cursor: Cursor) -> int:
         """The file is broken, gone or another identity's. Its cursor stays, unless it is gone for good."""
-        ledger, now = self._ledger, self._moment.now
+        ledger, now = self._ledger, self.moment.now
         if cursor.standing is Standing.REMOVED:
             lifecycle.withdraw(ledger, cursor.schedule_id, Reason.REMOVED, now)
             return NEVER
@@ -161,7 +161,7 @@ class Claim:
         if handed_over or (entry is None and lasted >= ABSENCE_IS_REMOVAL):
             cursor.standing = Standing.ABSENT
             ledger.cursors.save(cursor)
-            record_removal(ledger, cursor.schedule_id, self._moment)
+            record_removal(ledger, cursor.schedule_id, self.moment)
             return NEVER
         lifecycle.withdraw(ledger, cursor.schedule_id, Reason.INVALID if entry else Reason.REMOVED, now)
         return NEVER if entry else cursor.standing_since + ABSENCE_IS_REMOVAL

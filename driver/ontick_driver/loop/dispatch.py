@@ -56,7 +56,12 @@ def _is_still_wanted(ledger: Ledger, catalog: Catalog, claim: Claim, run: Run, n
     if schedule_id not in claim.wake_times:
         catalog.refresh(schedule_id)
     schedule = catalog.own_schedule(schedule_id)
-    if schedule and schedule.paused_until <= now and not consent.blocked(ledger, schedule):
+    if (
+        schedule
+        and schedule.paused_until <= now
+        and not claim.moment.all_paused
+        and not consent.blocked(ledger, schedule)
+    ):
         return True
     claim.look_at([schedule_id])
     current = ledger.runs.get(run.id)

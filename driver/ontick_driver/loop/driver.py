@@ -200,7 +200,13 @@ class Driver:
                 role = self._register(now, starting=starting)
                 record_reports(ledger, self.catalog, reports, now, notes.append)
                 moment = Moment(
-                    now, self._zone, self._alertness.awake_since, self._alertness.gap, self.me.boot, starting
+                    now,
+                    self._zone,
+                    self._alertness.awake_since,
+                    self._alertness.gap,
+                    self.me.boot,
+                    starting,
+                    ledger.marks.standstill(),
                 )
                 claim = Claim(ledger, self.catalog, self._broken_files, moment, notes.append)
                 if self._claims_slots:

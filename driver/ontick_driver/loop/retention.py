@@ -39,9 +39,9 @@ def prune(ledger: Ledger, home: Home, config: Config, now: int) -> None:
 def _trusted_time(ledger: Ledger, now: int) -> int:
     """Age advances by a bounded stride a pass, so that a clock set years ahead does not empty the ledger."""
     with ledger.transaction():
-        previous = ledger.pruning.mark("pruned_until")
+        previous = ledger.marks.all().get("pruned_until")
         trusted = now if previous is None else min(now, previous + _LONGEST_STRIDE)
-        ledger.pruning.set_mark("pruned_until", trusted)
+        ledger.marks.set("pruned_until", trusted)
     return trusted
 
 

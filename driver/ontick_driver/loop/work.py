@@ -1,6 +1,7 @@
 """`ontick work`: a driver with its watcher, housekeeping, log and signals."""
 
 import logging
+import os
 import signal
 import sys
 import threading
@@ -26,10 +27,12 @@ _HOUSEKEEPING_SECONDS = 30
 _PRUNE_EVERY = 20  # rounds of housekeeping
 
 
-def work(home: Home, queue: str) -> None:
+def work(home: Home, queue: str, *, until_stdin_closes: bool = False) -> None:
     driver = Driver(home, queue)
     _log_to_stderr_and_file(home)
     watcher, stopping = Watcher(driver.catalog, driver.files_changed), threading.Event()
+    if until_stdin_closes:
+        threading.Thread(target=_drain_at_end_of_input, args=(driver,), daemon=True).start()
     with on_stop_signals(driver.request_stop):
         try:
             watcher.start()
@@ -47,6 +50,14 @@ def work(home: Home, queue: str) -> None:
     if driver.is_displaced:
         raise OntickError("The driver stopped because its ledger was taken away.")
     log.info("stopped")
+
+
+def _drain_at_end_of_input(driver: Driver) -> None:
+    """However the app that started this driver ends, its end of the pipe closes."""
+    while os.read(0, 4096):
+        pass
+    if not driver.is_stopping:
+        driver.request_stop()
 
 
 def _load(driver: Driver) -> None:

@@ -24,6 +24,11 @@ class Moment(NamedTuple):
     gap: Reason = Reason.OFFLINE  # Why not.
     boot: str = ""
     starting: bool = False
+    standstill: tuple[int, int] = (0, 0)  # From when until when all schedules are, or last were, paused.
+
+    @property
+    def all_paused(self) -> bool:
+        return self.now < self.standstill[1]
 
 
 class Plan(Struct, gc=False):
@@ -70,6 +75,7 @@ def close_out(result: Plan, until: int, moment: Moment, *, recent: Reason) -> No
     timing = Timing.from_key(cursor.timing)
     if cursor.standing is not Standing.FINISHED:
         _pass_pause(result, timing, until, moment.now)
+        _pass_standstill(result, timing, moment._replace(now=until))
         cadence = cadence_of(timing, cursor)
         if cursor.blocked:
             _settle(result, cadence, until, Outcome.SKIPPED, cursor.blocked, moment.now)
@@ -86,10 +92,11 @@ def plan(queue: str, schedule: Schedule, cursor: Cursor | None, moment: Moment, 
         cursor.position, cursor.anchor = now, min(cursor.anchor, next_whole_second(now))
         result.lines.append(Line(queue, schedule.id, now, now, 0, Outcome.SKIPPED, Reason.CLOCK_REWOUND, now))
     if is_spent(schedule, cursor):
-        cursor.standing = Standing.FINISHED
+        cursor.standing, cursor.next_fire = Standing.FINISHED, None
         return result
 
     _pass_pause(result, timing, now, now)
+    _pass_standstill(result, timing, moment)
     if timing.kind is Kind.REBOOT:
         _plan_boot(result, moment)
     elif blocked and not cursor.paused_until:
@@ -105,6 +112,7 @@ def plan(queue: str, schedule: Schedule, cursor: Cursor | None, moment: Moment, 
         cursor.zone = timing.zone_on(moment.machine_zone)
     upcoming = cadence_of(timing, cursor).after(cursor.position)
     result.wake_at = upcoming.at + timing.jitter if upcoming else NEVER
+    cursor.next_fire = result.wake_at if upcoming and not (cursor.paused_until or blocked) else None
     if cursor.paused_until:
         result.wake_at = min(cursor.paused_until, max(result.wake_at, now + MINUTE))
     return result
@@ -162,6 +170,14 @@ def _pass_pause(result: Plan, timing: Timing, until: int, now: int) -> None:
         cursor.paused_until, cursor.anchor, cursor.position = 0, next_whole_second(end), max(cursor.position, end - 1)
 
 
+def _pass_standstill(result: Plan, timing: Timing, moment: Moment) -> None:
+    cursor, (since, until), now = result.cursor, moment.standstill, moment.now
+    if cursor.position + timing.jitter < until and not cursor.paused_until:
+        cadence = cadence_of(timing, cursor)
+        _settle(result, cadence, min(since, now) - timing.jitter - 1, Outcome.MISSED, _why_lost(cursor, moment), now)
+        _settle(result, cadence, min(now, until - 1) - timing.jitter, Outcome.SKIPPED, Reason.ALL_PAUSED, now)
+
+
 def _plan_boot(result: Plan, moment: Moment) -> None:
     cursor = result.cursor
     if cursor.boot == moment.boot:
@@ -170,7 +186,7 @@ def _plan_boot(result: Plan, moment: Moment) -> None:
     if moment.starting or cursor.boot:
         at = moment.now // SECOND * SECOND
         line = Line(cursor.queue, cursor.schedule_id, at, at, 1, Outcome.FIRED, None, moment.now)
-        if cursor.paused_until or cursor.blocked:
+        if cursor.paused_until or cursor.blocked or moment.all_paused:
             result.lines.append(replace(line, outcome=Outcome.SKIPPED, reason=cursor.blocked or Reason.PAUSED))
         else:
             result.fire = line

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import sys
 import threading
 from contextlib import suppress
 from functools import cache
@@ -49,7 +48,7 @@ def base_environment(home: Home, configured_path: str | None) -> dict[str, str]:
 def install_own_command(home: Home) -> None:
     """Put `ontick`, and nothing else of its installation, where runs find it."""
     command = home.state / "bin" / "ontick"
-    script = os.fsencode(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m ontick_app "$@"\n')
+    script = os.fsencode(f'#!/bin/sh\nexec {shlex.join(machine.own_command())} "$@"\n')
     with suppress(OSError):
         if command.read_bytes() == script:
             return

@@ -13,7 +13,16 @@ class Masker:
         # A shell that prints a value unquoted, or a line at a time, changes the white space in it.
         lines = {line.strip() for value in whole for line in value.splitlines() if len(line.strip()) >= _SHORTEST_LINE}
         squeezed = {b" ".join(value.split()) for value in whole}
-        self._secrets = sorted((whole | lines | squeezed) - {b""}, key=len, reverse=True)
+        pieces = (whole | lines | squeezed) - {b""}
+        # Two values that overlap, printed run together, are masked as one.
+        joined = {
+            a + b[size:]
+            for a in whole
+            for b in whole - {a}
+            for size in range(1, min(len(a), len(b), 256))
+            if a.endswith(b[:size])
+        }
+        self._secrets = sorted(pieces | joined, key=len, reverse=True)
         self._pattern = re.compile(b"|".join(map(re.escape, self._secrets))) if self._secrets else None
         self._held = b""
 

@@ -58,7 +58,10 @@ class SecretStore:
 
 def typed_value(content: bytes) -> str:
     """A value from a file or a pipe, less the line ending that `echo` and editors add."""
-    text = decode(content)
+    try:
+        text = decode(content)
+    except Invalid:
+        text = "\0"
     text = text[:-2] if text.endswith("\r\n") else text.removesuffix("\n")
     if "\0" in text or len(text.encode(errors="replace")) > values.MAX_TEXT_BYTES:
         raise Invalid(

@@ -15,7 +15,7 @@ from ontick_driver.usecases.views import SlotTime
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import OntickError, quoted
 from ontick_registry.gitref import parse_ref
-from ontick_registry.schedules.model import Schedule
+from ontick_registry.schedules.model import OnMove, Schedule
 
 
 class Approved(Struct, frozen=True):
@@ -36,7 +36,7 @@ def approve(space: Workspace, wanted: str, *, sha: str, inputs: Mapping[str, obj
         raise OntickError(f"Item {item.id} cannot be approved. {view.problem}")
     if not names_commit(space, ref, sha, view.new_sha):
         raise OntickError(
-            f"{item.source} is now at {view.new_sha}, not {quoted(sha)}. Nothing was approved. "
+            f"Item {item.id} is about commit {view.new_sha}, not {quoted(sha)}. Nothing was approved. "
             f"Review it with `ontick inbox show {item.id}`."
         )
     keep_approved_copy(space.home, ref, view.new_sha)
@@ -49,25 +49,25 @@ def approve(space: Workspace, wanted: str, *, sha: str, inputs: Mapping[str, obj
         declare.edit(
             space, item.schedule_id, {"resolved_sha": view.new_sha} | ({"input": dict(inputs)} if inputs else {})
         )
-    return Approved(brief_view(item), _held_slot(space, item))
+    return Approved(brief_view(space, item), _held_slot(space, item))
 
 
-def decline(space: Workspace, wanted: str, *, keep_running: bool = False) -> ItemView:
+def decline(space: Workspace, wanted: str, *, keep_running: bool = False, sha: str | None = None) -> ItemView:
     """A declined change stays paused unless `keep_running`, and is not asked about again. Other items are dismissed."""
     ledger = space.ledger
     with ledger.transaction():
         item = find_item(space, wanted)
         if item.closed_at is not None:
             raise OntickError(_closed_message(item))
-        # A failure that is dismissed is raised again by the next one.
-        lasts = item.cause is Cause.INVALID or item.new_sha is not None
+        if sha and not (item.new_sha or "").startswith(sha.strip().lower()):
+            raise OntickError(f"Item {item.id} is not about commit {quoted(sha)}. Nothing was declined.")
+        lasts = item.cause not in (Cause.FAILED, Cause.MISSED)  # Those are raised again by the next one.
         ledger.inbox.close(item, Resolution.DECLINED if lasts else Resolution.DISMISSED, space.clock())
-        if item.cause is Cause.CHANGED:
-            if keep_running:
+        if item.cause in consent.REVIEWS and (schedule := _schedule(space, item)):
+            if keep_running or schedule.on_move is OnMove.KEEP_RUNNING:
                 declare.lift_hold(space, item.schedule_id)
-            if schedule := _schedule(space, item):
-                record_declaration(ledger, schedule, space.moment())
-    return brief_view(item)
+            record_declaration(ledger, schedule, space.moment())
+    return brief_view(space, item)
 
 
 def _schedule(space: Workspace, item: Item) -> Schedule | None:
@@ -88,8 +88,9 @@ def _still_asked(space: Workspace, item_id: str) -> Item:
     if schedule:
         consent.reconcile(space.ledger, schedule, space.clock())
         item = find_item(space, item_id)
-        pins = (item.old_sha,) if item.cause is Cause.CHANGED else (None, item.new_sha)
-        applies = schedule.job.source == item.source and schedule.job.commit in pins
+        job = schedule.job
+        same_pin = job.commit == item.old_sha if item.old_sha else not consent.is_approved(space.ledger, job)
+        applies = job.source == item.source and same_pin
         if applies and item.resolution in (None, Resolution.DECLINED, Resolution.KEPT):
             return item
     raise OntickError(_closed_message(item))
@@ -102,7 +103,9 @@ def _closed_message(item: Item) -> str:
 
 
 def _held_slot(space: Workspace, item: Item) -> SlotTime | None:
-    for line in space.ledger.history.newest(item.schedule_id, 1):
+    for line in space.ledger.history.newest(item.schedule_id, 20):
+        if line.outcome is Outcome.FIRED:
+            break
         if line.outcome is Outcome.SKIPPED and line.reason in (Reason.CONSENT_REQUIRED, Reason.UPSTREAM_MOVED):
             return SlotTime(line.last_slot)
     return None

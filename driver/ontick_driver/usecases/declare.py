@@ -1,4 +1,4 @@
-"""Creating, editing, pausing and removing schedules. Each writes the file and the ledger under the claim lock."""
+"""Creating, editing and pausing schedules. Each writes the file and the ledger under the claim lock."""
 
 import hashlib
 import itertools
@@ -59,7 +59,9 @@ def create(
                 _write(space, candidate, document)
                 return Written(candidate, space.queue, changed=True)
             if _declares_the_same(space.catalog.path_of(candidate), declared):
-                if "resolved_sha" in declared:
+                space.catalog.refresh(candidate)
+                existing = space.catalog.own_schedule(candidate)
+                if "resolved_sha" in declared and existing and not consent.is_approved(space.ledger, existing.job):
                     return edit(space, candidate, {"resolved_sha": declared["resolved_sha"]})
                 return Written(candidate, space.queue, changed=False)
     raise OntickError(f"A different schedule is called {schedule_id}. Use `schedule edit`, or another --id.")
@@ -146,18 +148,7 @@ def lift_hold(space: Workspace, schedule_id: str) -> bool:
     return bool(declined)
 
 
-def remove(space: Workspace, wanted: str, *, revision: str | None = None) -> str:
-    """Its history and runs stay until retention takes them, and a running run is left to finish."""
-    with space.ledger.transaction():
-        schedule_id = space.find_own(wanted).id
-        if revision:
-            _read(space, schedule_id, revision)
-        record_removal(space.ledger, schedule_id, space.moment())
-        os.unlink(space.catalog.path_of(schedule_id))
-    return schedule_id
-
-
-def _read(space: Workspace, schedule_id: str, revision: str | None) -> bytes:
+def read_at_revision(space: Workspace, schedule_id: str, revision: str | None) -> bytes:
     content = read_bytes(space.catalog.path_of(schedule_id))
     if revision and revision != revision_of(content):
         raise StaleRevision(schedule_id, revision_of(content))
@@ -174,7 +165,7 @@ def _rewrite(
 ) -> Written:
     with space.ledger.transaction():
         entry = space.find_own(wanted)
-        path, content = space.catalog.path_of(entry.id), _read(space, entry.id, revision)
+        path, content = space.catalog.path_of(entry.id), read_at_revision(space, entry.id, revision)
         try:
             before = None if entry.queue is None and not callable(change) else parse_document(content)
             after = change(before or {}) if callable(change) else change

@@ -15,7 +15,7 @@ from ontick_registry.gitref import GitRef, parse_ref, short
 from ontick_registry.schedules.document import parse_document
 from ontick_registry.schedules.fields import read_fields
 from ontick_registry.text import one_line, printable, read_bytes
-from ontick_registry.workflows.model import Header
+from ontick_registry.workflows.model import Header, Parameter
 
 
 class Review(Struct, frozen=True):
@@ -26,12 +26,14 @@ class Review(Struct, frozen=True):
     history_rewritten: bool
     new_required_parameters: list[str]
     notes: list[str]
+    parameters_wanted: list[Parameter]
 
 
 class ItemView(Struct):
     id: str
     kind: str
     schedule_id: str
+    label: str
     summary: str
     opened_at: Instant
     closed_at: Instant | None
@@ -47,16 +49,18 @@ class ItemView(Struct):
     review: Review | None = None
 
 
-def list_items(space: Workspace, *, with_capabilities: bool = True) -> list[ItemView]:
+def list_items(space: Workspace, *, with_capabilities: bool = True, catch_up: bool = True) -> list[ItemView]:
     """The open items, newest first. Nothing here goes to the network."""
-    if not space.ledger.is_served():
+    if catch_up and not space.ledger.is_served():
         _catch_up(space)
     items = space.ledger.inbox.all_open()
-    return [_view(space, item, whole=False) if with_capabilities else brief_view(item) for item in items]
+    return [_view(space, item, whole=False) if with_capabilities else brief_view(space, item) for item in items]
 
 
 def show_item(space: Workspace, wanted: str) -> ItemView:
     """Everything about one item. A commit that no driver has fetched yet is fetched now."""
+    if not space.ledger.is_served():
+        _catch_up(space)
     item = find_item(space, wanted)
     if item.source and item.closed_at is None:
         ref = parse_ref(item.source)
@@ -68,9 +72,10 @@ def show_item(space: Workspace, wanted: str) -> ItemView:
 
 
 def find_item(space: Workspace, wanted: str) -> Item:
-    """By id, by the start of one, or by the id of a schedule that has one open item."""
+    """By id, by the start of one, or by the id of a schedule that has one open item, or none but declined ones."""
     inbox, text = space.ledger.inbox, printable(wanted).strip()
     matches = inbox.open_for(text) or (inbox.starting_with(text.lower(), 6) if text else [])
+    matches = matches or sorted(inbox.refused_for(text), key=lambda item: item.seq)[-1:]
     if len(matches) > 1:
         raise OntickError(f"{quoted(wanted)} fits several items ({', '.join(item.id for item in matches)}). Name one.")
     if not matches:
@@ -78,10 +83,19 @@ def find_item(space: Workspace, wanted: str) -> Item:
     return matches[0]
 
 
-def brief_view(item: Item) -> ItemView:
+def brief_view(space: Workspace, item: Item) -> ItemView:
     times = Instant(item.opened_at), instant(item.closed_at)
     about = item.run_id, item.source, item.old_sha, item.new_sha
-    return ItemView(item.id, item.cause.kind, item.schedule_id, item.summary, *times, item.resolution, *about)
+    return ItemView(
+        item.id,
+        item.cause.kind,
+        item.schedule_id,
+        space.label_of(item.schedule_id),
+        item.summary,
+        *times,
+        item.resolution,
+        *about,
+    )
 
 
 def _catch_up(space: Workspace) -> None:
@@ -102,7 +116,7 @@ def _catch_up(space: Workspace) -> None:
 
 
 def _view(space: Workspace, item: Item, *, whole: bool) -> ItemView:
-    view = brief_view(item)
+    view = brief_view(space, item)
     if item.source is None:
         return view
     ref = parse_ref(item.source)
@@ -131,14 +145,15 @@ def _review(
 ) -> Review:
     (old_sha, before), (new_sha, after) = old, new
     store = Repository(space.home, ref).store
-    changed, diff = diff_of(store, ref, old_sha, new_sha)
+    changed, diff, not_shown = diff_of(store, ref, old_sha, new_sha)
     rewritten = old_sha is not None and is_rewritten(store, old_sha, new_sha)
     given = {}
     with suppress(Invalid, OSError):
         given = read_fields(parse_document(read_bytes(space.catalog.path_of(item.schedule_id)))).get("input", {})
-    wanting = [it.name for it in (after.header or Header()).parameters if it.required and it.default is None]
-    needed = [one_line(name) for name in wanting if name not in given]
-    notes = []
+    required = (it for it in (after.header or Header()).parameters if it.required and it.default is None)
+    wanted = [it for it in required if it.name not in given]
+    needed = [one_line(it.name) for it in wanted]
+    notes = [not_shown] if not_shown else []
     if rewritten:
         notes.append("History was rewritten: the new commit does not descend from the one you approved.")
     if old_sha and not changed:
@@ -148,7 +163,7 @@ def _review(
     if before.header and after.header and _cadence(before.header) != _cadence(after.header):
         change = f"from {_cadence(before.header)} to {_cadence(after.header)}"
         notes.append(f"The manifest's schedule changed {change}, which re-times a schedule that has none of its own.")
-    return Review(log_of(store, old_sha, new_sha), after.files, changed, diff, rewritten, needed, notes)
+    return Review(log_of(store, old_sha, new_sha), after.files, changed, diff, rewritten, needed, notes, wanted)
 
 
 def _cadence(header: Header) -> str:

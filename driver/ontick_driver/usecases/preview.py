@@ -1,5 +1,6 @@
 """What a cadence means, before any schedule uses it."""
 
+from collections.abc import Mapping
 from itertools import islice
 
 from msgspec import Struct
@@ -10,6 +11,9 @@ from ontick_registry.cadence.timing import Timing, cron_timing, interval_timing
 from ontick_registry.cadence.words import describe
 from ontick_registry.errors import Invalid
 from ontick_registry.instants import parse_instant
+from ontick_registry.schedules.build import build_timing
+from ontick_registry.schedules.fields import read_fields
+from ontick_registry.workflows.model import Header
 from ontick_registry.zones import parse_zone, zone_info
 
 MAX_SLOTS = 100_000
@@ -19,6 +23,7 @@ class Preview(Struct, frozen=True):
     meaning: str
     zone: str
     slots: list[SlotView]
+    is_daily_or_slower: bool
 
 
 def preview_expression(
@@ -36,7 +41,18 @@ def preview_expression(
     return preview_timing(timing, after=start, count=count, machine_zone=machine_zone)
 
 
+def preview_fields(fields: Mapping[str, object], header: Header, *, count: int, now: int, machine_zone: str) -> Preview:
+    """For a form: the cadence and zone that these fields would be saved with."""
+    timing = build_timing(read_fields(fields), header, default_zone=machine_zone)
+    return preview_timing(timing, after=now, count=count, machine_zone=machine_zone)
+
+
 def preview_timing(timing: Timing, *, after: int, count: int, machine_zone: str) -> Preview:
     zone = timing.zone_on(machine_zone)
     slots = slots_after(timing.cadence(zone=zone, anchor=after // 1000 * 1000), after)
-    return Preview(describe(timing), zone, [SlotView.of(slot, zone_info(zone)) for slot in islice(slots, count)])
+    return Preview(
+        describe(timing),
+        zone,
+        [SlotView.of(slot, zone_info(zone)) for slot in islice(slots, count)],
+        timing.is_daily_or_slower,
+    )

@@ -17,6 +17,7 @@ from ontick_registry.schedules.build import build_job, fitted
 from ontick_registry.schedules.draft import edited
 from ontick_registry.schedules.fields import read_fields
 from ontick_registry.text import printable
+from ontick_registry.workflows.job import Job
 
 
 class InFlight(OntickError):
@@ -48,9 +49,22 @@ def run_source(space: Workspace, fields: Mapping[str, object]) -> Run:
     header = space.header_of(job)
     if header is None or not is_approved(space.ledger, job):
         raise OntickError(f"{job.source} has not been approved at this commit.")
-    job = fitted(job, header)
-    tags = (*read.get("tags", ()), *header.tags)
-    run = lifecycle.new_run(space.queue, job, workflow=header.id, tags=tags, trigger=Trigger.MANUAL, now=space.clock())
+    return _queue(space, fitted(job, header), workflow=header.id, tags=(*read.get("tags", ()), *header.tags))
+
+
+def run_again(space: Workspace, wanted: str) -> Run:
+    """A schedule's run is repeated as the schedule now stands, for the same slot; any other exactly as it was."""
+    old = get_run(space, wanted)
+    if old.schedule_id is not None:
+        if space.catalog.refresh(old.schedule_id) is None:
+            raise NotFound(f"The schedule {old.schedule_id} has been removed.")
+        return run_now(space, old.schedule_id, slot=old.scheduled_for)
+    tags = [tag for tag in old.tag_list if not tag.startswith("trigger:")]
+    return _queue(space, lifecycle.job_of(old), workflow=old.workflow, tags=tags)
+
+
+def _queue(space: Workspace, job: Job, *, workflow: str, tags: Iterable[str]) -> Run:
+    run = lifecycle.new_run(space.queue, job, workflow=workflow, tags=tags, trigger=Trigger.MANUAL, now=space.clock())
     with space.ledger.transaction():
         space.ledger.runs.add(run)
     space.ledger.wake_drivers()
@@ -103,6 +117,32 @@ def list_runs(
     return [run_view(space, run) for run in space.ledger.runs.search(wanted, limit)]
 
 
+def search_runs(
+    space: Workspace,
+    text: str,
+    *,
+    statuses: Sequence[Status],
+    trigger: Trigger | None,
+    limit: int,
+    before_seq: int | None,
+) -> list[RunView]:
+    """Newest first, those with `text` in their workflow, a tag, or their schedule's id or name."""
+    text = printable(text.strip())
+    named = (
+        [entry.id for entry in space.catalog.load().values() if text.casefold() in entry.label.casefold()]
+        if text
+        else []
+    )
+    wanted = RunFilter(
+        text=text or None,
+        or_schedules=tuple(named[:500]),
+        statuses=tuple(statuses),
+        trigger=trigger,
+        before_seq=before_seq,
+    )
+    return [run_view(space, run) for run in space.ledger.runs.search(wanted, limit)]
+
+
 def run_view(space: Workspace, run: Run) -> RunView:
     job, output = lifecycle.job_of(run), space.home.output / run.id
     steps = [
@@ -115,6 +155,7 @@ def run_view(space: Workspace, run: Run) -> RunView:
         id=run.id,
         schedule_id=run.schedule_id,
         workflow=run.workflow,
+        label=run.workflow if run.schedule_id is None else space.label_of(run.schedule_id),
         body=job.body,
         resolved_sha=job.commit,
         trigger=run.trigger,
@@ -131,6 +172,7 @@ def run_view(space: Workspace, run: Run) -> RunView:
         tags=run.tag_list,
         steps=steps,
         queue=run.queue,
+        seq=run.seq,
         output_dir=str(output) if output.is_dir() else None,
     )
 

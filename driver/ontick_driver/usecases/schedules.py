@@ -4,18 +4,22 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
+from msgspec.structs import replace
+
 from ontick_driver import consent
+from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.records import Cause, Cursor, Line, Outcome, Reason, Standing
-from ontick_driver.rules.plan import Moment, cadence_of, is_spent, plan
+from ontick_driver.rules.plan import Moment, Plan, cadence_of, is_spent, plan
 from ontick_driver.usecases.views import Counts, LineView, ScheduleStatus, ScheduleView, SlotView, instant, slot_time
 from ontick_driver.usecases.workspace import Workspace
-from ontick_registry.cadence.slots import slots_after
+from ontick_registry.cadence.slots import Cadence, NoSlots, slots_after
 from ontick_registry.cadence.timing import Kind
 from ontick_registry.cadence.words import describe
 from ontick_registry.errors import Invalid
+from ontick_registry.gitref import without_password
 from ontick_registry.instants import NEVER, next_whole_second
 from ontick_registry.schedules.catalog import Entry
-from ontick_registry.schedules.document import Document, lookup, parse_document, revision_of
+from ontick_registry.schedules.document import Document, lookup, parse_document, revision_of, with_changes
 from ontick_registry.schedules.fields import CADENCES
 from ontick_registry.schedules.model import DstGap, Schedule
 from ontick_registry.text import read_bytes
@@ -29,13 +33,16 @@ def list_schedules(space: Workspace, *, slots: int = 1) -> list[ScheduleView]:
     return [view_of(space, entry, moment, slots=slots) for _, entry in sorted(space.catalog.load().items())]
 
 
-def show_schedule(space: Workspace, wanted: str) -> ScheduleView:
-    return view_of(space, space.find(wanted), space.moment(), slots=SLOTS_SHOWN)
+def show_schedule(space: Workspace, wanted: str, *, exact: bool = False) -> ScheduleView:
+    return view_of(space, space.find(wanted, exact=exact), space.moment(), slots=SLOTS_SHOWN)
 
 
-def schedule_history(space: Workspace, wanted: str, *, limit: int) -> list[LineView]:
+def schedule_history(
+    space: Workspace, wanted: str, *, limit: int, before_seq: int | None = None, exact: bool = False
+) -> list[LineView]:
     """Newest first."""
-    return [_line_view(space, line) for line in space.ledger.history.newest(space.find_id(wanted), limit)]
+    lines = space.ledger.history.newest(wanted if exact else space.find_id(wanted), limit, before_seq)
+    return [_line_view(space, line) for line in lines]
 
 
 def declaration_in(space: Workspace, wanted: str, shown: Document) -> tuple[Document, str | None]:
@@ -61,11 +68,14 @@ def declaration_in(space: Workspace, wanted: str, shown: Document) -> tuple[Docu
 def view_of(space: Workspace, entry: Entry, moment: Moment, *, slots: int) -> ScheduleView:
     path, ledger = space.catalog.path_of(entry.id), space.ledger.for_queue(entry.queue or space.queue)
     view = ScheduleView(entry.id, entry.name, ScheduleStatus.INVALID, path, entry.queue)
+    view.label = entry.label
     view.error = str(entry.error) if entry.error else None
     with suppress(Invalid, OSError):
         content = read_bytes(path)
         view.revision = revision_of(content)
         view.declared = parse_document(content)
+        if entry.error and isinstance(source := lookup(view.declared, "source"), str):
+            view.declared = with_changes(view.declared, {"source": without_password(source)})
     view.body = next(
         (body for name in ("source", "command") if isinstance(body := lookup(view.declared, name), str)), None
     )
@@ -81,17 +91,17 @@ def view_of(space: Workspace, entry: Entry, moment: Moment, *, slots: int) -> Sc
         view.overdue = sum(line.slots for line in planned.lines if line.outcome is Outcome.MISSED)
         view.overdue += bool(planned.fire and planned.fire.reason)
         view.cadence, view.zone = describe(schedule.timing), cursor.zone
-        view.next = list(islice(coming_slots(schedule, cursor), slots))
+        view.next = list(islice(coming_slots(schedule, cursor, moment), slots))
         view.status, view.pause_note = (
-            ScheduleStatus.ACTIVE if planned.fire else status_of(schedule, cursor),
-            schedule.pause_reason if cursor.paused_until else None,
+            status_of(schedule, planned, moment),
+            _pause_note(ledger, schedule, cursor, moment),
         )
-        view.paused_until = slot_time(cursor.paused_until) if 0 < cursor.paused_until < NEVER else None
-        if cursor.blocked is Reason.UPSTREAM_MOVED and not cursor.paused_until:
-            asking = any(item.cause is Cause.CHANGED for item in ledger.inbox.open_for(entry.id))
-            view.pause_note = (
-                f"upstream moved; {'review it in the inbox' if asking else 'you declined, so resume to go on'}"
-            )
+        paused_until = max(cursor.paused_until, moment.standstill[1])
+        view.paused_until = slot_time(paused_until) if moment.now < paused_until < NEVER else None
+        asking = schedule.job.remote is not None and any(
+            it.cause in consent.REVIEWS for it in ledger.inbox.open_for(entry.id)
+        )
+        view.awaits_review, view.can_resume = asking, bool(cursor.paused_until or (cursor.blocked and not asking))
         if schedule.job.remote:
             view.upstream_error = consent.upstream_error(ledger, schedule.job.remote)
             if cursor.blocked is Reason.CONSENT_REQUIRED:
@@ -104,31 +114,44 @@ def view_of(space: Workspace, entry: Entry, moment: Moment, *, slots: int) -> Sc
     return view
 
 
-def status_of(schedule: Schedule, cursor: Cursor) -> ScheduleStatus:
+def status_of(schedule: Schedule, planned: Plan, moment: Moment) -> ScheduleStatus:
+    cursor = planned.cursor
     if cursor.blocked is Reason.CONSENT_REQUIRED:
         return ScheduleStatus.CONSENT_REQUIRED
-    has_slots = schedule.timing.kind is not Kind.AT or cadence_of(schedule.timing, cursor).after(cursor.position)
-    if is_spent(schedule, cursor) or not has_slots:
+    is_past = schedule.timing.kind is Kind.AT and not cadence_of(schedule.timing, cursor).after(cursor.position)
+    if is_spent(schedule, cursor) or (is_past and not planned.fire):
         return ScheduleStatus.FINISHED
-    return ScheduleStatus.PAUSED if cursor.paused_until or cursor.blocked else ScheduleStatus.ACTIVE
+    return (
+        ScheduleStatus.PAUSED if cursor.paused_until or cursor.blocked or moment.all_paused else ScheduleStatus.ACTIVE
+    )
 
 
-def coming_slots(schedule: Schedule, cursor: Cursor) -> Iterator[SlotView]:
-    """The slots that will fire if nothing changes, from a cursor that `plan` has brought up to date."""
-    timing, after = schedule.timing, cursor.position
-    if cursor.paused_until == NEVER or cursor.blocked:
-        return iter(())
-    cadence = cadence_of(timing, cursor)
+def _pause_note(ledger: Ledger, schedule: Schedule, cursor: Cursor, moment: Moment) -> str | None:
     if cursor.paused_until:
-        anchor = next_whole_second(cursor.paused_until)
-        cadence = timing.cadence(zone=cursor.zone, anchor=anchor)
-        after = max(after, anchor if timing.kind is Kind.EVERY else cursor.paused_until - 1)
-    zone = zone_info(cursor.zone)
-    slots = slots_after(cadence, after)
+        return schedule.pause_reason
+    if cursor.blocked is Reason.UPSTREAM_MOVED:
+        asking = any(item.cause is Cause.CHANGED for item in ledger.inbox.open_for(schedule.id))
+        return f"upstream moved; {'review it in the inbox' if asking else 'you declined, so resume to go on'}"
+    return "all schedules are paused" if moment.all_paused else None
+
+
+def coming_cadence(schedule: Schedule, cursor: Cursor, moment: Moment) -> tuple[Cadence, int]:
+    """The slots after this instant will fire if nothing changes. `plan` must have brought the cursor up to date."""
+    timing, after = schedule.timing, max(cursor.position, moment.standstill[1] - 1 - schedule.timing.jitter)
+    if cursor.blocked or NEVER in (cursor.paused_until, moment.standstill[1]):
+        return NoSlots(), after
+    if cursor.paused_until:
+        resumed = replace(cursor, anchor=next_whole_second(cursor.paused_until))
+        return cadence_of(timing, resumed), max(after, cursor.paused_until - 1)
+    return cadence_of(timing, cursor), after
+
+
+def coming_slots(schedule: Schedule, cursor: Cursor, moment: Moment) -> Iterator[SlotView]:
+    slots, zone = slots_after(*coming_cadence(schedule, cursor, moment)), zone_info(cursor.zone)
     if schedule.dst_gap is DstGap.SKIP:
         slots = (slot for slot in slots if not slot.shifted)
     remaining = None if schedule.max_runs is None else max(0, schedule.max_runs - cursor.fired)
-    return (SlotView.of(slot, zone, timing.jitter) for slot in islice(slots, remaining))
+    return (SlotView.of(slot, zone, schedule.timing.jitter) for slot in islice(slots, remaining))
 
 
 def _line_view(space: Workspace, line: Line) -> LineView:

@@ -45,7 +45,8 @@ def remove_secret(space: Workspace, name: str) -> None:
         raise NotFound(f"There is no secret {name}. See `ontick secret list`.")
 
 
-def list_secrets(space: Workspace) -> list[SecretView]:
+def stored_secrets(space: Workspace) -> dict[str, tuple[str, int]]:
+    """Where each is kept, and since when."""
     store, found = _store(space), {}
     if store.folder is None:
         found = {row.name: ("keyring", row.set_at) for row in space.ledger.secret_names.all()}
@@ -53,6 +54,11 @@ def list_secrets(space: Workspace) -> list[SecretView]:
         for file in folder.glob("*") if folder else ():
             with suppress(Invalid, OSError):
                 found[values.secret_name(file.name)] = str(folder), file.stat().st_mtime_ns // 1_000_000
+    return found
+
+
+def list_secrets(space: Workspace) -> list[SecretView]:
+    found = stored_secrets(space)
     schedules = [entry.schedule for _, entry in sorted(space.catalog.load().items()) if entry.schedule]
     return [
         SecretView(name, place, Instant(at), [schedule.id for schedule in schedules if name in schedule.job.secrets])

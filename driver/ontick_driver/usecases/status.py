@@ -55,6 +55,8 @@ def overview(space: Workspace) -> Overview:
     taken, alive = ledger.runs.taken(), {driver.id for driver in drivers}
     problems = _home_problems(space)
     problems += [view.error or "" for view in own if view.status is ScheduleStatus.INVALID]
+    if space.moment().all_paused:
+        problems.append("All schedules are paused. `ontick schedule resume --all` lets them fire again.")
     items = ledger.inbox.all_open()
     problems += [f"{item.schedule_id}: {item.summary}" for item in items if item.cause is not Cause.INVALID]
     problems += sorted({view.upstream_error for view in own if view.upstream_error and not view.error})

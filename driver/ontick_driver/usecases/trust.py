@@ -9,7 +9,7 @@ from ontick_driver.accounting import record_declaration
 from ontick_driver.consent import upstream_error
 from ontick_driver.git.export import keep_approved_copy
 from ontick_driver.git.repository import Repository
-from ontick_driver.git.review import Commit, Contents, contents_of, log_of
+from ontick_driver.git.review import Commit, Contents, Diff, contents_of, diff_of, log_of
 from ontick_driver.records import Approval, Cause
 from ontick_driver.usecases.views import Instant
 from ontick_driver.usecases.workspace import Workspace
@@ -30,6 +30,7 @@ class Offer(Struct, frozen=True):
     contents: Contents
     trusted: bool
     warning: str | None = None
+    diff: str = ""
 
 
 class ApprovalView(Struct, frozen=True):
@@ -40,7 +41,7 @@ class ApprovalView(Struct, frozen=True):
     used_by: list[str]
 
 
-def offer_for(space: Workspace, source: str, *, commit: str | None = None) -> Offer:
+def offer_for(space: Workspace, source: str, *, commit: str | None = None, with_diff: bool = False) -> Offer:
     """This goes to the network. If that fails, the commit last seen is offered, provided that it is trusted."""
     try:
         ref = parse_ref(values.text(source))
@@ -59,7 +60,10 @@ def offer_for(space: Workspace, source: str, *, commit: str | None = None) -> Of
     if contents.problem:
         raise OntickError(contents.problem)
     warning = error_text and f"{error_text} Using the approved commit {short(commit)}."
-    return Offer(source.strip(), log_of(repository.store, None, commit)[0], contents, trusted, warning)
+    diff = diff_of(repository.store, ref, None, commit) if with_diff and not trusted else Diff([], "", None)
+    return Offer(
+        source.strip(), log_of(repository.store, None, commit)[0], contents, trusted, warning or diff.warning, diff.text
+    )
 
 
 def require_a_person() -> None:
@@ -97,7 +101,9 @@ def list_trust(space: Workspace) -> list[ApprovalView]:
 def revoke(space: Workspace, wanted: str, *, sha: str | None = None) -> list[ApprovalView]:
     """`wanted` is a source, for all of its commits unless `sha` picks one, or the start of a commit's id."""
     ref = parse_ref(wanted) if is_remote(wanted) else None
-    digits = ((sha or (ref.commit if ref else wanted)) or "").lower()
+    digits = (sha or (ref.ref if ref else wanted)).lower()
+    if ref and ref.ref and not sha and not re.fullmatch("[0-9a-f]{7,64}", digits):
+        digits = ""  # A tag or branch has meant several commits, and none of them is to stay trusted.
     with space.ledger.transaction():
         revoked = [
             approval

@@ -59,12 +59,24 @@ class LineView(Struct, frozen=True):
     run_id: str | None
     run_status: Status | None
     decided_at: Instant
+    seq: int
 
     @classmethod
     def of(cls, line: Line, run_status: Status | None = None, run_reason: str | None = None) -> "LineView":
         explanation = line.reason.words if line.reason else run_reason
         last, first, decided_at = SlotTime(line.last_slot), SlotTime(line.first_slot), Instant(line.decided_at)
-        return cls(last, first, line.slots, line.outcome, line.reason, explanation, line.run_id, run_status, decided_at)
+        return cls(
+            last,
+            first,
+            line.slots,
+            line.outcome,
+            line.reason,
+            explanation,
+            line.run_id,
+            run_status,
+            decided_at,
+            line.seq,
+        )
 
 
 class Counts(Struct, frozen=True):
@@ -80,6 +92,7 @@ class ScheduleView(Struct):
     status: ScheduleStatus
     file: str
     queue: str | None
+    label: str = ""
     error: str | None = None
     revision: str | None = None
     body: str | None = None
@@ -87,6 +100,8 @@ class ScheduleView(Struct):
     zone: str | None = None
     paused_until: SlotTime | None = None
     pause_note: str | None = None
+    awaits_review: bool = False
+    can_resume: bool = False
     upstream_error: str | None = None
     overdue: int = 0  # Slots that passed with no driver to account for them.
     next: list[SlotView] = []
@@ -110,6 +125,7 @@ class RunView(Struct, frozen=True):
     id: str
     schedule_id: str | None
     workflow: str
+    label: str
     body: str
     resolved_sha: str | None
     trigger: Trigger
@@ -127,6 +143,7 @@ class RunView(Struct, frozen=True):
     steps: list[StepView]
     queue: str
     output_dir: str | None
+    seq: int
 
 
 def as_json(view: object) -> object:

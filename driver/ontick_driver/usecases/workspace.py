@@ -42,6 +42,10 @@ class Workspace:
     def ledger(self) -> Ledger:
         return open_ledger(self.home, self.queue)
 
+    def close(self) -> None:
+        if "ledger" in vars(self):
+            self.ledger.close()
+
     def for_queue(self, queue: str) -> "Workspace":
         if queue == self.queue:
             return self
@@ -54,13 +58,15 @@ class Workspace:
 
     def moment(self) -> Moment:
         gap = Reason.LATE if self.ledger.is_served() else Reason.OFFLINE
-        return Moment(self.clock(), self.machine_zone(), gap=gap)
+        return Moment(self.clock(), self.machine_zone(), gap=gap, standstill=self.ledger.marks.standstill())
 
-    def find(self, wanted: str) -> Entry:
+    def find(self, wanted: str, *, exact: bool = False) -> Entry:
         """The schedule with this id, else this name, else the only one whose id starts so."""
         usable = bool(wanted) and os.sep not in wanted and len(os.fsencode(wanted)) < 250 and wanted[0] != "."
         if usable and (entry := self.catalog.refresh(wanted)):
             return entry
+        if exact and (wanted not in self.catalog.list_ids() or not self.catalog.refresh(wanted)):
+            raise NotFound(f"There is no schedule {quoted(wanted)}.")
         entries, folded = list(self.catalog.load().values()), _folded(wanted)
         matches = (
             [entry for entry in entries if entry.id == wanted]
@@ -75,6 +81,10 @@ class Workspace:
             fix = suggest(wanted, self.catalog.entries, "See `ontick schedule list`.")
             raise NotFound(f"There is no schedule {quoted(wanted)}. {fix}")
         return matches[0]
+
+    def label_of(self, schedule_id: str) -> str:
+        entry = self.catalog.refresh(schedule_id)
+        return entry.label if entry else schedule_id
 
     def find_id(self, wanted: str) -> str:
         """As `find`, but a removed schedule that still has a past counts too."""

@@ -55,3 +55,12 @@ def login_path() -> str | None:
         return None
     paths = [line[5:] for line in os.fsdecode(printed).splitlines() if line.startswith("PATH=")]
     return paths[-1] if paths else None
+
+
+def has_display() -> bool:
+    return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")))
+
+
+def own_command() -> list[str]:
+    """How to run this installation's `ontick`, whatever is on PATH."""
+    return [sys.executable, "-P", "-m", "ontick_app"]

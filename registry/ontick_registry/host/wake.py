@@ -11,6 +11,9 @@ class WakePipe:
         os.mkfifo(path, 0o600)
         self._descriptor = os.open(path, os.O_RDWR | os.O_NONBLOCK)
 
+    def fileno(self) -> int:
+        return self._descriptor
+
     def wake(self) -> None:
         """Safe from any thread and from a signal handler."""
         with suppress(OSError):
@@ -25,11 +28,12 @@ class WakePipe:
         os.close(descriptor)
 
 
-def wake(path: Path) -> None:
-    """Wake whoever sleeps on the pipe, if anyone does."""
+def wake(path: Path) -> bool:
+    """Wake whoever sleeps on the pipe. Returns whether anyone does."""
     with suppress(OSError):
         descriptor = os.open(path, os.O_WRONLY | os.O_NONBLOCK)
         try:
-            os.write(descriptor, b".")
+            return bool(os.write(descriptor, b"."))
         finally:
             os.close(descriptor)
+    return False

@@ -67,7 +67,7 @@ def build_schedule(schedule_id: str, fields: Mapping[str, Any], header_of: Heade
         header = Header(id=job.remote.name if job.remote else "")
         fields = fields if any(name in fields for name in CADENCES) else {**fields, "manual": True}
     job = fitted(job, header)
-    timing = _timing(fields, header)
+    timing = build_timing(fields, header)
     if fields.get("jitter"):
         if timing.kind is Kind.REBOOT:
             raise Invalid("@reboot has no slot to delay", "Remove it, or start the command with sleep", field="jitter")
@@ -98,9 +98,9 @@ def _only_one(fields: Mapping[str, object], names: tuple[str, ...]) -> str | Non
     return present[0] if present else None
 
 
-def _timing(fields: Mapping[str, Any], header: Header) -> Timing:
+def build_timing(fields: Mapping[str, Any], header: Header, *, default_zone: str = "UTC") -> Timing:
     cadence, own_zone = _only_one(fields, CADENCES), fields.get("schedule_tz")
-    zone = own_zone or header.schedule_tz or "UTC"
+    zone = own_zone or header.schedule_tz or default_zone
     try:
         match cadence:
             case "schedule":

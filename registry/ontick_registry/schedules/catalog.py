@@ -1,6 +1,7 @@
 """The schedules folder as one queue sees it. Files are read again only when something they depend on changes."""
 
 import os
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -33,6 +34,13 @@ class Entry(Struct, gc=False):
     name: str | None = None
     stamp: int = 0
     sources: "Sources | None" = None
+
+    @property
+    def label(self) -> str:
+        """Its name, else its id, unless that is a hash, which says less than what it runs."""
+        if self.name or not (self.schedule and re.fullmatch(r"[0-9a-f]{12}(-\d+)?", self.id)):
+            return self.name or self.id
+        return self.schedule.workflow or self.schedule.job.body[:60]
 
 
 class Sources(Struct):

@@ -1,0 +1,1 @@
+"""The tray app. Only this package imports Qt."""

@@ -1,0 +1,80 @@
+"""Starting Qt, and leaving it."""
+
+import os
+import signal
+import socket
+import sys
+from collections.abc import Callable
+
+from PySide6.QtCore import QObject, QSocketNotifier, QtMsgType, qInstallMessageHandler
+from PySide6.QtWidgets import QApplication
+
+from ontick_app.gui import theme
+from ontick_app.gui.backend import Backend
+from ontick_app.gui.controller import Controller
+from ontick_app.gui.supervisor import Supervisor
+from ontick_app.instance import Instance
+from ontick_driver.usecases.workspace import Workspace, queue_for
+from ontick_registry.home import Home
+from ontick_registry.instants import system_clock
+
+
+def run(home: Home, instance: Instance, *, in_tray: bool, advice: str) -> int:
+    application = _open_display(advice)
+    application.setApplicationName("Ontick")
+    application.setDesktopFileName("ontick")
+    application.setWindowIcon(theme.icon())
+    application.setQuitOnLastWindowClosed(False)
+    theme.follow_system(application)
+    controller = make_controller(home)
+    controller.finished.connect(lambda: application.exit(0))
+
+    def summoned() -> None:
+        instance.summons.sleep(0)
+        controller.open_window()
+
+    _when_readable(instance.summons.fileno(), summoned, controller)
+    # Python runs a signal's handler only when it runs at all, which an idle Qt never lets it.
+    reader, writer = socket.socketpair()
+    writer.setblocking(False)
+    signal.set_wakeup_fd(writer.fileno())
+    _when_readable(reader.fileno(), lambda: reader.recv(64), controller)
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: controller.quit())
+    controller.start(in_tray=in_tray)
+    code = application.exec()
+    instance.release()
+    return code
+
+
+def make_controller(home: Home) -> Controller:
+    queue = queue_for(None)
+    return Controller(Backend(lambda: Workspace(home, queue), system_clock), Supervisor(home))
+
+
+def _when_readable(descriptor: int, react: Callable[[], object], parent: QObject) -> None:
+    QSocketNotifier(descriptor, QSocketNotifier.Type.Read, parent).activated.connect(lambda: react())
+
+
+def _open_display(advice: str) -> QApplication:
+    """Qt aborts if it cannot, and without being told which platform to use it may draw to nowhere."""
+    complaints: list[str] = []
+
+    def give_up() -> None:
+        print(
+            f"ontick: The app cannot open on this display ({' '.join(complaints[:1]).strip()}). {advice}",
+            file=sys.stderr,
+        )
+        os._exit(1)
+
+    def note(kind: QtMsgType, _context: object, message: str) -> None:
+        complaints.append(message)
+        if kind is QtMsgType.QtFatalMsg:
+            give_up()
+
+    qInstallMessageHandler(note)
+    application = QApplication(["ontick"])
+    qInstallMessageHandler(None)
+    if application.platformName() in ("offscreen", "minimal") and not os.environ.get("QT_QPA_PLATFORM"):
+        give_up()
+    return application

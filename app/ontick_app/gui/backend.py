@@ -1,0 +1,200 @@
+"""Calls use cases off the UI thread, and brings their results back to it."""
+
+import itertools
+import logging
+import threading
+from collections.abc import Callable
+from contextlib import closing
+from queue import Empty, SimpleQueue
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QObject, Qt, Signal
+from shiboken6 import isValid
+
+from ontick_driver.usecases.workspace import Workspace
+from ontick_registry.errors import OntickError, explain_os_error
+from ontick_registry.instants import Clock
+
+Result = TypeVar("Result")
+Work = Callable[[Workspace], Any]
+Failed = Callable[[OntickError], object]
+
+log = logging.getLogger("ontick")
+
+_LOOK_SECONDS = 0.5
+
+
+class Lane:
+    """A thread with a workspace of its own, which works through calls in order."""
+
+    def __init__(self, open_space: Callable[[], Workspace], between: Callable[[Workspace], None] | None = None) -> None:
+        """`between` is called after each call, and twice a second."""
+        self._calls: SimpleQueue[Callable[[Workspace], None] | None] = SimpleQueue()
+        self._thread = threading.Thread(target=self._serve, args=(open_space, between), daemon=True)
+        self._thread.start()
+
+    def put(self, call: Callable[[Workspace], None]) -> None:
+        self._calls.put(call)
+
+    def close(self, *, wait: float = 0) -> None:
+        self._calls.put(None)
+        self._thread.join(wait)
+
+    def _serve(self, open_space: Callable[[], Workspace], between: Callable[[Workspace], None] | None) -> None:
+        with closing(open_space()) as space:
+            while True:
+                try:
+                    call = self._calls.get(timeout=_LOOK_SECONDS if between else None)
+                    if call is None:
+                        return
+                    call(space)
+                except Empty:
+                    pass
+                if between:
+                    between(space)
+
+
+class Backend(QObject):
+    changed = Signal()  # Something in the ledger did, by our hand or anyone's.
+    failed = Signal(object)  # A call without a handler of its own was refused.
+    _finished = Signal(object)
+
+    def __init__(self, open_space: Callable[[], Workspace], clock: Clock, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self.open_space, self.clock = open_space, clock
+        # Callbacks hold widgets, so they stay on this thread; other threads get only a ticket.
+        self._waiting: dict[int, tuple[QObject, Callable[[Any], object] | None, Failed | None]] = {}
+        self._tickets = itertools.count()
+        self._online: bool | None = None
+        self._looks = 0
+        self._closed = False
+        self._finished.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+        self._lane = Lane(open_space, self._look_for_changes)
+
+    def read(
+        self,
+        owner: QObject,
+        work: Callable[[Workspace], Result],
+        then: Callable[[Result], object] | None = None,
+        fail: Failed | None = None,
+        *,
+        slow: bool = False,
+        lane: Lane | None = None,
+    ) -> None:
+        """`then` or `fail` is called on the UI thread, unless `owner` is gone. `slow` is for git and keyrings."""
+        ticket = next(self._tickets)
+        self._waiting[ticket] = owner, then, fail
+        chosen = Lane(self.open_space) if slow else lane or self._lane
+        chosen.put(lambda space: self._report(ticket, _outcome(work, space)))
+        if slow:
+            chosen.close()
+
+    def write(
+        self,
+        owner: QObject,
+        work: Callable[[Workspace], Result],
+        then: Callable[[Result], object] | None = None,
+        fail: Failed | None = None,
+    ) -> None:
+        """As `read`, on a thread of its own, because a change may wait for the lock, git or a keyring."""
+
+        def and_announce(space: Workspace) -> Result:
+            try:
+                return work(space)
+            finally:
+                self._report(None, None)
+
+        self.read(owner, and_announce, then, fail, slow=True)
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._waiting
+
+    def close(self) -> None:
+        self._closed = True
+        self._waiting.clear()
+        self._lane.close(wait=2)
+
+    def _report(self, ticket: int | None, outcome: object) -> None:
+        if not self._closed:
+            self._finished.emit((ticket, outcome))
+
+    def _deliver(self, report: tuple[int | None, object]) -> None:
+        ticket, outcome = report
+        if self._closed:
+            return
+        if ticket is None:
+            self.changed.emit()
+            return
+        owner, then, fail = self._waiting.pop(ticket)
+        if isinstance(outcome, OntickError):
+            fail(outcome) if fail and isValid(owner) else self.failed.emit(outcome)
+        elif then and isValid(owner):
+            then(outcome)
+
+    def _look_for_changes(self, space: Workspace) -> None:
+        self._looks += 1
+        try:
+            changed = space.ledger.store.changed_elsewhere()
+            # A driver that is killed leaves no trace in the ledger.
+            online = space.ledger.is_served() if changed or self._looks % 2 else self._online
+        except (OntickError, OSError):
+            changed, online = False, False
+        if changed or online != self._online:
+            self._online = online
+            self._report(None, None)
+
+
+def _outcome(work: Work, space: Workspace) -> object:
+    try:
+        return work(space)
+    except OntickError as error:
+        return error
+    except OSError as error:
+        return OntickError(explain_os_error(error))
+    except Exception as error:  # A view must hear back whatever went wrong.
+        log.exception("a fault in Ontick")
+        return OntickError(f"A fault in Ontick: {error!r}")
+
+
+class Latest:
+    """A repeated query: one at a time, and of those asked for meanwhile only the last."""
+
+    def __init__(self, backend: Backend, owner: QObject, *, slow: bool = False, lane: Lane | None = None) -> None:
+        self._backend, self._owner, self._slow, self._lane = backend, owner, slow, lane
+        self._next: tuple[Work, Callable[[Any], object], Failed | None] | None = None
+        self._generation = 0
+        self._busy = False
+
+    def ask(
+        self, work: Callable[[Workspace], Result], then: Callable[[Result], object], fail: Failed | None = None
+    ) -> None:
+        self._next = work, then, fail
+        if not self._busy:
+            self._start_next()
+
+    def forget(self) -> None:
+        """The answer on its way is to another question than the one now being asked."""
+        self._generation, self._next, self._busy = self._generation + 1, None, False
+
+    def _start_next(self) -> None:
+        asked, self._next, generation = self._next, None, self._generation
+        self._busy = asked is not None
+        if asked is None:
+            return
+        work, then, fail = asked
+
+        def finish(handler: Callable[[Any], object], outcome: object) -> None:
+            if generation == self._generation:
+                self._start_next()
+                handler(outcome)
+
+        on_error = fail or self._backend.failed.emit
+        self._backend.read(
+            self._owner,
+            work,
+            lambda it: finish(then, it),
+            lambda it: finish(on_error, it),
+            slow=self._slow,
+            lane=self._lane,
+        )

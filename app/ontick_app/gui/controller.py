@@ -1,0 +1,215 @@
+"""Ties the tray, the window, the dialogs and the app's driver together."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtWidgets import QSystemTrayIcon, QWidget
+
+from ontick_app.gui.backend import Backend, Latest
+from ontick_app.gui.notifier import Notifier
+from ontick_app.gui.supervisor import Supervisor
+from ontick_app.gui.tray import Tray
+from ontick_app.gui.widgets.basics import ask, open_path
+from ontick_app.phrases import short_time
+from ontick_driver.records import Run
+from ontick_driver.usecases import runs, standstill
+from ontick_driver.usecases.pulse import Pulse, pulse
+from ontick_driver.usecases.workspace import Workspace
+from ontick_registry.errors import OntickError
+from ontick_registry.instants import NEVER
+from ontick_registry.text import counted
+
+if TYPE_CHECKING:  # The window and the editor are imported when they first open.
+    from ontick_app.gui.window import Window
+    from ontick_driver.usecases.forms import Draft
+
+_STARTING_MS = 8000
+
+
+class Controller(QObject):
+    finished = Signal()
+
+    def __init__(self, backend: Backend, supervisor: Supervisor) -> None:
+        super().__init__()
+        self.backend, self.supervisor = backend, supervisor
+        self.window: Window | None = None
+        self.pulse = Pulse()
+        self._pulses, self._is_starting, self._trouble = Latest(backend, self), True, ""
+        self._dialogs: set[QWidget] = set()
+        self.tray = Tray(self, self)
+        self.notifier = Notifier(self, self.tray)
+        self._pause_ends = QTimer(self)
+        self._pause_ends.timeout.connect(self._take_pulse)
+        backend.changed.connect(self._take_pulse)
+        backend.failed.connect(lambda error: self.tell(str(error)))
+        supervisor.stopped.connect(self._stop_waiting_for_driver)
+        QTimer.singleShot(_STARTING_MS, self, self._stop_waiting_for_driver)
+
+    def start(self, *, in_tray: bool) -> None:
+        self.supervisor.start()
+        self.tray.show()  # With no tray yet, the icon attaches when one appears.
+        self._take_pulse()
+        if not in_tray or not QSystemTrayIcon.isSystemTrayAvailable():
+            self.open_window()
+
+    def open_window(self) -> "Window":
+        from ontick_app.gui.window import Window
+
+        if self.window is None:
+            self.window = Window(self, self.ask_to_quit)
+            self.window.closed.connect(self._forget_window)
+            self._present()
+        _bring_forward(self.window)
+        return self.window
+
+    def open_schedule(self, schedule_id: str) -> None:
+        from ontick_app.gui.pages.schedules import SchedulesPage
+
+        self.open_window().turn_to(SchedulesPage).select(schedule_id)
+
+    def open_run(self, run_id: str) -> None:
+        from ontick_app.gui.pages.runs import RunsPage
+
+        self.open_window().turn_to(RunsPage).select(run_id)
+
+    def open_item(self, item_id: str | None = None) -> None:
+        from ontick_app.gui.pages.inbox import InboxPage
+
+        self.open_window().turn_to(InboxPage).select(item_id)
+
+    def open_file(self, path: str) -> None:
+        if not open_path(path):
+            self.tell(f"No program is set up to open {path}.")
+
+    def new_schedule(self, source: str | None = None) -> None:
+        from ontick_driver.usecases.forms import new_draft
+
+        self.backend.read(self, new_draft, partial(self._open_editor, source=source))
+
+    def edit_schedule(self, schedule_id: str, *, as_copy: bool = False) -> None:
+        from ontick_driver.usecases.forms import draft_of
+
+        self.backend.read(self, lambda space: draft_of(space, schedule_id, as_copy=as_copy), self._open_editor)
+
+    def run_now(self, schedule_id: str, *, slot: int | None = None, alongside: bool = False) -> None:
+        def refused(error: OntickError) -> None:
+            if not isinstance(error, runs.InFlight):
+                self.tell(str(error))
+                return
+            again = partial(self.run_now, schedule_id, slot=slot, alongside=True)
+            self._keep(
+                ask(
+                    self.window,
+                    "It is already running.",
+                    "Start another run beside that one?",
+                    {"Run alongside": again},
+                )
+            )
+
+        def started(run: Run) -> None:
+            if self.window:
+                self.tell("The run has started.", "Show it", partial(self.open_run, run.id))
+
+        self.backend.write(
+            self, lambda space: runs.run_now(space, schedule_id, alongside=alongside, slot=slot), started, refused
+        )
+
+    def tell(self, message: str, action_text: str = "", action: Callable[[], object] | None = None) -> None:
+        if self.window:
+            self.window.message.tell(message, action_text, action)
+        else:
+            self.notifier.notify("Ontick", message, action or self.open_window)
+
+    def ask_to_quit(self) -> None:
+        self.backend.read(self, pulse, self._quit_or_ask, lambda _: self.quit())
+
+    def quit(self) -> None:
+        """Runs that are going finish: the driver outlives the app for as long as they take."""
+        self.supervisor.drain(wait=0.2 if self.pulse.running else 5)
+        for widget in (*self._dialogs, self.window):
+            if widget:
+                widget.close()
+        self.tray.hide()
+        self.backend.close()
+        self.finished.emit()
+
+    def _quit_or_ask(self, current: Pulse) -> None:
+        ours = [run for run in current.running if run.driver_pid == self.supervisor.pid]
+        if not ours:
+            self.quit()
+            return
+
+        def cancel(space: Workspace) -> None:
+            runs.cancel_runs(space, [runs.get_run(space, run.id) for run in ours], words="Ontick was quit")
+
+        answers = {
+            "Let them finish": self.quit,
+            "Cancel them": lambda: self.backend.write(self, cancel, lambda _: self.quit()),
+        }
+        detail = f"Running: {', '.join(run.label[:40] for run in ours[:5])}.\nNothing new fires once Ontick has quit."
+        self._keep(
+            ask(self.window, f"Quit with {counted(len(ours), 'run')} in flight?", detail, answers, refusal="Don't quit")
+        )
+
+    def _open_editor(self, draft: "Draft", *, source: str | None = None) -> None:
+        from ontick_app.gui.editor.dialog import Editor
+
+        editor = Editor(self.backend, draft)
+        if source:
+            editor.body.set_source(source)
+        editor.saved.connect(self.open_schedule)
+        editor.reload_requested.connect(self.edit_schedule)
+        self._keep(editor)
+        _bring_forward(editor)
+
+    def _keep(self, dialog: QWidget) -> None:
+        """A dialog without a parent lives only as long as something refers to it."""
+        self._dialogs.add(dialog)
+        dialog.destroyed.connect(partial(self._dialogs.discard, dialog))
+
+    def _forget_window(self) -> None:
+        if self.window:
+            self._keep(self.window)
+        self.window = None
+
+    def _stop_waiting_for_driver(self) -> None:
+        self._is_starting = False
+        self._take_pulse()
+
+    def _take_pulse(self) -> None:
+        self._pulses.ask(pulse, self._on_pulse, lambda error: self._on_pulse(Pulse(), str(error)))
+
+    def _on_pulse(self, current: Pulse, trouble: str = "") -> None:
+        self.pulse, self._trouble, self._is_starting = current, trouble, self._is_starting and not current.online
+        self._pause_ends.start(5000) if current.all_paused_until not in (None, NEVER) else self._pause_ends.stop()
+        if not trouble:
+            self.notifier.present(current)
+        self._present()
+
+    def _present(self) -> None:
+        current, is_down = self.pulse, not self.pulse.online and not self._is_starting
+        self.tray.present(current, driver_is_down=is_down)
+        if self.window is None:
+            return
+        self.window.show_inbox_count(current.inbox)
+        if is_down:
+            why = self._trouble or self.supervisor.last_words or ""
+            self.window.banner.tell(
+                f"No driver is online, so nothing will fire. {why}", "Start it now", self.supervisor.start
+            )
+        elif until := current.all_paused_until:
+            end = "" if until == NEVER else f" until {short_time(until, self.backend.clock())}"
+            self.window.banner.tell(
+                f"All schedules are paused{end}.", "Resume all", lambda: self.backend.write(self, standstill.resume_all)
+            )
+        else:
+            self.window.banner.tell(None)
+
+
+def _bring_forward(widget: QWidget) -> None:
+    widget.setWindowState(widget.windowState() & ~Qt.WindowState.WindowMinimized)
+    widget.show()
+    widget.raise_()
+    widget.activateWindow()

@@ -1,0 +1,187 @@
+"""What to run: a file or folder, a command, or a git ref."""
+
+from collections.abc import Callable, Mapping
+
+from msgspec.structs import replace
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtWidgets import QButtonGroup, QFileDialog, QRadioButton
+
+from ontick_app.gui.backend import Backend, Latest
+from ontick_app.gui.theme import Tone
+from ontick_app.gui.widgets.basics import STRETCH, Label, button, code_view, column, line_edit, row
+from ontick_app.gui.widgets.form import Form
+from ontick_app.gui.widgets.review import TrustDialog
+from ontick_driver.usecases import trust
+from ontick_driver.usecases.trust import Offer
+from ontick_driver.usecases.workspace import Workspace
+from ontick_registry import values
+from ontick_registry.errors import Invalid, OntickError
+from ontick_registry.gitref import is_remote, short
+from ontick_registry.workflows.job import Job
+from ontick_registry.workflows.model import Header
+
+_TYPING_MS, _TYPING_A_REF_MS = 250, 900
+
+
+class BodyForm(Form):
+    header_changed = Signal()
+
+    def __init__(self, backend: Backend) -> None:
+        super().__init__()
+        self._backend, self._inspector = backend, Latest(backend, self, slow=True)
+        self.header = Header()
+        self._offer: Offer | None = None
+        self._pinned: tuple[str, str | None] = ("", None)
+        self._inspected: str | None = None
+        self._when_ready: Callable[[], None] | None = None
+
+        self._as_command, self._as_file, self._as_ref = kinds = [
+            QRadioButton(it) for it in ("Command", "Script or folder", "Git repository")
+        ]
+        group = QButtonGroup(self)
+        for kind in kinds:
+            kind.setAccessibleName(kind.text())
+            group.addButton(kind)
+        self._command, self._source = code_view("Command line", editable=True), line_edit("Source")
+        self._command.setPlaceholderText("tar czf ~/notes.tgz ~/notes")
+        self._command.setFixedHeight(3 * self._command.fontMetrics().lineSpacing() + 12)
+        self._browsers = (
+            button("File…", self._pick_file, name="Choose a file"),
+            button("Folder…", self._pick_folder, name="Choose a folder"),
+        )
+        self._about = Label(tone=Tone.MUTED)
+        picker = row(*kinds, STRETCH)
+        picker.setContentsMargins(0, 3, 0, 0)
+        self.add(
+            "Run",
+            column(picker, self._command, row(self._source, *self._browsers), self._about),
+            "source",
+            "command",
+            "resolved_sha",
+        )
+
+        self._typing = QTimer(self)
+        self._typing.setSingleShot(True)
+        self._typing.timeout.connect(self._inspect)
+        self._source.textChanged.connect(self._on_edit)
+        self._command.textChanged.connect(self.clear_errors)
+        group.buttonToggled.connect(self._on_kind)
+        self._as_command.setChecked(True)
+
+    @property
+    def source(self) -> str:
+        """A relative path starts at the home, as in a schedule file."""
+        text = "" if self._as_command.isChecked() else self._source.text().strip()
+        return values.path(text) if text and not is_remote(text) else text
+
+    def load(self, fields: Mapping[str, object]) -> None:
+        self._command.setPlainText(str(fields.get("command") or ""))
+        if source := str(fields.get("source") or "").strip():
+            self._pinned = source, str(fields["resolved_sha"]).strip().lower() if fields.get("resolved_sha") else None
+            self.set_source(source)
+
+    def set_source(self, source: str) -> None:
+        (self._as_ref if is_remote(source) else self._as_file).setChecked(True)
+        self._source.setText(source)
+        self._inspect()
+
+    def fields(self) -> dict[str, object]:
+        if self._as_command.isChecked():
+            return {"command": self._command.toPlainText().strip() or None}
+        pin = self._offer.commit.sha if self._offer else self._pin
+        return {"source": self.source or None, **({"resolved_sha": pin} if pin else {})}
+
+    def focus(self) -> None:
+        (self._command if self._as_command.isChecked() else self._source).setFocus()
+
+    def when_ready(self, go_on: Callable[[], None]) -> None:
+        """Once the source has been read and, if it is remote, trusted."""
+        offer = self._offer
+        if not any(self.fields().values()):
+            self.show_error(Invalid("there is nothing to run yet", "Type a command, or choose a file", field="source"))
+        elif self.source and self._inspected != self.source:
+            self._when_ready = go_on
+            self._inspect()
+        elif offer and not offer.trusted:
+            TrustDialog(self.window(), offer, lambda: self._trust(offer, go_on)).open()
+        else:
+            go_on()
+
+    @property
+    def _pin(self) -> str | None:
+        """Editing a schedule never moves its pin: only the inbox does."""
+        return self._pinned[1] if self._pinned[0] == self.source else None
+
+    def _trust(self, offer: Offer, go_on: Callable[[], None]) -> None:
+        def trusted(_: None) -> None:
+            if self._offer is offer:
+                self._show(self.source, replace(offer, trusted=True))
+                go_on()
+
+        self._backend.write(self, lambda space: trust.accept(space, offer, offer.commit.sha), trusted, self._refuse)
+
+    def _on_kind(self) -> None:
+        self._command.setVisible(self._as_command.isChecked())
+        self._source.setVisible(not self._as_command.isChecked())
+        for browser in self._browsers:
+            browser.setVisible(self._as_file.isChecked())
+        self._source.setPlaceholderText(
+            "Choose one, or drop it here" if self._as_file.isChecked() else "host/owner/repo/folder@v1"
+        )
+        self._on_edit()
+
+    def _on_edit(self) -> None:
+        self._inspector.forget()
+        self._offer, self._inspected, self._when_ready = None, None, None
+        self.clear_errors()
+        self._about.say("")
+        self._typing.start(_TYPING_A_REF_MS if is_remote(self._source.text().strip()) else _TYPING_MS)
+
+    def _inspect(self) -> None:
+        self._typing.stop()
+        source, pin = self.source, self._pin
+        if not source:
+            self._show(source, Header())
+            return
+
+        def look(space: Workspace) -> Offer | Header:
+            if is_remote(source):
+                return trust.offer_for(space, source, commit=pin, with_diff=True)
+            return space.header_of(Job(source=source)) or Header()
+
+        self._about.say("Fetching…" if is_remote(source) else "")
+        self._inspector.ask(look, lambda found: self._show(source, found), self._refuse)
+
+    def _show(self, source: str, found: Offer | Header) -> None:
+        self._offer = offer = found if isinstance(found, Offer) else None
+        header = (found.contents.header or Header()) if isinstance(found, Offer) else found
+        about = [": ".join(filter(None, (header.name, header.description)))]
+        if offer:
+            standing = "You have trusted it." if offer.trusted else "You will be asked to review it."
+            about += [f"Commit {short(offer.commit.sha)}, “{offer.commit.subject}”. {standing}", offer.warning or ""]
+        self._about.say("\n".join(filter(None, about)))
+        self._inspected = source
+        if header != self.header:
+            self.header = header
+            self.header_changed.emit()
+        go_on, self._when_ready = self._when_ready, None
+        if go_on:
+            self.when_ready(go_on)
+
+    def _refuse(self, error: OntickError) -> None:
+        self._when_ready = None
+        self._about.say("")
+        problem, _, fix = str(error).rstrip(".").rpartition(". ")
+        self.show_error(
+            error
+            if isinstance(error, Invalid) and error.field == "source"
+            else Invalid(problem or fix, fix if problem else "Check the source", field="source")
+        )
+
+    def _pick_file(self) -> None:
+        if path := QFileDialog.getOpenFileName(self, "Choose a script")[0]:
+            self.set_source(path)
+
+    def _pick_folder(self) -> None:
+        if path := QFileDialog.getExistingDirectory(self, "Choose a workflow folder"):
+            self.set_source(path)

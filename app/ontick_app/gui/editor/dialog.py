@@ -1,0 +1,211 @@
+"""New schedule, and Edit."""
+
+from collections.abc import Callable, Mapping
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QDialog, QFrame, QScrollArea, QWidget
+
+from ontick_app.gui.backend import Backend, Latest
+from ontick_app.gui.editor.body import BodyForm
+from ontick_app.gui.editor.cadence import CadenceForm
+from ontick_app.gui.editor.inputs import ParameterForm, SecretForm
+from ontick_app.gui.editor.policies import PolicyForm
+from ontick_app.gui.editor.preview import PreviewCard
+from ontick_app.gui.editor.trial import Trial
+from ontick_app.gui.theme import Tone
+from ontick_app.gui.widgets.basics import STRETCH, Label, ask, boxed, button, column, dropped_path, line_edit, row
+from ontick_app.gui.widgets.form import Form
+from ontick_driver.usecases import declare, forms
+from ontick_driver.usecases.forms import Draft
+from ontick_driver.usecases.preview import Preview, preview_fields
+from ontick_driver.usecases.schedules import SLOTS_SHOWN
+from ontick_driver.usecases.workspace import Workspace
+from ontick_registry.errors import OntickError
+from ontick_registry.gitref import is_remote
+
+Fields = dict[str, object]
+
+
+class Editor(QDialog):
+    saved = Signal(str)
+    reload_requested = Signal(str)
+
+    def __init__(self, backend: Backend, draft: Draft, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self._backend, self._draft, self._previews = backend, draft, Latest(backend, self)
+        self.setWindowTitle(f"{'Edit schedule' if draft.id else 'New schedule'} – Ontick")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setAcceptDrops(True)
+        self.body, self._naming, self._name = BodyForm(backend), Form(), line_edit("Name", "Optional")
+        self._naming.add("Name", self._name, "name")
+        self._cadence, self._parameters, self._secrets, self._policies = (
+            CadenceForm(),
+            ParameterForm(),
+            SecretForm(),
+            PolicyForm(),
+        )
+        self._forms = self.body, self._naming, self._cadence, self._parameters, self._secrets, self._policies
+        self._more = button("", lambda: self._unfold(self._policies.isHidden()), name="More options")
+        self._more.setFlat(True)
+        self.preview, self.trial, self._problem = PreviewCard(), Trial(backend), Label(tone=Tone.BAD)
+        self._save = button(
+            "Save" if draft.id else "Create schedule", lambda: self._once_ready(self._store), primary=True, name="Save"
+        )
+        self._save.setDefault(True)
+        self._lay_out()
+        self._unfold(False)
+
+        self._name.setText(str(draft.fields.get("name") or ""))
+        self._parameters.load(draft.input)
+        self._policies.load(draft.fields)
+        if draft.fields:
+            self._cadence.load(draft.fields)
+        self.body.header = draft.header
+        self.body.load(draft.fields)
+        self._fit_header()
+        self._as_opened = self._fields()
+        self.body.header_changed.connect(self._fit_header)
+        self._policies.secrets_changed.connect(self._ask_for_secrets)
+        self._cadence.changed.connect(self._preview_cadence)
+        self._preview_cadence()
+        self.body.focus()
+
+    def _lay_out(self) -> None:
+        self._scroller = QScrollArea()
+        self._scroller.setFrameShape(QFrame.Shape.NoFrame)
+        self._scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._scroller.setWidgetResizable(True)
+        fields = column(*self._forms[:-1], row(self._more, STRETCH), self._policies, STRETCH)
+        fields.setContentsMargins(0, 0, 8, 0)
+        self._scroller.setWidget(boxed(fields))
+        buttons = row(
+            button("Test run", lambda: self._once_ready(self._try)), STRETCH, button("Cancel", self.reject), self._save
+        )
+        top = boxed(row(self._scroller, self.preview, grow=self._scroller))
+        self.setLayout(column(top, self.trial, self._problem, buttons, margin=16, grow=top))
+        self.resize(920, 500)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(dropped_path(event) is not None)
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.body.set_source(dropped_path(event) or "")
+
+    def done(self, result: int) -> None:
+        self.trial.cancel()
+        super().done(result)
+
+    def _unfold(self, unfolded: bool) -> None:
+        self._policies.setVisible(unfolded)
+        self._more.setText(f"{'▾' if unfolded else '▸'} More options")
+
+    def _fit_header(self) -> None:
+        header = self.body.header
+        self._name.setPlaceholderText(header.name or "Optional")
+        self._parameters.ask_for(header.parameters)
+        self._cadence.offer(header, default_zone=self._draft.machine_zone)
+        self._ask_for_secrets()
+        self._preview_cadence()
+
+    def _ask_for_secrets(self) -> None:
+        self._secrets.ask_for(
+            list(dict.fromkeys((*self.body.header.secrets, *self._policies.secrets))), self._draft.stored_secrets
+        )
+
+    def _preview_cadence(self) -> None:
+        self._cadence.clear_errors()
+        self._previews.forget()
+        try:
+            fields, header = self._cadence.fields(), self.body.header
+        except OntickError as error:
+            self._cannot_preview(error)
+            return
+        self._policies.fit(is_interval="every" in fields, is_remote=is_remote(self.body.source))
+
+        def preview(space: Workspace) -> Preview:
+            return preview_fields(
+                fields, header, count=SLOTS_SHOWN, now=space.clock(), machine_zone=space.machine_zone()
+            )
+
+        self._previews.ask(preview, lambda it: self._show_preview(it, fields), self._cannot_preview)
+
+    def _show_preview(self, preview: Preview, fields: Fields) -> None:
+        self._cadence.suggest_catching_up(preview.is_daily_or_slower)
+        # An interval that is not changed keeps its phase.
+        kept = "every" in fields and fields["every"] == self._as_opened.get("every") and self._draft.next
+        otherwise = "That time has passed." if "at" in fields else ""
+        self.preview.present(
+            preview.meaning, kept or preview.slots, preview.zone, self._backend.clock(), otherwise=otherwise
+        )
+
+    def _cannot_preview(self, error: OntickError) -> None:
+        self.preview.present("", [], None, 0, otherwise="The next runs appear here.")
+        self._cadence.show_error(error)
+
+    def _fields(self) -> Fields:
+        fields = self.body.fields() | self._cadence.fields() | self._policies.fields()
+        fields |= {"name": self._name.text().strip(), "input": self._parameters.input()}
+        if not is_remote(self.body.source):  # The form shows what the manifest asks for, and saving grants it.
+            fields["secrets"] = list(dict.fromkeys((*self._policies.secrets, *self.body.header.secrets)))
+        return {name: value for name, value in fields.items() if value}
+
+    def _once_ready(self, act: Callable[[Fields], None]) -> None:
+        def go_on() -> None:
+            try:
+                act(self._fields())
+            except OntickError as error:
+                self._refuse(error)
+
+        self._problem.say("")
+        for form in self._forms:
+            form.clear_errors()
+        self.body.when_ready(go_on)
+
+    def _try(self, fields: Fields) -> None:
+        secrets = self._secrets.typed()
+        self.trial.start(lambda space: forms.try_out(space, fields, secrets), self._refuse)
+
+    def _store(self, fields: Mapping[str, object], *, overwrite: bool = False) -> None:
+        draft, opened, secrets = self._draft, self._as_opened, self._secrets.typed()
+        self._save.setEnabled(False)
+
+        def refused(error: OntickError) -> None:
+            self._save.setEnabled(True)
+            if not isinstance(error, declare.StaleRevision):
+                self._refuse(error)
+                return
+            answers = {
+                "Save my changes on top": lambda: self._store(fields, overwrite=True),
+                "Discard mine and reload": self._reload,
+            }
+            ask(
+                self,
+                "This schedule's file changed while you were editing.",
+                "Saving on top writes only the fields that you changed.",
+                answers,
+            )
+
+        self._backend.write(
+            self,
+            lambda space: forms.save(space, draft, opened, fields, secrets, overwrite=overwrite),
+            self._stored,
+            refused,
+        )
+
+    def _stored(self, written: declare.Written) -> None:
+        self.saved.emit(written.id)
+        self.accept()
+
+    def _reload(self) -> None:
+        self.reload_requested.emit(self._draft.id)
+        self.reject()
+
+    def _refuse(self, error: OntickError) -> None:
+        for form in self._forms:
+            if label := form.show_error(error):
+                if form is self._policies:
+                    self._unfold(True)
+                QTimer.singleShot(50, label, lambda label=label: self._scroller.ensureWidgetVisible(label))
+                return
+        self._problem.say(str(error))

@@ -1,0 +1,54 @@
+"""A test run of what is in the form, before it is saved."""
+
+from collections.abc import Callable
+
+from PySide6.QtWidgets import QWidget
+
+from ontick_app.gui.backend import Backend, Failed, Latest
+from ontick_app.gui.theme import tone_of
+from ontick_app.gui.widgets.basics import Label, button, column, row
+from ontick_app.gui.widgets.log_view import LogView
+from ontick_driver.records import Run
+from ontick_driver.usecases.runs import cancel_runs, get_run
+from ontick_driver.usecases.workspace import Workspace
+
+
+class Trial(QWidget):
+    def __init__(self, backend: Backend) -> None:
+        super().__init__()
+        self._backend, self._looks = backend, Latest(backend, self)
+        self._run: Run | None = None
+        self.verdict, self.log = Label(), LogView(backend, searchable=False)
+        self._stop = button("Stop", self.cancel, name="Stop the test run")
+        self.log.setFixedHeight(110)
+        self.setLayout(column(row(self.verdict, self._stop, grow=self.verdict), self.log))
+        self.hide()
+        backend.changed.connect(self._look)
+
+    def start(self, begin: Callable[[Workspace], Run], refused: Failed) -> None:
+        self.cancel()
+        self._backend.write(self, begin, self._follow, refused)
+
+    def cancel(self) -> None:
+        if run := self._run:
+            self._backend.write(
+                self._backend, lambda space: cancel_runs(space, [run], words="the test run was stopped")
+            )
+
+    def _follow(self, run: Run) -> None:
+        self._looks.forget()
+        self.log.follow(run.id)
+        self.show()
+        self._present(run)
+        self._look()
+
+    def _look(self) -> None:
+        if run := self._run:
+            self._looks.ask(lambda space: get_run(space, run.id), self._present)
+
+    def _present(self, run: Run) -> None:
+        self._run = run if run.finished_at is None else None
+        self._stop.setVisible(self._run is not None)
+        self.verdict.say(
+            f"Test run {run.status.words}" + (f": {run.reason}" if run.reason else ""), tone_of(run.status)
+        )

@@ -1,0 +1,54 @@
+"""What needs a person."""
+
+from ontick_app.gui.backend import Latest
+from ontick_app.gui.pages.inbox_detail import ItemDetail
+from ontick_app.gui.pages.page import Page, Shell, split
+from ontick_app.gui.widgets.basics import column
+from ontick_app.gui.widgets.table import Column, Table
+from ontick_app.phrases import relative
+from ontick_driver.usecases.inbox import ItemView, list_items
+
+
+class InboxPage(Page):
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(shell)
+        self._looks = Latest(self.backend, self)
+        self._wanted: str | None = None
+        self._may_pick = True
+        columns: list[Column[ItemView]] = [
+            Column("Schedule", lambda item: item.label, 24),
+            Column("Kind", lambda item: item.kind, 17, is_status=True),
+            Column("What", lambda item: item.summary),
+            Column("Since", lambda item: relative(item.opened_at, self.backend.clock()), 11),
+        ]
+        self.table = Table("Inbox", columns, lambda item: item.id, empty="Nothing needs your attention.")
+        self.detail = ItemDetail(shell)
+        self.setLayout(column(split(self.table, self.detail, (150, 520)), margin=16))
+        self.table.chosen.connect(self._show_chosen)
+        self.detail.answered.connect(lambda: setattr(self, "_may_pick", True))
+
+    def refresh(self) -> None:
+        self._looks.ask(lambda space: list_items(space, with_capabilities=False, catch_up=False), self._present)
+
+    def select(self, wanted: str | None) -> None:
+        """By the item's id or its schedule's."""
+        self._wanted, self._may_pick = wanted, True
+        self.refresh()
+
+    def _show_chosen(self) -> None:
+        self.detail.show_item(self.table.selected)
+
+    def _present(self, items: list[ItemView]) -> None:
+        before = self.table.selected
+        self.table.present(items)
+        item = self.table.selected
+        if before and item is None and before.new_sha and not self._may_pick:
+            # No other commit may slide in under a pointer that is on its way to Approve.
+            self.detail.say("That item has closed, or upstream has moved again. Select an item to review it.")
+        elif wanted := next((it for it in items if self._wanted in (it.id, it.schedule_id)), None):
+            self.table.select(wanted.id)
+        elif items and item is None and self._may_pick:
+            self.table.selectRow(0)
+        elif item and item != before:
+            self._show_chosen()
+        self._wanted, self._may_pick = None, not items or (self._may_pick and self.detail.is_answering)

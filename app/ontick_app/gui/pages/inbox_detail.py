@@ -1,0 +1,148 @@
+"""One inbox item, and the answers to it."""
+
+from PySide6.QtCore import QEvent, Signal
+from PySide6.QtWidgets import QWidget
+
+from ontick_app.gui.backend import Latest
+from ontick_app.gui.editor.inputs import ParameterForm
+from ontick_app.gui.pages.page import Shell
+from ontick_app.gui.theme import Tone
+from ontick_app.gui.widgets.basics import STRETCH, Label, boxed, button, code_view, column, row
+from ontick_app.gui.widgets.form import Form
+from ontick_app.gui.widgets.review import DiffColours, add_fact
+from ontick_app.phrases import capability_rows, commit_line, item_title, short_time
+from ontick_driver.usecases import decide
+from ontick_driver.usecases.inbox import ItemView, show_item
+from ontick_driver.usecases.trust import FULL_RIGHTS
+from ontick_registry.errors import OntickError
+from ontick_registry.gitref import short
+
+
+class ItemDetail(QWidget):
+    answered = Signal()
+
+    def __init__(self, shell: Shell) -> None:
+        super().__init__()
+        self._shell, self._backend, self._looks = shell, shell.backend, Latest(shell.backend, self, slow=True)
+        self.item: ItemView | None = None
+        self.is_answering = False
+        self._title, self._summary, self._notes, self.problem = (
+            Label(scale=1.2),
+            Label(),
+            Label(tone=Tone.WARN),
+            Label(tone=Tone.BAD),
+        )
+        self._facts, self._parameters, self.diff = Form(95, spacing=0), ParameterForm(), code_view("Commits and diff")
+        self._colours, self._rights, self._filler = (
+            DiffColours(self.diff.document()),
+            Label(FULL_RIGHTS, Tone.MUTED),
+            QWidget(),
+        )
+        self._approve = button("Approve", self._accept, primary=True)
+        self._keep = button("Keep current version", lambda: self._refuse(keep_running=True))
+        self._decline, self._dismiss = button("Decline", self._refuse), button("Dismiss", self._refuse)
+        self._keep.setToolTip("Go on running the approved commit, and do not ask about this one again.")
+        self._decline.setToolTip("Do not run it, and stay paused.")
+        self._log = button("Show the run", lambda: shell.open_run(self.item.run_id or "") if self.item else None)
+        self._run = button("Run now", lambda: shell.run_now(self.item.schedule_id) if self.item else None)
+        self._schedule = button(
+            "Show the schedule", lambda: shell.open_schedule(self.item.schedule_id) if self.item else None
+        )
+        self._others = boxed(row(self._log, self._run, self._schedule, self._dismiss, STRETCH))
+        self._answers = boxed(row(self._rights, self._decline, self._keep, self._approve, grow=self._rights))
+        layout = column(
+            self._title,
+            self._summary,
+            self._others,
+            self._notes,
+            self._facts,
+            self.diff,
+            self._parameters,
+            self.problem,
+            self._answers,
+            self._filler,
+            grow=self.diff,
+        )
+        layout.setStretchFactor(self._filler, 1)
+        self.setLayout(layout)
+        self._present(None)
+
+    def show_item(self, item: ItemView | None) -> None:
+        self._looks.forget()
+        self._present(item)
+        if item and item.source:
+            self._looks.ask(lambda space: show_item(space, item.id), self._present, self._complain)
+
+    def say(self, message: str) -> None:
+        self._notes.say(message)
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() is QEvent.Type.StyleChange:
+            self._colours.rehighlight()
+
+    def _present(self, item: ItemView | None) -> None:
+        self.item, self.is_answering, review = item, False, item.review if item else None
+        self._title.say(item_title(item.kind, item.label) if item else None)
+        self._summary.say(item.summary if item else None)
+        self._notes.say("\n".join(review.notes) if review else None)
+        self.problem.say(item.problem if item else None)
+        self._facts.clear()
+        self._parameters.ask_for(review.parameters_wanted if review else ())
+        if item and review:
+            added = item.capabilities_added if item.old_sha else {}
+            for (title, text), kind in zip(
+                capability_rows(item.capabilities, added, item.capabilities_removed), item.capabilities, strict=True
+            ):
+                if text != "none":
+                    add_fact(self._facts, title, text, Tone.WARN if kind in added else None)
+            log = "\n".join(f"{short(commit.sha)}  {commit_line(commit)}" for commit in review.log)
+            self.diff.setPlainText(f"{log}\n\n{review.diff}")
+        is_code = bool(item and item.source)
+        shown = {
+            self.diff: review is not None,
+            self._filler: review is None,
+            self._answers: is_code,
+            self._others: item is not None and not is_code,
+            self._keep: bool(item and item.old_sha),
+            self._log: bool(item and item.run_id),
+            self._run: bool(item and item.kind != "invalid"),
+        }
+        for control, visible in shown.items():
+            control.setVisible(visible)
+        self._approve.setEnabled(bool(item and review and not item.problem))
+
+    def _accept(self) -> None:
+        item, inputs, shell = self.item, self._parameters.input(), self._shell
+        if item is None or item.new_sha is None:
+            return
+        sha = item.new_sha
+
+        def approved(outcome: decide.Approved) -> None:
+            message, slot = f"Approved {short(sha)} for “{item.label}”.", outcome.held_slot
+            if slot is None:
+                shell.tell(message)
+            else:
+                held = f"{message} The run of {short_time(slot, self._backend.clock())} was held."
+                shell.tell(held, "Run it now", lambda: shell.run_now(item.schedule_id, slot=slot))
+
+        self._begin_answer()
+        self._backend.write(
+            self, lambda space: decide.approve(space, item.id, sha=sha, inputs=inputs), approved, self._complain
+        )
+
+    def _refuse(self, *, keep_running: bool = False) -> None:
+        if item := self.item:
+            self._begin_answer()
+            self._backend.write(
+                self, lambda space: decide.decline(space, item.id, keep_running=keep_running), None, self._complain
+            )
+
+    def _begin_answer(self) -> None:
+        self.is_answering = True
+        self._parameters.clear_errors()
+        self.answered.emit()
+
+    def _complain(self, error: OntickError) -> None:
+        self.is_answering = False
+        if not self._parameters.show_error(error):
+            self.problem.say(str(error))

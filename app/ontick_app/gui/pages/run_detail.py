@@ -1,0 +1,85 @@
+"""One run: its steps, its log, and what can be done with it."""
+
+from PySide6.QtWidgets import QWidget
+
+from ontick_app.gui.backend import Latest
+from ontick_app.gui.pages.page import Shell, split
+from ontick_app.gui.theme import Tone
+from ontick_app.gui.widgets.basics import Label, button, column, row
+from ontick_app.gui.widgets.log_view import LogView
+from ontick_app.gui.widgets.table import Column, Table
+from ontick_app.phrases import sentence, short_time, took
+from ontick_driver.usecases.runs import cancel_run, get_run, run_again, run_view
+from ontick_driver.usecases.views import RunView, StepView
+from ontick_registry.gitref import short
+
+
+class RunDetail(QWidget):
+    def __init__(self, shell: Shell) -> None:
+        super().__init__()
+        self._shell, self._backend, self._looks = shell, shell.backend, Latest(shell.backend, self)
+        self.run_id: str | None = None
+        self.view: RunView | None = None
+        self._title, self._facts, self._reason = Label(scale=1.2), Label(tone=Tone.MUTED), Label()
+        self._cancel, self._again = button("Cancel run", self._stop), button("&Run again", self._repeat)
+        self._output = button("Open output", lambda: shell.open_file(self.view.output_dir or "") if self.view else None)
+        self._schedule = button(
+            "Schedule",
+            lambda: shell.open_schedule(self.view.schedule_id or "") if self.view else None,
+            name="Show its schedule",
+        )
+        columns: list[Column[StepView]] = [
+            Column("Step", lambda step: step.id + (f" (try {step.attempt})" if step.attempt > 1 else "")),
+            Column("Status", lambda step: step.status, 12, is_status=True),
+            Column("Took", lambda step: took(step, self._backend.clock()), 6),
+        ]
+        self.steps, self.log = Table("Steps", columns, lambda step: (step.attempt, step.id)), LogView(self._backend)
+        panes = split(self.steps, self.log, (320, 540), across=True)
+        heading = row(self._title, self._cancel, self._again, self._output, self._schedule, grow=self._title)
+        self.setLayout(column(heading, self._facts, self._reason, panes, grow=panes))
+        self._present(None)
+
+    def show_run(self, run_id: str) -> None:
+        if run_id != self.run_id:
+            self.run_id, self.view = run_id, None
+            self._looks.forget()
+            self.log.follow(run_id)
+            self.refresh()
+
+    def refresh(self) -> None:
+        if run_id := self.run_id:
+            self._looks.ask(
+                lambda space: run_view(space, get_run(space, run_id)),
+                self._present,
+                lambda error: self._present(None, str(error)),
+            )
+
+    def _present(self, view: RunView | None, problem: str = "") -> None:
+        self.view = view
+        self._title.say(f"{view.label[:80]} {view.status.words}" if view else " ")
+        self._facts.say(self._facts_of(view) if view else None)
+        self._reason.say(
+            sentence(view.reason or "") if view else problem,
+            Tone.BAD if view and view.status.is_failure else Tone.MUTED,
+        )
+        self.steps.present(view.steps if view else [])
+        self._cancel.setEnabled(bool(view and view.finished_at is None))
+        self._again.setEnabled(bool(view and view.finished_at is not None))
+        self._output.setEnabled(bool(view and view.output_dir))
+        self._schedule.setEnabled(bool(view and view.schedule_id))
+
+    def _facts_of(self, view: RunView) -> str:
+        facts = (
+            f"Run {view.id}",
+            view.scheduled_for and f"slot {short_time(view.scheduled_for, self._backend.clock())}",
+            view.resolved_sha and f"commit {short(view.resolved_sha)}",
+        )
+        return "  ·  ".join(str(fact) for fact in facts if fact)
+
+    def _stop(self) -> None:
+        if view := self.view:
+            self._backend.write(self, lambda space: cancel_run(space, view.id))
+
+    def _repeat(self) -> None:
+        if view := self.view:
+            self._backend.write(self, lambda space: run_again(space, view.id), lambda run: self._shell.open_run(run.id))

@@ -1,0 +1,77 @@
+"""Runs, with the selected one's steps and log."""
+
+from PySide6.QtCore import QTimer
+
+from ontick_app.gui.pages.page import Page, Shell, split
+from ontick_app.gui.pages.run_detail import RunDetail
+from ontick_app.gui.theme import Tone, title_of
+from ontick_app.gui.widgets.basics import choices, column, line_edit, row
+from ontick_app.gui.widgets.pager import PAGE, Pager
+from ontick_app.gui.widgets.table import Column, Table
+from ontick_app.phrases import sentence, short_time, took
+from ontick_driver.records import Status, Trigger
+from ontick_driver.usecases.runs import search_runs
+from ontick_driver.usecases.views import RunView
+
+_TRIGGERS = {Trigger.SCHEDULE: "On schedule", Trigger.MANUAL: "By hand", Trigger.API: "By API"}
+_FAILURES = " ".join(status for status in Status if status.is_failure)
+
+
+class RunsPage(Page):
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(shell)
+        clock = self.backend.clock
+        self._search = line_edit("Filter runs", "Filter by schedule, workflow or tag")
+        self._status = choices(
+            "Status", [("Any status", ""), ("Any failure", _FAILURES), *((title_of(it), it.value) for it in Status)]
+        )
+        self._trigger = choices("Trigger", [("Any trigger", ""), *((text, it.value) for it, text in _TRIGGERS.items())])
+        columns: list[Column[RunView]] = [
+            Column("Run of", lambda run: run.label, 28),
+            Column("Status", lambda run: run.status, 14, is_status=True),
+            Column("Started", lambda run: short_time(run.started_at or run.created_at, clock()), 22),
+            Column("Took", lambda run: took(run, clock()), 7),
+            Column("Trigger", lambda run: _TRIGGERS[run.trigger], 12),
+            Column("Note", lambda run: sentence(run.reason or ""), tone=lambda _: Tone.MUTED),
+        ]
+        self.table, self.detail = Table("Runs", columns, lambda run: run.id, empty="No runs."), RunDetail(shell)
+        self._pager = Pager(self.backend, self.table)
+        panes = split(self.table, self.detail, (270, 360))
+        self.setLayout(
+            column(row(self._search, self._status, self._trigger, grow=self._search), panes, margin=16, grow=panes)
+        )
+        typing = QTimer(self)
+        typing.setSingleShot(True)
+        typing.timeout.connect(self._filter)
+        self._search.textChanged.connect(lambda: typing.start(200))
+        self._status.currentIndexChanged.connect(self._filter)
+        self._trigger.currentIndexChanged.connect(self._filter)
+        self.table.chosen.connect(lambda: self.detail.show_run(self.table.selected.id) if self.table.selected else None)
+        self._pager.presented.connect(self._keep_a_selection)
+        self._filter()
+
+    def refresh(self) -> None:
+        self._pager.refresh()
+        self.detail.refresh()
+
+    def focus_search(self) -> None:
+        self._search.setFocus()
+
+    def select(self, run_id: str) -> None:
+        """The run is shown below even if it is too old for the rows that are loaded."""
+        self.table.clearSelection()
+        self.detail.show_run(run_id)
+        self._keep_a_selection()
+
+    def _keep_a_selection(self) -> None:
+        if self.table.selected is None and self.table.rows:
+            self.table.select(self.detail.run_id or self.table.rows[0].id)
+
+    def _filter(self) -> None:
+        text, statuses = self._search.text(), [Status(it) for it in self._status.currentData().split()]
+        trigger = Trigger(self._trigger.currentData()) if self._trigger.currentData() else None
+        self._pager.show(
+            lambda space, before: search_runs(
+                space, text, statuses=statuses, trigger=trigger, limit=PAGE, before_seq=before
+            )
+        )

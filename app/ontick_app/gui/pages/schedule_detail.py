@@ -1,0 +1,136 @@
+"""One schedule: how it stands, what can be done with it, and what became of each slot."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
+
+from ontick_app.gui.backend import Latest
+from ontick_app.gui.pages.page import Shell
+from ontick_app.gui.pages.pause_dialog import PauseDialog
+from ontick_app.gui.theme import Tone
+from ontick_app.gui.widgets.basics import Label, button, column, row
+from ontick_app.gui.widgets.pager import PAGE, Pager
+from ontick_app.gui.widgets.table import Column, Table
+from ontick_app.phrases import outcome_word, sentence, short_time, standing
+from ontick_driver.usecases import declare
+from ontick_driver.usecases.removal import Removed, remove, restore
+from ontick_driver.usecases.schedules import schedule_history, show_schedule
+from ontick_driver.usecases.views import LineView, ScheduleStatus, ScheduleView
+from ontick_driver.usecases.workspace import Workspace
+
+
+def _history(schedule_id: str, space: Workspace, before: int | None) -> list[LineView]:
+    return schedule_history(space, schedule_id, limit=PAGE, before_seq=before, exact=True)
+
+
+class ScheduleDetail(QWidget):
+    def __init__(self, shell: Shell) -> None:
+        super().__init__()
+        self._shell, self._backend, self._looks = shell, shell.backend, Latest(shell.backend, self)
+        self._id: str | None = None
+        self.view: ScheduleView | None = None
+        self._title, self._body, self.note = Label(scale=1.2), Label(tone=Tone.MUTED), Label()
+        self._review = button("Review…", lambda: shell.open_item(self._id), primary=True)
+        self._run = button("&Run now", lambda: shell.run_now(self.view.id) if self.view else None)
+        self._pause, self._resume = button("&Pause…", self._ask_to_pause), button("Resume", self._go_on)
+        self._edit = button("&Edit…", self.edit)
+        self._copy = button(
+            "Duplicate…", lambda: shell.edit_schedule(self.view.id, as_copy=True) if self.view else None
+        )
+        self._open, self._delete = (
+            button("Open file", lambda: shell.open_file(self.view.file) if self.view else None),
+            button("Delete", self.delete),
+        )
+        columns: list[Column[LineView]] = [
+            Column("Slot", lambda line: short_time(line.scheduled_for, self._backend.clock()), 28),
+            Column("Outcome", outcome_word, 17, is_status=True),
+            Column("Why", self._why),
+        ]
+        self.history = Table("History", columns, lambda line: line.seq, empty="No slot has come due yet.")
+        self.history.activated.connect(self._open_run)
+        self._pager = Pager(self._backend, self.history)
+        actions = self._review, self._run, self._pause, self._resume, self._edit, self._copy, self._open, self._delete
+        self.setLayout(
+            column(row(self._title, *actions, grow=self._title), self._body, self.note, self.history, grow=self.history)
+        )
+        self._present(None)
+
+    def show_schedule(self, schedule_id: str | None) -> None:
+        self._id, self.view = schedule_id, None
+        self._looks.forget()
+        self._pager.show(None if schedule_id is None else partial(_history, schedule_id))
+        self._look() if schedule_id else self._present(None)
+
+    def refresh(self) -> None:
+        self._look()
+        self._pager.refresh()
+
+    def edit(self) -> None:
+        if self.view and self._edit.isEnabled():
+            self._shell.edit_schedule(self.view.id)
+
+    def delete(self) -> None:
+        view, shell = self.view, self._shell
+        if view is None or not self._delete.isEnabled():
+            return
+
+        def offer_undo(removed: Removed) -> None:
+            def undo() -> None:
+                shell.backend.write(
+                    shell.backend, lambda space: restore(space, removed), lambda _: shell.open_schedule(view.id)
+                )
+
+            shell.tell(f"Deleted “{view.label}”.", "Undo", undo)
+
+        self._backend.write(self, lambda space: remove(space, view.id), offer_undo)
+
+    def _look(self) -> None:
+        if schedule_id := self._id:
+            self._looks.ask(
+                lambda space: show_schedule(space, schedule_id, exact=True),
+                self._present,
+                lambda _: self._present(None),
+            )
+
+    def _present(self, view: ScheduleView | None) -> None:
+        self.view, status = view, view and view.status
+        self._title.say(view.label[:80] if view else " ")
+        self._body.say((view.body or view.file).partition("\n")[0][:200] if view else None)
+        noted = view is not None and (
+            status not in (ScheduleStatus.ACTIVE, ScheduleStatus.FINISHED) or bool(view.overdue)
+        )
+        note = (
+            sentence(standing(view, self._backend.clock())) if view and noted else view.upstream_error if view else None
+        )
+        self.note.say(note, Tone.BAD if status is ScheduleStatus.INVALID else Tone.WARN)
+        mine = view is not None and status is not ScheduleStatus.FOREIGN
+        valid = mine and status is not ScheduleStatus.INVALID
+        resumable = bool(view and view.can_resume and mine)
+        self._review.setVisible(bool(view and view.awaits_review and mine))
+        self._resume.setVisible(resumable)
+        self._pause.setVisible(not resumable)
+        self._run.setEnabled(valid and status is not ScheduleStatus.CONSENT_REQUIRED)
+        for control, enabled in (
+            (self._pause, valid),
+            (self._edit, valid),
+            (self._copy, valid),
+            (self._delete, mine),
+            (self._open, view is not None),
+        ):
+            control.setEnabled(enabled)
+
+    def _why(self, line: LineView) -> str:
+        many = f"{line.count:,} slots since {short_time(line.first, self._backend.clock())}: " if line.count > 1 else ""
+        return sentence(many + (line.explanation or ""))
+
+    def _open_run(self) -> None:
+        if (line := self.history.selected) and line.run_id:
+            self._shell.open_run(line.run_id)
+
+    def _ask_to_pause(self) -> None:
+        if self.view:
+            PauseDialog(self, self._backend, self.view).open()
+
+    def _go_on(self) -> None:
+        if view := self.view:
+            self._backend.write(self, lambda space: declare.resume(space, view.id))

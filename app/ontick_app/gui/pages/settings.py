@@ -1,0 +1,183 @@
+"""Settings, secrets and approved commits."""
+
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QTabWidget, QWidget
+
+from ontick_app.gui import login
+from ontick_app.gui.backend import Backend, Latest
+from ontick_app.gui.pages.page import Page, Shell
+from ontick_app.gui.theme import Tone
+from ontick_app.gui.widgets.basics import STRETCH, Label, ask, button, column, line_edit, row
+from ontick_app.gui.widgets.form import Form, in_a_sentence
+from ontick_app.gui.widgets.table import Column, Table
+from ontick_app.phrases import relative
+from ontick_driver.usecases import secrets, settings, trust
+from ontick_registry.config import Config
+from ontick_registry.durations import format_duration
+from ontick_registry.errors import OntickError
+from ontick_registry.gitref import short
+
+_DEFAULTS = Config()
+_SETTINGS = {
+    "max_parallel": ("Runs at once", _DEFAULTS.max_parallel),
+    "path": ("PATH for runs", "As your login shell has it"),
+    "upstream_poll": ("Check git repositories every", format_duration(_DEFAULTS.upstream_poll)),
+    "keep_runs": ("Runs kept for each schedule", _DEFAULTS.keep_runs),
+    "keep_days": ("Days that runs are kept", _DEFAULTS.keep_days),
+    "max_log_mib": ("Largest log, in MiB", _DEFAULTS.max_log_mib),
+    "secrets_dir": ("Folder for secrets", "None: use the system keyring"),
+}
+
+
+class SettingsPage(Page):
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(shell)
+        self.tabs = QTabWidget()
+        self.tabs.setAccessibleName("Settings")
+        self._parts = self.general, self.secrets, self.approvals = (
+            _General(self.backend),
+            _Secrets(self.backend),
+            _Approvals(self.backend),
+        )
+        for part, title in zip(self._parts, ("General", "Secrets", "Approved commits"), strict=True):
+            self.tabs.addTab(part, title)
+        self.tabs.currentChanged.connect(self.refresh)
+        self.setLayout(column(self.tabs, margin=16))
+
+    def refresh(self) -> None:
+        self._parts[self.tabs.currentIndex()].refresh()
+
+
+class _General(QWidget):
+    def __init__(self, backend: Backend) -> None:
+        super().__init__()
+        self._backend, self._looks, self._form = backend, Latest(backend, self), Form(200)
+        self._written: dict[str, str] = {}
+        self._at_login, self.verdict = QCheckBox("Start Ontick in the tray when I log in"), Label()
+        self._at_login.setAccessibleName("Start at login")
+        self._at_login.clicked.connect(
+            lambda wanted: backend.write(self, lambda space: login.set_start_at_login(space, wanted))
+        )
+        self._boxes = {name: line_edit(title, str(default)) for name, (title, default) in _SETTINGS.items()}
+        for name, box in self._boxes.items():
+            self._form.add(box.accessibleName(), box, name)
+            box.returnPressed.connect(self._save)
+        self._form.add("", row(button("Save settings", self._save, primary=True), self.verdict, STRETCH))
+        self._form.setMaximumWidth(640)
+        self.setLayout(column(self._at_login, self._form, STRETCH, margin=16))
+
+    def refresh(self) -> None:
+        self._looks.ask(
+            lambda space: (settings.written_settings(space), login.starts_at_login()), self._present, self._complain
+        )
+
+    def _present(self, found: tuple[dict[str, str], bool]) -> None:
+        for name, box in self._boxes.items():
+            if box.text() == self._written.get(name, "") != found[0].get(name, ""):  # What is being typed stays.
+                box.setText(found[0].get(name, ""))
+        self._written = found[0]
+        self._at_login.setChecked(found[1])
+
+    def _save(self) -> None:
+        changes = {name: box.text() for name, box in self._boxes.items() if box.text() != self._written.get(name, "")}
+        self._form.clear_errors()
+        self.verdict.say("")
+        self._backend.write(
+            self,
+            lambda space: settings.change_settings(space, changes),
+            lambda _: self.verdict.say("Saved.", Tone.GOOD),
+            self._complain,
+        )
+
+    def _complain(self, error: OntickError) -> None:
+        if not self._form.show_error(error):
+            self.verdict.say(str(error), Tone.BAD)
+
+
+class _Secrets(QWidget):
+    def __init__(self, backend: Backend) -> None:
+        super().__init__()
+        self._backend, self._looks = backend, Latest(backend, self, slow=True)
+        columns: list[Column[secrets.SecretView]] = [
+            Column("Name", lambda it: it.name, 26),
+            Column("Kept in", lambda it: it.kept_in, 20),
+            Column("Set", lambda it: it.set_at and relative(it.set_at, backend.clock()), 12),
+            Column("Granted to", lambda it: ", ".join(it.used_by)),
+        ]
+        self.table = Table("Secrets", columns, lambda it: it.name, empty="No secrets yet.")
+        self._name, self._value = (
+            line_edit("Secret's name", "Name, like API_TOKEN"),
+            line_edit("Secret's value", "Value"),
+        )
+        self._value.setEchoMode(QLineEdit.EchoMode.Password)
+        self._value.returnPressed.connect(self._store)
+        self.problem, self._remove = (
+            Label(tone=Tone.BAD),
+            button("Remove…", self._ask_to_remove, name="Remove the secret"),
+        )
+        self._remove.setEnabled(False)
+        self.table.chosen.connect(lambda: self._remove.setEnabled(self.table.selected is not None))
+        about = Label(
+            "A run gets only the secrets that its schedule grants. Values are masked in logs, and never shown again.",
+            Tone.MUTED,
+        )
+        entry = row(self._name, self._value, button("Store secret", self._store, primary=True), self._remove)
+        self.setLayout(column(about, self.table, entry, self.problem, margin=16))
+
+    def refresh(self) -> None:
+        self._looks.ask(secrets.list_secrets, self.table.present, self._complain)
+
+    def _store(self) -> None:
+        name, value = self._name.text(), self._value.text()
+        self.problem.say("")
+        self._backend.write(self, lambda space: secrets.set_secret(space, name, value), self._clear, self._complain)
+
+    def _clear(self, _: None) -> None:
+        self._name.clear()
+        self._value.clear()
+
+    def _ask_to_remove(self) -> None:
+        if secret := self.table.selected:
+            answers = {
+                "Remove": lambda: self._backend.write(
+                    self, lambda space: secrets.remove_secret(space, secret.name), None, self._complain
+                )
+            }
+            ask(
+                self,
+                f"Remove {secret.name}?",
+                "Its value cannot be brought back, and runs that need it will fail.",
+                answers,
+            )
+
+    def _complain(self, error: OntickError) -> None:
+        self.problem.say(in_a_sentence(error))
+
+
+class _Approvals(QWidget):
+    def __init__(self, backend: Backend) -> None:
+        super().__init__()
+        self._backend, self._looks = backend, Latest(backend, self, slow=True)
+        columns: list[Column[trust.ApprovalView]] = [
+            Column("Commit", lambda it: short(it.sha), 14),
+            Column("Workflow", lambda it: f"{it.repository}//{it.subfolder}".rstrip("/")),
+            Column("Approved", lambda it: relative(it.approved_at, backend.clock()), 12),
+            Column("Used by", lambda it: ", ".join(it.used_by), 20),
+        ]
+        self.table = Table(
+            "Approved commits",
+            columns,
+            lambda it: (it.repository, it.subfolder, it.sha),
+            empty="No commit has been approved.",
+        )
+        revoke = button("Revoke", self._revoke)
+        revoke.setEnabled(False)
+        self.table.chosen.connect(lambda: revoke.setEnabled(self.table.selected is not None))
+        about = Label("A schedule whose commit is revoked stops until you approve it again.", Tone.MUTED)
+        self.setLayout(column(about, self.table, row(STRETCH, revoke), margin=16))
+
+    def refresh(self) -> None:
+        self._looks.ask(trust.list_trust, self.table.present)
+
+    def _revoke(self) -> None:
+        if it := self.table.selected:
+            self._backend.write(self, lambda space: trust.revoke(space, f"{it.repository}//{it.subfolder}", sha=it.sha))

@@ -1,0 +1,137 @@
+"""Colours and icons, light or dark as the system is."""
+
+from enum import Enum
+from functools import cache
+from importlib.resources import files
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QIcon, QPalette
+from PySide6.QtWidgets import QApplication
+
+
+class Tone(Enum):
+    """Each is a colour for text on a light, and on a dark, background."""
+
+    GOOD = "#17803d", "#56d384"
+    BAD = "#c62f22", "#ff8578"
+    WARN = "#9a6200", "#f0b849"
+    BUSY = "#1f63c6", "#7ab4ff"
+    MUTED = "#626a75", "#9ba4b0"
+    LINE = "#d9dde3", "#3a4048"
+    ACCENT = "#0b7a70", "#3fc9b8"
+
+    @property
+    def colour(self) -> QColor:
+        return QColor(self.value[is_dark()])
+
+    def wash(self, alpha: int = 36) -> QColor:
+        colour = self.colour
+        colour.setAlpha(alpha)
+        return colour
+
+
+_TONES = {
+    **dict.fromkeys(("active", "succeeded", "fired"), Tone.GOOD),
+    **dict.fromkeys(("invalid", "failed", "failing", "timed_out", "interrupted", "missed"), Tone.BAD),
+    **dict.fromkeys(("paused", "skipped", "waiting", "consent_required", "consent", "changed", "request"), Tone.WARN),
+    **dict.fromkeys(("running", "queued", "sleeping"), Tone.BUSY),
+}
+_WORDS = {"consent_required": "Needs approval", "consent": "Needs approval", "foreign": "Not yours"}
+
+_Role = QPalette.ColorRole
+_PALETTE = {
+    _Role.Window: ("#f5f6f8", "#1e2126"),
+    _Role.Base: ("#ffffff", "#16181c"),
+    _Role.AlternateBase: ("#f8f9fb", "#1b1e23"),
+    _Role.Button: ("#ffffff", "#2c3138"),
+    _Role.ToolTipBase: ("#ffffff", "#2c3138"),
+    _Role.Highlight: ("#0b7a70", "#17887c"),
+    _Role.HighlightedText: ("#ffffff", "#ffffff"),
+    _Role.PlaceholderText: ("#7b838e", "#7f8894"),
+    **dict.fromkeys((_Role.WindowText, _Role.Text, _Role.ButtonText, _Role.ToolTipText), ("#1c2026", "#e6e9ed")),
+}
+_STYLE = """
+QLabel[tone="MUTED"] {{ color: {MUTED}; }}
+QLabel[tone="BAD"] {{ color: {BAD}; }}
+QLabel[tone="WARN"] {{ color: {WARN}; }}
+QLabel[tone="GOOD"] {{ color: {GOOD}; }}
+QPushButton {{ padding: 5px 12px; border: 1px solid {edge}; border-radius: 5px; background: palette(button); }}
+QPushButton:hover {{ border-color: {MUTED}; }}
+QPushButton:focus {{ border: 2px solid {ACCENT}; padding: 4px 11px; outline: none; }}
+QPushButton:checked, QPushButton:pressed {{ background: {chosen}; border-color: {ACCENT}; }}
+QPushButton[primary="true"] {{ background: palette(highlight); color: white; border-color: palette(highlight); }}
+QPushButton[primary="true"]:focus {{ border-color: palette(text); }}
+QPushButton:disabled {{ color: palette(placeholder-text); background: transparent; border-color: {LINE}; }}
+QPushButton[flat="true"] {{ border-color: transparent; background: transparent; text-align: left; }}
+QPushButton[flat="true"]:focus {{ border-color: {ACCENT}; }}
+QLineEdit {{ padding: 4px 6px; border: 1px solid {edge}; border-radius: 4px; background: palette(base); }}
+QLineEdit:focus {{ border-color: {ACCENT}; }}
+QAbstractSpinBox QLineEdit, QComboBox QLineEdit {{ border: none; padding: 0; }}
+QComboBox, QAbstractSpinBox {{ min-height: 24px; }}
+QTableView, QPlainTextEdit {{ border: 1px solid {LINE}; border-radius: 4px; }}
+QTableView:focus, QPlainTextEdit:focus {{ border-color: {ACCENT}; }}
+QTableView {{ selection-background-color: {chosen}; gridline-color: {LINE}; outline: none; }}
+QHeaderView::section, QTableCornerButton::section {{
+    background: palette(base); color: {MUTED}; border: none; border-bottom: 1px solid {LINE}; padding: 5px 8px;
+}}
+QListWidget#navigation {{
+    background: {side}; border: none; border-right: 1px solid {LINE}; padding: 10px 8px; outline: none;
+}}
+QListWidget#navigation::item {{ padding: 8px 8px; border-radius: 6px; border: 1px solid transparent; }}
+QListWidget#navigation::item:selected {{ background: {chosen}; color: palette(text); }}
+QListWidget#navigation::item:focus {{ border-color: {ACCENT}; }}
+QFrame#card {{ background: palette(base); border: 1px solid {LINE}; border-radius: 6px; }}
+QFrame#bar {{ background: {notice}; border: none; }}
+QSplitter::handle {{ background: transparent; }}
+"""
+
+
+def is_dark() -> bool:
+    return QApplication.palette().window().color().lightness() < 128
+
+
+def tone_of(word: str) -> Tone:
+    return _TONES.get(word, Tone.MUTED)
+
+
+def title_of(word: str) -> str:
+    return _WORDS.get(word) or word.replace("_", " ").capitalize()
+
+
+def icon_path(state: str = "idle") -> str:
+    return str(files("ontick_resources") / "icons" / f"{state}.svg")
+
+
+@cache
+def icon(state: str = "idle") -> QIcon:
+    return QIcon(icon_path(state))
+
+
+def follow_system(application: QApplication) -> None:
+    palette_was_dark = is_dark()  # All that a desktop without a stated preference tells us.
+
+    def apply_scheme(scheme: Qt.ColorScheme) -> None:
+        apply(
+            application, dark=scheme is Qt.ColorScheme.Dark or (scheme is Qt.ColorScheme.Unknown and palette_was_dark)
+        )
+
+    application.setStyle("Fusion")
+    apply_scheme(application.styleHints().colorScheme())
+    application.styleHints().colorSchemeChanged.connect(apply_scheme)
+
+
+def apply(application: QApplication, *, dark: bool) -> None:
+    palette = QPalette(QColor(_PALETTE[_Role.Button][dark]), QColor(_PALETTE[_Role.Window][dark]))
+    for role, colours in _PALETTE.items():
+        palette.setColor(role, QColor(colours[dark]))
+    for role in (_Role.WindowText, _Role.Text, _Role.ButtonText):
+        palette.setColor(QPalette.ColorGroup.Disabled, role, QColor(_PALETTE[_Role.PlaceholderText][dark]))
+    application.setPalette(palette)
+    surfaces = {
+        "chosen": ("#d7eeeb", "#1c403d"),
+        "side": ("#ebedf1", "#191b20"),
+        "notice": ("#fdf0d2", "#453818"),
+        "edge": ("#c3c9d1", "#4a515b"),
+    }
+    colours_by_name = {tone.name: tone.value for tone in Tone} | surfaces
+    application.setStyleSheet(_STYLE.format(**{name: pair[dark] for name, pair in colours_by_name.items()}))

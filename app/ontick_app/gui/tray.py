@@ -1,0 +1,143 @@
+"""The tray icon and its menu."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Protocol
+
+from PySide6.QtCore import QObject
+from PySide6.QtGui import QAction, QCursor
+from PySide6.QtWidgets import QMenu, QSystemTrayIcon
+
+from ontick_app.gui import login, theme
+from ontick_app.gui.backend import Work
+from ontick_app.gui.pages.page import Shell
+from ontick_app.gui.widgets.basics import menu_text
+from ontick_app.phrases import length, short_time
+from ontick_driver.usecases import standstill
+from ontick_driver.usecases.pulse import Pulse
+from ontick_registry.durations import HOUR
+from ontick_registry.instants import NEVER
+from ontick_registry.text import counted
+
+_RUNS_SHOWN = 5
+_PAUSES: dict[str, Work] = {
+    "For an &hour": lambda space: standstill.pause_all(space, space.clock() + HOUR),
+    "Until &tomorrow": lambda space: standstill.pause_all(space, standstill.tomorrow(space)),
+    "Until &resumed": standstill.pause_all,
+}
+
+
+class TrayShell(Shell, Protocol):
+    def open_window(self) -> object: ...
+
+    def ask_to_quit(self) -> None: ...
+
+
+def state_of(pulse: Pulse, *, driver_is_down: bool) -> tuple[str, str]:
+    """The icon, and the same in words."""
+    if driver_is_down:
+        return "attention", "No driver is online, so nothing will fire"
+    if pulse.all_paused_until:
+        return "paused", "All schedules are paused"
+    if pulse.inbox:
+        return "attention", f"{counted(pulse.inbox, 'item')} in the inbox"
+    return ("running", f"{len(pulse.running)} running") if pulse.running else ("idle", "Nothing needs your attention")
+
+
+class Tray(QSystemTrayIcon):
+    def __init__(self, shell: TrayShell, parent: QObject) -> None:
+        super().__init__(theme.icon(), parent)
+        self._shell, self._backend = shell, shell.backend
+        self._pulse, self.state, self._words = Pulse(), "idle", ""
+        self.menu = QMenu()
+        self.menu.setAccessibleName("Ontick")
+        # Made once and refilled: clearing a menu would leak its submenus.
+        self._run_menu, self._pause_menu = QMenu("&Run now", self.menu), QMenu("&Pause all", self.menu)
+        for text, pause in _PAUSES.items():
+            _add(self._pause_menu, text, partial(self._backend.write, self, pause))
+        self.menu.aboutToShow.connect(self._fill)
+        self.activated.connect(self._on_click)
+        self._fill()
+        self.setContextMenu(self.menu)
+
+    def present(self, pulse: Pulse, *, driver_is_down: bool) -> None:
+        state, words = state_of(pulse, driver_is_down=driver_is_down)
+        if state != self.state:
+            self.setIcon(theme.icon(state))
+        if words != self._words:
+            self.setToolTip(f"Ontick: {words}")
+        self._pulse, self.state, self._words = pulse, state, words
+
+    def _on_click(self, reason: QSystemTrayIcon.ActivationReason) -> None:
+        if reason is QSystemTrayIcon.ActivationReason.Trigger and not self.menu.isVisible():
+            self.menu.popup(QCursor.pos())
+
+    def _fill(self) -> None:
+        shell, menu, pulse, now = self._shell, self.menu, self._pulse, self._backend.clock()
+        for submenu in (self._run_menu, self._pause_menu):
+            menu.removeAction(submenu.menuAction())
+        menu.clear()
+        _add(menu, "&New schedule…", shell.new_schedule)
+        _add(menu, "&Open Ontick", shell.open_window)
+        if not pulse.online:
+            _heading(menu, "No driver is online")
+        if pulse.running:
+            _heading(menu, "Running")
+        for run in pulse.running[:_RUNS_SHOWN]:
+            _add(
+                menu,
+                f"{menu_text(run.label)}\t{length(max(1000, now - run.started_at))}",
+                partial(shell.open_run, run.id),
+            )
+        if pulse.all_paused_until:
+            _heading(
+                menu,
+                "All paused"
+                + ("" if pulse.all_paused_until == NEVER else f" until {short_time(pulse.all_paused_until, now)}"),
+            )
+        else:
+            _heading(menu, "Next" if pulse.next else "Nothing is due")
+        for coming in pulse.next:
+            _add(
+                menu,
+                f"{menu_text(coming.label)}\t{short_time(coming.at, now)}",
+                partial(shell.open_schedule, coming.id),
+            )
+        menu.addSeparator()
+        _add(menu, f"&Inbox ({pulse.inbox:,})" if pulse.inbox else "&Inbox", shell.open_item)
+        self._fill_run_menu()
+        menu.addMenu(self._run_menu)
+        if pulse.all_paused_until:
+            _add(menu, "Resume &all", lambda: self._backend.write(self, standstill.resume_all))
+        else:
+            menu.addMenu(self._pause_menu)
+        menu.addSeparator()
+        at_login = login.starts_at_login()
+        toggle = _add(
+            menu,
+            "Start at &login",
+            lambda: self._backend.write(self, lambda space: login.set_start_at_login(space, not at_login)),
+        )
+        toggle.setCheckable(True)
+        toggle.setChecked(at_login)
+        _add(menu, "&Quit", shell.ask_to_quit)
+
+    def _fill_run_menu(self) -> None:
+        self._run_menu.clear()
+        for schedule in self._pulse.runnable:
+            _add(self._run_menu, menu_text(schedule.label), partial(self._shell.run_now, schedule.id))
+        if self._pulse.more_runnable:
+            _add(self._run_menu, "More…", self._shell.open_window)
+        self._run_menu.setEnabled(bool(self._pulse.runnable))
+
+
+def _add(menu: QMenu, text: str, act: Callable[[], object]) -> QAction:
+    action = QAction(text, menu)
+    action.triggered.connect(lambda: act())
+    menu.addAction(action)
+    return action
+
+
+def _heading(menu: QMenu, text: str) -> None:
+    menu.addSeparator()
+    _add(menu, text, lambda: None).setEnabled(False)

@@ -1,0 +1,56 @@
+"""A form in which each field has a place beside it for its error."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFormLayout, QLayout, QWidget
+
+from ontick_app.gui.theme import Tone
+from ontick_app.gui.widgets.basics import Label, boxed, column
+from ontick_app.phrases import sentence
+from ontick_registry.errors import Invalid, OntickError
+
+LABEL_WIDTH = 120
+
+
+class Form(QWidget):
+    def __init__(self, label_width: int = LABEL_WIDTH, *, spacing: int = 8) -> None:
+        super().__init__()
+        self._layout, self._label_width = QFormLayout(self), label_width
+        self._layout.setContentsMargins(0, 0, 0, 0)
+        self._layout.setVerticalSpacing(spacing)
+        self._layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        self._errors: dict[str, Label] = {}
+
+    def add(self, title: str, control: QWidget | QLayout, *fields: str, hint: str = "") -> QWidget:
+        """`fields` are those whose errors belong here."""
+        error, caption = Label(tone=Tone.BAD), Label(title)
+        caption.setFixedWidth(self._label_width)
+        caption.setAlignment(Qt.AlignmentFlag.AlignTop)
+        caption.setContentsMargins(0, 5, 0, 0)
+        stack = column(control, Label(hint, Tone.MUTED), error)
+        stack.setSpacing(3)
+        self._layout.addRow(caption, holder := boxed(stack))
+        self._errors |= dict.fromkeys(fields, error)
+        return holder
+
+    def set_row_visible(self, holder: QWidget, visible: bool) -> None:
+        self._layout.setRowVisible(holder, visible)
+
+    def clear(self) -> None:
+        self._errors.clear()
+        while self._layout.rowCount():
+            self._layout.removeRow(0)
+
+    def show_error(self, error: OntickError) -> Label | None:
+        """Returns where it was shown, if it is about one of these fields."""
+        if not isinstance(error, Invalid) or (label := self._errors.get(error.field or "")) is None:
+            return None
+        label.say(in_a_sentence(error))
+        return label
+
+    def clear_errors(self, *fields: str) -> None:
+        for field in fields or self._errors:
+            self._errors[field].say("")
+
+
+def in_a_sentence(error: OntickError) -> str:
+    return sentence(str(Invalid(error.problem, error.fix)) if isinstance(error, Invalid) else str(error))

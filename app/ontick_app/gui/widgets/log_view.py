@@ -1,0 +1,89 @@
+"""A run's log, followed while it is written, with a search."""
+
+import re
+from codecs import getincrementaldecoder
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QTextCursor, QTextDocument
+from PySide6.QtWidgets import QWidget
+
+from ontick_app.gui.backend import Backend, Latest
+from ontick_app.gui.theme import Tone
+from ontick_app.gui.widgets.basics import Label, button, code_view, column, line_edit, row
+from ontick_app.phrases import log_text
+from ontick_driver.runner.logs import RunLog
+from ontick_driver.usecases.runs import get_run
+from ontick_driver.usecases.workspace import Workspace
+
+_LONG_LINE = re.compile(r"[^\n]{2000}")  # Qt lays a line out in time that grows faster than its length.
+
+
+class _Follower:
+    def __init__(self, run_id: str) -> None:
+        self._run_id, self._decoder = run_id, getincrementaldecoder("utf-8")("replace")
+        self._log: RunLog | None = None
+
+    def read(self, space: Workspace) -> tuple[str, bool]:
+        """One more piece, and whether that was all."""
+        run = get_run(space, self._run_id)
+        self._log = self._log or RunLog(space.home, run.id)
+        piece = next(self._log.read(run.attempt), b"")
+        return _LONG_LINE.sub(
+            "\\g<0>\n", log_text(self._decoder.decode(piece))
+        ), not piece and run.finished_at is not None
+
+
+class LogView(QWidget):
+    def __init__(self, backend: Backend, *, searchable: bool = True) -> None:
+        super().__init__()
+        self._reader, self._follower = Latest(backend, self), _Follower("")
+        self.text, self._search, self._verdict = (
+            code_view("Log"),
+            line_edit("Search the log", "Search the log"),
+            Label(tone=Tone.MUTED, wrap=False),
+        )
+        self._search.textEdited.connect(lambda: self._find(again=False))
+        self._search.returnPressed.connect(self._find)
+        self._timer = QTimer(self)
+        self._timer.setSingleShot(True)
+        self._timer.timeout.connect(self._read)
+        finders = (
+            button("Previous", lambda: self._find(back=True), name="Previous match"),
+            button("Next", self._find, name="Next match"),
+        )
+        self.setLayout(
+            column(*([row(self._search, self._verdict, *finders, grow=self._search)] if searchable else []), self.text)
+        )
+
+    def follow(self, run_id: str | None) -> None:
+        self._reader.forget()
+        self._timer.stop()
+        self.text.clear()
+        self.text.setPlaceholderText("")
+        if run_id:
+            self._follower = _Follower(run_id)
+            self._read()
+
+    def _read(self) -> None:
+        self._reader.ask(self._follower.read, self._append, lambda error: self.text.setPlaceholderText(str(error)))
+
+    def _append(self, outcome: tuple[str, bool]) -> None:
+        piece, ended = outcome
+        bar = self.text.verticalScrollBar()
+        at_end = bar.value() == bar.maximum()
+        cursor = QTextCursor(self.text.document())
+        cursor.movePosition(QTextCursor.MoveOperation.End)
+        cursor.insertText(piece)
+        if at_end:
+            bar.setValue(bar.maximum())
+        self.text.setPlaceholderText("It printed nothing." if ended else "Nothing printed yet.")
+        if not ended:
+            self._timer.start(0 if piece else 250)
+
+    def _find(self, *, back: bool = False, again: bool = True) -> None:
+        wanted, flags = self._search.text(), QTextDocument.FindFlag.FindBackward if back else QTextDocument.FindFlag(0)
+        found = again and self.text.find(wanted, flags)
+        if not found:
+            self.text.moveCursor(QTextCursor.MoveOperation.End if back else QTextCursor.MoveOperation.Start)
+            found = self.text.find(wanted, flags)
+        self._verdict.say("" if found or not wanted else "No match")

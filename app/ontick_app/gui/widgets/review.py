@@ -1,0 +1,66 @@
+"""Showing code for approval."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QFont, QSyntaxHighlighter, QTextCharFormat
+from PySide6.QtWidgets import QDialog, QWidget
+
+from ontick_app.gui.theme import Tone
+from ontick_app.gui.widgets.basics import STRETCH, Label, button, code_view, column, row
+from ontick_app.gui.widgets.form import Form
+from ontick_app.phrases import capability_rows, commit_line, sentence
+from ontick_driver.usecases.trust import FULL_RIGHTS, Offer
+
+
+class DiffColours(QSyntaxHighlighter):
+    def highlightBlock(self, text: str) -> None:
+        style, tone = QTextCharFormat(), {"+": Tone.GOOD, "-": Tone.BAD, "@": Tone.BUSY}.get(text[:1])
+        # Within a hunk, a line that starts with +++ is an added line like any other.
+        in_header = text.startswith("diff ") or (self.previousBlockState() == 1 and not text.startswith("@@"))
+        self.setCurrentBlockState(int(in_header))
+        if text.startswith("diff "):
+            style.setFontWeight(QFont.Weight.Bold)
+        elif in_header:
+            style.setForeground(Tone.MUTED.colour)
+        elif tone:
+            style.setForeground(tone.colour)
+            if tone is not Tone.BUSY:
+                style.setBackground(tone.wash(28))
+        self.setFormat(0, 2 * len(text), style)  # Qt counts in UTF-16 units.
+
+
+def add_fact(form: Form, title: str, text: str, tone: Tone | None = None) -> None:
+    label = Label(text, tone)
+    label.setContentsMargins(0, 5, 0, 0)
+    form.add(sentence(title), label)
+
+
+class TrustDialog(QDialog):
+    def __init__(self, parent: QWidget, offer: Offer, trust: Callable[[], object]) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Trust this workflow? – Ontick")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        facts, files = Form(spacing=0), code_view("Files")
+        commit = [("source", offer.source), ("commit", offer.commit.sha), ("message", commit_line(offer.commit))]
+        for title, text in (*commit, *capability_rows(offer.contents.capabilities)):
+            add_fact(facts, title, text)
+        DiffColours(files.document())
+        files.setPlainText("\n".join(f" {name}" for name in offer.contents.files) + f"\n\n{offer.diff}")
+        cancel = button("Cancel", self.reject)
+        cancel.setDefault(True)
+        self.accepted.connect(trust)
+        buttons = row(STRETCH, cancel, button("Trust this commit", self.accept, primary=True))
+        self.setLayout(
+            column(
+                Label("Trust this workflow?", scale=1.3),
+                facts,
+                files,
+                Label(f"{offer.warning or ''} {FULL_RIGHTS}".strip(), Tone.WARN),
+                buttons,
+                margin=16,
+                grow=files,
+            )
+        )
+        self.resize(640, 580)
+        cancel.setFocus()

@@ -1,0 +1,109 @@
+"""The main window. It exists only while it is open, so that the app is small while it sits in the tray."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import TypeVar
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence, QShortcut
+from PySide6.QtWidgets import QListWidget, QStackedWidget, QTableView, QWidget
+
+from ontick_app.gui.pages.calendar import CalendarPage
+from ontick_app.gui.pages.inbox import InboxPage
+from ontick_app.gui.pages.page import Page, Shell
+from ontick_app.gui.pages.runs import RunsPage
+from ontick_app.gui.pages.schedules import SchedulesPage
+from ontick_app.gui.pages.settings import SettingsPage
+from ontick_app.gui.widgets.bar import Bar
+from ontick_app.gui.widgets.basics import column, dropped_path, row
+
+SomePage = TypeVar("SomePage", bound=Page)
+
+_PAGES: dict[type[Page], str] = {
+    SchedulesPage: "Schedules",
+    RunsPage: "Runs",
+    CalendarPage: "Calendar",
+    InboxPage: "Inbox",
+    SettingsPage: "Settings",
+}
+
+
+class Window(QWidget):
+    closed = Signal()
+
+    def __init__(self, shell: Shell, quit_app: Callable[[], object]) -> None:
+        super().__init__()
+        self._shell = shell
+        self.setWindowTitle("Ontick")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setAcceptDrops(True)
+        self.banner, self.message = Bar("Driver status"), Bar("Message", dismissible=True)
+        self.navigation, self._stack = QListWidget(), QStackedWidget()
+        self.navigation.setObjectName("navigation")
+        self.navigation.setAccessibleName("Pages")
+        self.navigation.addItems(list(_PAGES.values()))
+        self.navigation.setFixedWidth(20 * self.fontMetrics().averageCharWidth())
+        self._schedules = SchedulesPage(shell)
+        self._pages: dict[type[Page], Page] = {SchedulesPage: self._schedules}
+        self._stack.addWidget(self._schedules)
+        content = column(self.banner, self._stack, self.message, grow=self._stack)
+        whole = row(self.navigation, content)
+        for layout in (content, whole):
+            layout.setSpacing(0)
+        self.setLayout(whole)
+        self.resize(1120, 700)
+        self.navigation.setCurrentRow(0)
+        self.navigation.currentRowChanged.connect(lambda number: self.turn_to(list(_PAGES)[number]))
+
+        keys: dict[str, Callable[[], object]] = {
+            "Ctrl+N": shell.new_schedule,
+            "Ctrl+W": self.close,
+            "Ctrl+Q": quit_app,
+            "Ctrl+F": self._find,
+        }
+        for number in range(len(_PAGES)):
+            keys[f"Ctrl+{number + 1}"] = partial(self.navigation.setCurrentRow, number)
+        for key, action in keys.items():
+            QShortcut(QKeySequence(key), self).activated.connect(lambda action=action: action())
+        self._ticker = QTimer(self)
+        self._ticker.timeout.connect(self._repaint_times)
+        self._ticker.start(1000)
+
+    def turn_to(self, kind: type[SomePage]) -> SomePage:
+        if kind not in self._pages:
+            self._pages[kind] = (
+                CalendarPage(self._shell, self._schedules.feed.lane) if kind is CalendarPage else kind(self._shell)
+            )
+            self._stack.addWidget(self._pages[kind])
+        page = self._pages[kind]
+        assert isinstance(page, kind)
+        self._stack.setCurrentWidget(page)
+        self.navigation.setCurrentRow(list(_PAGES).index(kind))
+        return page
+
+    def show_inbox_count(self, count: int) -> None:
+        item = self.navigation.item(list(_PAGES).index(InboxPage))
+        font = item.font()
+        font.setBold(count > 0)
+        item.setFont(font)
+        item.setText(f"Inbox ({count:,})" if count else "Inbox")
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(dropped_path(event) is not None)
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self._shell.new_schedule(dropped_path(event))
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self._schedules.feed.close()
+        self.closed.emit()
+
+    def _find(self) -> None:
+        page = self._stack.currentWidget()
+        assert isinstance(page, Page)
+        page.focus_search()
+
+    def _repaint_times(self) -> None:
+        tables: Iterable[QTableView] = self._stack.currentWidget().findChildren(QTableView)
+        for table in tables:
+            table.viewport().update()

@@ -1,0 +1,95 @@
+"""Every schedule as one light row, kept current cheaply enough for a window that lists thousands."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from ontick_driver import consent
+from ontick_driver.records import Cursor
+from ontick_driver.rules.plan import Moment, plan
+from ontick_driver.usecases.schedules import coming_slots, schedule_history, status_of
+from ontick_driver.usecases.views import LineView, ScheduleStatus
+from ontick_driver.usecases.workspace import Workspace
+from ontick_registry.cadence.timing import Timing
+from ontick_registry.instants import NEVER
+from ontick_registry.schedules.catalog import Entry
+
+RECENT = 12
+
+
+class Row(Struct, frozen=True, gc=False):
+    id: str
+    label: str
+    status: ScheduleStatus
+    timing: Timing | None = None
+    next_fire: int | None = None
+    failing: bool = False
+    error: str | None = None
+    words: str = ""  # What a search looks through, in lower case.
+
+
+class Board:
+    def __init__(self, space: Workspace) -> None:
+        self.space = space
+        self._known: dict[str, tuple[Entry, Cursor | None, int, Row]] = {}
+        self._standstill = (0, 0)
+        self._loaded = False
+
+    def first_rows(self, count: int) -> list[Row]:
+        """Something to show while the rest are read."""
+        catalog, moment = self.space.catalog, self.space.moment()
+        entries = (catalog.refresh(schedule_id) for schedule_id in sorted(catalog.list_ids())[:count])
+        return [self._row(entry, self.space.ledger.cursors.get(entry.id), moment) for entry in entries if entry]
+
+    def rows(self, changed: Iterable[str] = ()) -> list[Row]:
+        """After the first call, only the `changed` files are read again."""
+        catalog, moment = self.space.catalog, self.space.moment()
+        if catalog.check_folder() or not self._loaded:
+            catalog.load()
+            self._loaded = True
+        for schedule_id in changed:
+            catalog.refresh(schedule_id, force=True)
+        if moment.standstill != self._standstill:
+            self._standstill, self._known = moment.standstill, {}
+        cursors = {cursor.schedule_id: cursor for cursor in self.space.ledger.cursors.all()}
+        for gone in self._known.keys() - catalog.entries.keys():
+            del self._known[gone]
+        return [self._row(entry, cursors.get(entry.id), moment) for entry in catalog.entries.values()]
+
+    def _row(self, entry: Entry, cursor: Cursor | None, moment: Moment) -> Row:
+        known = self._known.get(entry.id)
+        if known and known[0] is entry and known[1] == cursor and moment.now < known[2]:
+            return known[3]
+        schedule, good_until = entry.schedule, NEVER
+        words = " ".join((entry.id, entry.label, *((schedule.job.body, *schedule.tags) if schedule else ()))).casefold()
+        if entry.queue not in (None, self.space.queue):
+            row = Row(entry.id, entry.label, ScheduleStatus.FOREIGN, schedule.timing if schedule else None, words=words)
+        elif schedule is None:
+            row = Row(
+                entry.id,
+                entry.label,
+                ScheduleStatus.INVALID,
+                error=entry.error.without_file() if entry.error else None,
+                words=words,
+            )
+        else:
+            planned = plan(self.space.queue, schedule, cursor, moment, consent.blocked(self.space.ledger, schedule))
+            slot = next(coming_slots(schedule, planned.cursor, moment), None)
+            status, failing = status_of(schedule, planned, moment), bool(planned.cursor.failures_in_a_row)
+            row = Row(
+                entry.id,
+                entry.label,
+                status,
+                schedule.timing,
+                int(slot.fires_at) if slot else None,
+                failing,
+                words=words,
+            )
+            standstill_ends = moment.standstill[1] if moment.standstill[1] > moment.now else NEVER
+            good_until = 0 if schedule.job.remote else min(planned.wake_at, standstill_ends)
+        self._known[entry.id] = entry, cursor, good_until, row
+        return row
+
+
+def recent_lines(space: Workspace, schedule_ids: Iterable[str]) -> dict[str, list[LineView]]:
+    return {it: schedule_history(space, it, limit=RECENT, exact=True) for it in schedule_ids}

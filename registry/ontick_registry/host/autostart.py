@@ -1,0 +1,48 @@
+"""Starting the app when the user logs in."""
+
+import plistlib
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import platformdirs
+
+from ontick_registry.atomic import write_atomically
+
+
+def _entry() -> Path:
+    if sys.platform == "darwin":
+        return Path.home() / "Library" / "LaunchAgents" / "org.ontick.app.plist"
+    return platformdirs.user_config_path() / "autostart" / "ontick.desktop"
+
+
+def starts_at_login() -> bool:
+    return _entry().exists()
+
+
+def set_start_at_login(command: Sequence[str] | None, *, icon: str = "") -> None:
+    if command is None:
+        _entry().unlink(missing_ok=True)
+        return
+    _entry().parent.mkdir(parents=True, exist_ok=True)
+    agent = {"Label": "org.ontick.app", "ProgramArguments": list(command), "RunAtLoad": True}
+    write_atomically(
+        _entry(), plistlib.dumps(agent) if sys.platform == "darwin" else desktop_entry(command, icon), mode=0o644
+    )
+
+
+def desktop_entry(command: Sequence[str], icon: str) -> bytes:
+    # The specification quotes twice: each argument, and then the whole value as a string.
+    arguments = ('"' + re.sub(r'(["`$\\])', r"\\\1", word).replace("%", "%%") + '"' for word in command)
+    fields = {
+        "Type": "Application",
+        "Name": "Ontick",
+        "Comment": "Run workflows on a schedule",
+        "Exec": " ".join(arguments),
+        "Icon": icon,
+        "Categories": "Utility;",
+        "Terminal": "false",
+    }
+    lines = (f"{key}=" + value.replace("\\", "\\\\").replace("\n", "\\n") for key, value in fields.items())
+    return "\n".join(("[Desktop Entry]", *lines, "")).encode(errors="surrogateescape")

@@ -1,0 +1,173 @@
+"""`make screenshots`: every view, light and dark, on a desktop of its own. A few go in the README."""
+
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+from PySide6.QtCore import QPoint
+from PySide6.QtWidgets import QApplication
+
+from ontick_app.gui import theme
+from ontick_app.gui.widgets.review import TrustDialog
+from ontick_driver.usecases import declare
+from ontick_driver.usecases.trust import accept, offer_for
+from ontick_registry.durations import DAY, HOUR
+from ontick_registry.instants import system_clock
+from tests.support.common import GATED, make_workflow
+from tests.support.desktop import Desktop
+from tests.support.gui import Gui
+from tests.support.session import Session
+from tests.support.site import Site
+from tests.support.upstream import Upstream
+from tests.support.world import World
+
+REPOSITORY = Path(__file__).parents[1]
+KEPT = ("schedules-light", "editor-light", "inbox-dark")
+REPORT = """name: Sales report
+description: Mails the week's totals.
+schedule: 0 8 * * MON
+tools_required: [tar]
+parameters:
+  - {name: region, type: enum, values: [europe, americas], default: europe, description: Whose sales to add up.}
+  - {name: top, type: number, default: 10}
+"""
+
+
+def release(upstream, extra, script, message):
+    make_workflow(upstream.folder / "report", REPORT + extra, {"1-totals.sh": script, "2-send.sh": "echo sent\n"})
+    return upstream.commit(message, tag="v1")
+
+
+def live_a_fortnight(world, upstream):
+    """Real runs under a real driver, on a clock that starts two weeks ago."""
+    world.now, world.zone = system_clock() - 14 * DAY, "Europe/Paris"
+    script = 'set -eu\necho "adding up $ONTICK_INPUT_REGION"\necho "top $ONTICK_INPUT_TOP products"\n'
+    pin = release(upstream, "", script, "Add the sales report")
+    source = "example.org/team/jobs/report@v1"
+    accept(world.space, offer_for(world.space, source), pin)
+    (world.user_home / "backup.sh").write_text('seq -f "copied notes/%03g.md" 40\n[ "$ONTICK_TICK" != 6 ]\n')
+    world.start()
+    world.create("backup", name="Nightly backup", source="backup.sh", schedule="0 3 * * *", missed="catch-up-once")
+    world.create("report", source=source, resolved_sha=pin)
+    world.create("photos", name="Sync photos", command="echo up to date", every="6h")
+    world.create(
+        "certificates",
+        name="Renew certificates",
+        command='echo "no route to host"; [ $ONTICK_TICK -lt 8 ]',
+        schedule="30 6 * * MON-FRI",
+    )
+    world.create("cleanup", name="Empty downloads", command="true", schedule="0 18 * * FRI")
+    world.create("index", name="Rebuild the index", command=GATED, manual=True)
+    world.now = world.now // HOUR * HOUR
+    while world.now < system_clock() - HOUR // 2:
+        world.now += HOUR // 2
+        if not 4 * DAY < system_clock() - world.now < 4.7 * DAY:  # A long sleep.
+            world.settle()
+    declare.pause(world.space, "cleanup", reason="moving house")
+    world.write("invoices", command="./send-invoices", schedule="0 9 1 * *", schedule_tz="Europe/Pari")
+    release(
+        upstream,
+        "secrets: [MAIL_TOKEN]\n",
+        script.replace("products", "customers") + "echo by mail\n",
+        "Rank customers, and send by mail",
+    )
+    world.close()
+
+
+def tour(gui, shoot):
+    gui.app.open_schedule("backup")
+    shoot("schedules", gui.window)
+    gui.go("Runs")
+    gui.app.open_run(gui.site.runs("--schedule", "backup")[-1]["id"])
+    shoot("runs", gui.window)
+    gui.go("Calendar")
+    for view in ("Week", "Month"):
+        gui.pick("View", view)
+        shoot(f"calendar-{view.lower()}", gui.window)
+    for name, schedule in (("inbox", "report"), ("inbox-failing", "certificates")):
+        gui.app.open_item(schedule)
+        shoot(name, gui.window)
+    gui.go("Settings")
+    for number, name in enumerate(("settings", "secrets", "approvals")):
+        gui.control("Settings").setCurrentIndex(number)
+        shoot(name, gui.window)
+    gui.app.open_schedule("invoices")
+    shoot("invalid", gui.window)
+    gui.app.open_schedule("photos")
+    gui.click("Pause")
+    shoot("pause", QApplication.activeModalWidget())
+    gui.click("Cancel")
+
+    gui.app.new_schedule()
+    gui.type("Command line", "restic backup ~/Documents")
+    gui.type("Name", "Documents backup")
+    gui.pick("Repeat", "Weekly")
+    gui.click("Thursday")
+    shoot("editor", gui.editor())
+    gui.editor().body.set_source("example.org/team/jobs/report@v1")
+    gui.click("More options")
+    gui.editor().resize(920, 760)
+    shoot("editor-workflow", gui.editor())
+    gui.click("Save")
+    shoot("trust", gui.until(lambda: gui.shown(TrustDialog))[0])
+    gui.click("Cancel")
+    gui.editor().reject()
+    gui.app.tray.menu.popup(QPoint(40, 40))
+    shoot("tray", gui.app.tray.menu)
+    gui.app.tray.menu.hide()
+
+
+def main(out):
+    out.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
+        user_home = Path(folder)
+        for name in [name for name in os.environ if name.startswith(("XDG_", "ONTICK_"))]:
+            patch.delenv(name)
+        patch.setenv("HOME", folder)
+        patch.setenv("TZ", "Europe/Paris")
+        patch.chdir(folder)
+        upstream, session = Upstream(user_home / "upstream"), Session(patch)
+        (user_home / ".gitconfig").write_text(f'[url "{upstream.url}"]\ninsteadOf = https://example.org/team/jobs\n')
+        try:
+            Desktop(session, patch, "2600x1700")
+            patch.setenv("QT_SCALE_FACTOR", "1.5")
+            application = QApplication([])
+            theme.follow_system(application)
+            photograph(application, Site(user_home), upstream, out)
+        finally:
+            session.close()
+    for name in KEPT:
+        shutil.copy(out / f"{name}.png", REPOSITORY / "docs" / "images")
+    print(f"Every view is in {out}.")
+    sys.stdout.flush()
+    os._exit(0)  # Qt would complain that its display has gone.
+
+
+def photograph(application, site, upstream, out):
+    def shoot(name, widget):
+        for dark in (False, True):
+            theme.apply(application, dark=dark)
+            for _ in range(5):
+                gui.settle()
+            widget.grab().save(str(out / f"{name}-{'dark' if dark else 'light'}.png"))
+
+    gui = Gui(site).start()
+    shoot("welcome", gui.window)
+    gui.close()
+    shutil.rmtree(site.home.root)
+    live_a_fortnight(World(site.user_home), upstream)
+    (site.user_home / "gate").unlink()
+    gui = Gui(site).start()
+    try:
+        site.ontick("schedule", "run", "index")
+        gui.until(lambda: any(notice.kind == "changed" for notice in gui.app.pulse.notices))
+        tour(gui, shoot)
+    finally:
+        gui.close()
+
+
+if __name__ == "__main__":
+    main(REPOSITORY / "build" / "screenshots")
