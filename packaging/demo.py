@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -77,6 +78,20 @@ def remote_schedule(repository: Path) -> None:
     show("schedule", "history", "greeting")
 
 
+def open_app() -> None:
+    seconds = float(os.environ.get("DEMO_SECONDS", "120" if sys.stdin.isatty() else "10"))
+    print(
+        f"\n$ ontick\n# The app is open on this home for {seconds:.0f} s (DEMO_SECONDS), or until you quit it.",
+        flush=True,
+    )
+    app = subprocess.Popen(ONTICK)
+    with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
+        app.wait(seconds)
+    app.terminate()
+    app.wait()
+    until(lambda: not ask("status")["drivers"])
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory(prefix="ontick-demo-") as folder:
         os.environ["ONTICK_HOME"] = folder
@@ -91,6 +106,8 @@ def main() -> None:
         finally:
             driver.terminate()
             driver.wait()
+        if os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY") or sys.platform == "darwin":
+            open_app()
     print("\nThe driver has drained, and its home is gone.")
 
 

@@ -8,6 +8,7 @@ from tests.support.site import Site
 from tests.support.upstream import Upstream
 from tests.support.world import World
 
+os.environ["QT_QPA_PLATFORM"] = "offscreen"
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
@@ -55,3 +56,13 @@ def session(user_home, monkeypatch):
     session = Session(monkeypatch)
     yield session
     session.close()
+
+
+@pytest.fixture
+def gui(site, qapp, qtbot):
+    """`qtbot` also fails a test on any exception in a slot."""
+    from tests.support.gui import Gui
+
+    gui = Gui(site)
+    yield gui.start()
+    gui.close()

@@ -43,7 +43,7 @@ def release(upstream, extra, script, message):
 
 def live_a_fortnight(world, upstream):
     """Real runs under a real driver, on a clock that starts two weeks ago."""
-    world.now, world.zone = system_clock() - 14 * DAY, "Europe/Paris"
+    world.now, world.zone = system_clock() // DAY * DAY - 14 * DAY, "Europe/Paris"
     script = 'set -eu\necho "adding up $ONTICK_INPUT_REGION"\necho "top $ONTICK_INPUT_TOP products"\n'
     pin = release(upstream, "", script, "Add the sales report")
     source = "example.org/team/jobs/report@v1"
@@ -61,10 +61,9 @@ def live_a_fortnight(world, upstream):
     )
     world.create("cleanup", name="Empty downloads", command="true", schedule="0 18 * * FRI")
     world.create("index", name="Rebuild the index", command=GATED, manual=True)
-    world.now = world.now // HOUR * HOUR
     while world.now < system_clock() - HOUR // 2:
         world.now += HOUR // 2
-        if not 4 * DAY < system_clock() - world.now < 4.7 * DAY:  # A long sleep.
+        if not 1.1 * DAY < system_clock() - world.now < 1.8 * DAY:  # A long sleep.
             world.settle()
     declare.pause(world.space, "cleanup", reason="moving house")
     world.write("invoices", command="./send-invoices", schedule="0 9 1 * *", schedule_tz="Europe/Pari")
@@ -78,7 +77,7 @@ def live_a_fortnight(world, upstream):
 
 
 def tour(gui, shoot):
-    gui.app.open_schedule("backup")
+    gui.app.open_schedule("photos")
     shoot("schedules", gui.window)
     gui.go("Runs")
     gui.app.open_run(gui.site.runs("--schedule", "backup")[-1]["id"])

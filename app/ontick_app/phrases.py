@@ -21,6 +21,7 @@ def relative(at: int, now: int) -> str:
         return "now"
     step = SECOND if distance < MINUTE else MINUTE if distance < 10 * HOUR else HOUR
     length = format_duration(round(distance / step) * step, units=2 if distance < 240 * HOUR else 1)
+    length = re.sub(r"(?<=[a-z])(?=\d)", " ", length)
     return f"in {length}" if at > now else f"{length} ago"
 
 
@@ -51,6 +52,12 @@ def clock_change_notes(slots: Sequence[SlotView], zone: str | None, now: int) ->
         else ""
         for slot, (before, when) in zip(slots, pairwise(times), strict=True)
     ]
+
+
+def abbreviated(text: str) -> str:
+    """With ~ for the user's home at its start."""
+    home = os.path.join(os.path.expanduser("~"), "")
+    return f"~{os.sep}{text.removeprefix(home)}" if text.startswith(home) else text
 
 
 def sentence(text: str) -> str:

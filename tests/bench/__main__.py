@@ -2,8 +2,8 @@
 
 import sys
 
-from tests.bench import firing
+from tests.bench import firing, window
 
-for benchmark in firing.BENCHMARKS:
+for benchmark in firing.BENCHMARKS + window.BENCHMARKS:
     if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]:
         benchmark()

@@ -3,6 +3,8 @@
 import logging
 
 from ontick_driver.usecases import declare
+from ontick_driver.usecases.calendar import fires_between
+from ontick_driver.usecases.standstill import pause_all, resume_all
 from ontick_registry.instants import format_instant
 from tests.support.common import at
 
@@ -242,3 +244,28 @@ def test_reboot_fires_once_a_boot(world):
         world.pass_time("2s")
         world.stop()
     assert [run.schedule_id for run in world.runs()] == ["job", "job", "later"]
+
+
+def test_pausing_all_skips_slots_and_restarts_no_interval(world):
+    world.start()
+    world.create(every="10s", missed="catch-up-once")
+    world.pass_time("15s")
+    pause_all(world.space, world.now + 20_000)
+    assert (world.show().status, next_slots(world)) == ("paused", ["01-04T12:00:40"])
+    world.pass_time("25s")
+    pause_all(world.space)
+    world.jump("2027-01-04T12:01:05Z")
+    assert resume_all(world.space)
+    world.pass_time("5s")
+    assert world.fates() == ["fired", "skipped all_paused"] * 2 + ["fired"]
+    assert [(slot[-5:], count) for slot, _, _, count in world.history()][1::2] == [("00:30", 2), ("01:00", 2)]
+
+
+def test_the_calendar_counts_what_was_and_what_will_be(world):
+    world.start()
+    world.create(schedule="0 */6 * * *", max_runs=6)
+    world.jump("2027-01-05T06:00Z")
+    world.settle()
+    cells = fires_between(world.space, [at(f"2027-01-0{day}") for day in (4, 5, 6, 7, 8)])
+    counts = [[(fires.fate, fires.count) for fires in cell.fires] for cell in cells]
+    assert counts == [[], [("missed", 2), ("succeeded", 1), ("coming", 2)], [("coming", 3)], []]

@@ -61,3 +61,10 @@ class Desktop:
     @staticmethod
     def _run(*command):
         return subprocess.run(command, capture_output=True, text=True, env=os.environ).stdout.strip()
+
+    def menu(self):
+        """Qt keeps a hidden window or two; an open menu is a visible one of a menu's type."""
+        windows = self.xdotool("search", "--onlyvisible", "--class", "Ontick").split()
+        return next(
+            (it for it in windows if "POPUP_MENU" in self._run("xprop", "-id", it, "_NET_WM_WINDOW_TYPE")), None
+        )

@@ -133,6 +133,7 @@ class Controller(QObject):
                 widget.close()
         self.tray.hide()
         self.backend.close()
+        self.notifier.close()
         self.finished.emit()
 
     def _quit_or_ask(self, current: Pulse) -> None:
@@ -159,6 +160,7 @@ class Controller(QObject):
         editor = Editor(self.backend, draft)
         if source:
             editor.body.set_source(source)
+            editor.body.focus()
         editor.saved.connect(self.open_schedule)
         editor.reload_requested.connect(self.edit_schedule)
         self._keep(editor)

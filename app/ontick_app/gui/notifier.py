@@ -61,6 +61,9 @@ class Notifier(QObject):
 
         self._shell.backend.read(self, lambda _: service.show(title, body), sent, slow=True)
 
+    def close(self) -> None:
+        self._service.close()
+
     def _announce_recoveries(self, schedules: list[Named]) -> None:
         if schedules:
             title = (

@@ -67,6 +67,12 @@ QPushButton[flat="true"]:focus {{ border-color: {ACCENT}; }}
 QLineEdit {{ padding: 4px 6px; border: 1px solid {edge}; border-radius: 4px; background: palette(base); }}
 QLineEdit:focus {{ border-color: {ACCENT}; }}
 QAbstractSpinBox QLineEdit, QComboBox QLineEdit {{ border: none; padding: 0; }}
+QCheckBox::indicator:unchecked, QRadioButton::indicator {{
+    width: 12px; height: 12px; border: 1px solid {MUTED}; border-radius: 2px; background: palette(base);
+}}
+QRadioButton::indicator {{ border-radius: 7px; }}
+QRadioButton::indicator:checked {{ width: 6px; height: 6px; border: 4px solid {ACCENT}; }}
+QCheckBox:focus, QRadioButton:focus {{ color: {ACCENT}; }}
 QComboBox, QAbstractSpinBox {{ min-height: 24px; }}
 QTableView, QPlainTextEdit {{ border: 1px solid {LINE}; border-radius: 4px; }}
 QTableView:focus, QPlainTextEdit:focus {{ border-color: {ACCENT}; }}

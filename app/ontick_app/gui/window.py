@@ -15,7 +15,7 @@ from ontick_app.gui.pages.runs import RunsPage
 from ontick_app.gui.pages.schedules import SchedulesPage
 from ontick_app.gui.pages.settings import SettingsPage
 from ontick_app.gui.widgets.bar import Bar
-from ontick_app.gui.widgets.basics import column, dropped_path, row
+from ontick_app.gui.widgets.basics import column, dropped_path, order_tabs, row
 
 SomePage = TypeVar("SomePage", bound=Page)
 
@@ -51,6 +51,7 @@ class Window(QWidget):
         for layout in (content, whole):
             layout.setSpacing(0)
         self.setLayout(whole)
+        order_tabs(self)
         self.resize(1120, 700)
         self.navigation.setCurrentRow(0)
         self.navigation.currentRowChanged.connect(lambda number: self.turn_to(list(_PAGES)[number]))
@@ -75,6 +76,7 @@ class Window(QWidget):
                 CalendarPage(self._shell, self._schedules.feed.lane) if kind is CalendarPage else kind(self._shell)
             )
             self._stack.addWidget(self._pages[kind])
+            order_tabs(self)
         page = self._pages[kind]
         assert isinstance(page, kind)
         self._stack.setCurrentWidget(page)

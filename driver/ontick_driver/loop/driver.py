@@ -188,6 +188,7 @@ class Driver:
     def _pass(self) -> None:
         ledger, starting = self.ledger, not self.is_ready
         notes: list[str] = []
+        self.settings.refresh()
         schedule_ids = self._read_changed_files()
         reports = self._crew.unrecorded()
         try:

@@ -31,7 +31,7 @@ def _describe_cron(normalized: str) -> str:
         # The library would word this as "only on", but cron fires on either.
         by_date = _describe_cron(f"{second} {minute} {hour} {day} {month} *")
         by_weekday = _describe_cron(f"{second} {minute} {hour} * {month} {weekday}")
-        return f"{by_date}, and also {by_weekday[0].lower()}{by_weekday[1:]}".replace(", only on ", ", on ")
+        return f"{by_date}, and also {by_weekday[0].lower()}{by_weekday[1:]}"
 
     from cron_descriptor import ExpressionDescriptor
 
@@ -42,4 +42,4 @@ def _describe_cron(normalized: str) -> str:
     except Exception:  # It has no words for some valid mixes, and no one exception for saying so.
         return f"Cron {expression}"
     daily = (day, month, weekday) == ("*", "*", "*") and re.match(r"At \d\d:", words)
-    return f"Every day at {words[3:]}" if daily else str(words)
+    return f"Every day at {words[3:]}" if daily else str(words).replace(", only on ", ", on ")

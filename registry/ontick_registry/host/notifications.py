@@ -30,6 +30,11 @@ class NotificationService:
             return int(self._call("Notify", "susssasa{sv}i", arguments))
         return None
 
+    def close(self) -> None:
+        if self._router:
+            self._router.close()
+            self._router.conn.close()
+
     def _call(self, method: str, signature: str | None = None, arguments: tuple[object, ...] = ()) -> Any:
         from jeepney import DBusAddress, new_method_call
         from jeepney.wrappers import unwrap_msg

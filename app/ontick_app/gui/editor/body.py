@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 from msgspec.structs import replace
 from PySide6.QtCore import QTimer, Signal
-from PySide6.QtWidgets import QButtonGroup, QFileDialog, QRadioButton
+from PySide6.QtWidgets import QApplication, QButtonGroup, QFileDialog, QRadioButton
 
 from ontick_app.gui.backend import Backend, Latest
 from ontick_app.gui.theme import Tone
@@ -64,7 +64,7 @@ class BodyForm(Form):
         self._typing.setSingleShot(True)
         self._typing.timeout.connect(self._inspect)
         self._source.textChanged.connect(self._on_edit)
-        self._command.textChanged.connect(self.clear_errors)
+        self._command.textChanged.connect(self._on_command)
         group.buttonToggled.connect(self._on_kind)
         self._as_command.setChecked(True)
 
@@ -119,6 +119,15 @@ class BodyForm(Form):
                 go_on()
 
         self._backend.write(self, lambda space: trust.accept(space, offer, offer.commit.sha), trusted, self._refuse)
+
+    def _on_command(self) -> None:
+        """A git ref pasted where the cursor starts is still a git ref."""
+        self.clear_errors()
+        text = self._command.toPlainText().strip()
+        if text == QApplication.clipboard().text().strip() and is_remote(text) and len(text.split()) == 1:
+            self._command.clear()
+            self.set_source(text)
+            self.focus()
 
     def _on_kind(self) -> None:
         self._command.setVisible(self._as_command.isChecked())

@@ -14,7 +14,18 @@ from ontick_app.gui.editor.policies import PolicyForm
 from ontick_app.gui.editor.preview import PreviewCard
 from ontick_app.gui.editor.trial import Trial
 from ontick_app.gui.theme import Tone
-from ontick_app.gui.widgets.basics import STRETCH, Label, ask, boxed, button, column, dropped_path, line_edit, row
+from ontick_app.gui.widgets.basics import (
+    STRETCH,
+    Label,
+    ask,
+    boxed,
+    button,
+    column,
+    dropped_path,
+    line_edit,
+    order_tabs,
+    row,
+)
 from ontick_app.gui.widgets.form import Form
 from ontick_driver.usecases import declare, forms
 from ontick_driver.usecases.forms import Draft
@@ -112,6 +123,7 @@ class Editor(QDialog):
         self._secrets.ask_for(
             list(dict.fromkeys((*self.body.header.secrets, *self._policies.secrets))), self._draft.stored_secrets
         )
+        order_tabs(self)
 
     def _preview_cadence(self) -> None:
         self._cadence.clear_errors()

@@ -5,7 +5,7 @@ from ontick_app.gui.pages.inbox_detail import ItemDetail
 from ontick_app.gui.pages.page import Page, Shell, split
 from ontick_app.gui.widgets.basics import column
 from ontick_app.gui.widgets.table import Column, Table
-from ontick_app.phrases import relative
+from ontick_app.phrases import abbreviated, relative
 from ontick_driver.usecases.inbox import ItemView, list_items
 
 
@@ -18,8 +18,8 @@ class InboxPage(Page):
         columns: list[Column[ItemView]] = [
             Column("Schedule", lambda item: item.label, 24),
             Column("Kind", lambda item: item.kind, 17, is_status=True),
-            Column("What", lambda item: item.summary),
-            Column("Since", lambda item: relative(item.opened_at, self.backend.clock()), 11),
+            Column("What", lambda item: abbreviated(item.summary)),
+            Column("Since", lambda item: relative(item.opened_at, self.backend.clock()), 13),
         ]
         self.table = Table("Inbox", columns, lambda item: item.id, empty="Nothing needs your attention.")
         self.detail = ItemDetail(shell)

@@ -1,6 +1,6 @@
 """One inbox item, and the answers to it."""
 
-from PySide6.QtCore import QEvent, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from ontick_app.gui.backend import Latest
@@ -9,6 +9,7 @@ from ontick_app.gui.pages.page import Shell
 from ontick_app.gui.theme import Tone
 from ontick_app.gui.widgets.basics import STRETCH, Label, boxed, button, code_view, column, row
 from ontick_app.gui.widgets.form import Form
+from ontick_app.gui.widgets.log_view import LogView
 from ontick_app.gui.widgets.review import DiffColours, add_fact
 from ontick_app.phrases import capability_rows, commit_line, item_title, short_time
 from ontick_driver.usecases import decide
@@ -34,10 +35,11 @@ class ItemDetail(QWidget):
         )
         self._facts, self._parameters, self.diff = Form(95, spacing=0), ParameterForm(), code_view("Commits and diff")
         self._colours, self._rights, self._filler = (
-            DiffColours(self.diff.document()),
+            DiffColours(self.diff),
             Label(FULL_RIGHTS, Tone.MUTED),
             QWidget(),
         )
+        self._run_log = LogView(self._backend, searchable=False)
         self._approve = button("Approve", self._accept, primary=True)
         self._keep = button("Keep current version", lambda: self._refuse(keep_running=True))
         self._decline, self._dismiss = button("Decline", self._refuse), button("Dismiss", self._refuse)
@@ -60,10 +62,12 @@ class ItemDetail(QWidget):
             self._parameters,
             self.problem,
             self._answers,
+            self._run_log,
             self._filler,
             grow=self.diff,
         )
         layout.setStretchFactor(self._filler, 1)
+        layout.setStretchFactor(self._run_log, 1)
         self.setLayout(layout)
         self._present(None)
 
@@ -76,16 +80,13 @@ class ItemDetail(QWidget):
     def say(self, message: str) -> None:
         self._notes.say(message)
 
-    def changeEvent(self, event: QEvent) -> None:
-        if event.type() is QEvent.Type.StyleChange:
-            self._colours.rehighlight()
-
     def _present(self, item: ItemView | None) -> None:
         self.item, self.is_answering, review = item, False, item.review if item else None
         self._title.say(item_title(item.kind, item.label) if item else None)
         self._summary.say(item.summary if item else None)
         self._notes.say("\n".join(review.notes) if review else None)
         self.problem.say(item.problem if item else None)
+        self._run_log.follow(item.run_id if item else None)
         self._facts.clear()
         self._parameters.ask_for(review.parameters_wanted if review else ())
         if item and review:
@@ -100,7 +101,8 @@ class ItemDetail(QWidget):
         is_code = bool(item and item.source)
         shown = {
             self.diff: review is not None,
-            self._filler: review is None,
+            self._run_log: bool(item and item.run_id),
+            self._filler: review is None and not (item and item.run_id),
             self._answers: is_code,
             self._others: item is not None and not is_code,
             self._keep: bool(item and item.old_sha),

@@ -30,11 +30,11 @@ class RunDetail(QWidget):
         )
         columns: list[Column[StepView]] = [
             Column("Step", lambda step: step.id + (f" (try {step.attempt})" if step.attempt > 1 else "")),
-            Column("Status", lambda step: step.status, 12, is_status=True),
+            Column("Status", lambda step: step.status, 14, is_status=True),
             Column("Took", lambda step: took(step, self._backend.clock()), 6),
         ]
         self.steps, self.log = Table("Steps", columns, lambda step: (step.attempt, step.id)), LogView(self._backend)
-        panes = split(self.steps, self.log, (320, 540), across=True)
+        panes = split(self.steps, self.log, (350, 510), across=True)
         heading = row(self._title, self._cancel, self._again, self._output, self._schedule, grow=self._title)
         self.setLayout(column(heading, self._facts, self._reason, panes, grow=panes))
         self._present(None)

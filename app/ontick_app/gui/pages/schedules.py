@@ -52,7 +52,7 @@ class SchedulesPage(Page):
             Column("Name", lambda row: row.label, 28),
             Column("Status", _status, 17, is_status=True),
             Column("When", _when, tone=lambda row: Tone.BAD if row.error else None),
-            Column("Next", lambda row: row.next_fire and relative(row.next_fire, self.backend.clock()), 11),
+            Column("Next", lambda row: row.next_fire and relative(row.next_fire, self.backend.clock()), 12),
             Column("Recent", self._recent_in_words, 17, paint=self._paint_recent),
         ]
         self.table = Table("Schedules", columns, lambda row: row.id, empty="No schedule matches.")

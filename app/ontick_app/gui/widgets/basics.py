@@ -1,11 +1,13 @@
 """Controls that are always named for screen readers, and always show text as plain text."""
 
 import html
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import pairwise
 
 from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QDesktopServices, QDropEvent, QFontDatabase
 from PySide6.QtWidgets import (
+    QAbstractButton,
     QBoxLayout,
     QComboBox,
     QHBoxLayout,
@@ -15,6 +17,8 @@ from PySide6.QtWidgets import (
     QMessageBox,
     QPlainTextEdit,
     QPushButton,
+    QScrollArea,
+    QSplitter,
     QVBoxLayout,
     QWidget,
 )
@@ -166,3 +170,24 @@ def open_path(path: str) -> bool:
 
 def dropped_path(event: QDropEvent) -> str | None:
     return next((url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()), None)
+
+
+def order_tabs(root: QWidget) -> None:
+    """Make Tab follow the layout. Qt's own order is that in which controls happened to get their parent."""
+    for earlier, later in pairwise(_focusable(root)):
+        QWidget.setTabOrder(earlier, later)
+
+
+def _focusable(part: QWidget | QLayout | None) -> Iterator[QWidget]:
+    if isinstance(part, QLayout):
+        for item in map(part.itemAt, range(part.count())):
+            yield from _focusable(item.widget() or item.layout())
+    elif isinstance(part, QScrollArea):
+        yield from _focusable(part.widget())
+    elif isinstance(part, QSplitter):
+        for number in range(part.count()):
+            yield from _focusable(part.widget(number))
+    elif part and (isinstance(part, QAbstractButton) or part.focusPolicy() & Qt.FocusPolicy.TabFocus):
+        yield part
+    elif part:
+        yield from _focusable(part.layout())

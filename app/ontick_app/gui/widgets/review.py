@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QFont, QSyntaxHighlighter, QTextCharFormat
-from PySide6.QtWidgets import QDialog, QWidget
+from PySide6.QtWidgets import QDialog, QPlainTextEdit, QWidget
 
 from ontick_app.gui.theme import Tone
 from ontick_app.gui.widgets.basics import STRETCH, Label, button, code_view, column, row
@@ -14,6 +14,15 @@ from ontick_driver.usecases.trust import FULL_RIGHTS, Offer
 
 
 class DiffColours(QSyntaxHighlighter):
+    def __init__(self, view: QPlainTextEdit) -> None:
+        super().__init__(view.document())
+        view.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() is QEvent.Type.StyleChange:  # Light has turned to dark, or back.
+            self.rehighlight()
+        return False
+
     def highlightBlock(self, text: str) -> None:
         style, tone = QTextCharFormat(), {"+": Tone.GOOD, "-": Tone.BAD, "@": Tone.BUSY}.get(text[:1])
         # Within a hunk, a line that starts with +++ is an added line like any other.
@@ -45,7 +54,7 @@ class TrustDialog(QDialog):
         commit = [("source", offer.source), ("commit", offer.commit.sha), ("message", commit_line(offer.commit))]
         for title, text in (*commit, *capability_rows(offer.contents.capabilities)):
             add_fact(facts, title, text)
-        DiffColours(files.document())
+        self._colours = DiffColours(files)
         files.setPlainText("\n".join(f" {name}" for name in offer.contents.files) + f"\n\n{offer.diff}")
         cancel = button("Cancel", self.reject)
         cancel.setDefault(True)

@@ -1,0 +1,96 @@
+"""The tray, notifications, and the app's own driver."""
+
+import configparser
+import os
+import shlex
+import signal
+
+import pytest
+
+from ontick_registry.host.autostart import desktop_entry
+from tests.support.common import GATED, is_running, until
+
+
+def test_the_icon_and_menu_follow_what_is_happening(gui, site):
+    site.write("job", command=f"{GATED}; test -e ~/mended", every="1h", name="Backup")
+    gui.until(lambda: any(text.startswith("Backup\t") for text in gui.tray_menu()))
+    assert gui.app.tray.state == "idle"
+    gui.tray_click("Run now", "Backup")
+    gui.until(lambda: gui.app.tray.state == "running")
+    assert "Running" in gui.tray_menu()
+    gui.tray_click("Run now", "Backup")
+    gui.sees("already running")
+    gui.click("Cancel")
+    site.open_gate()
+    gui.until(lambda: gui.notifications == ["Backup is failing"])
+    assert gui.app.tray.state == "attention" and "&Inbox (1)" in gui.tray_menu()
+    gui.tray_click("Inbox")
+    site.open_gate("mended")
+    gui.click("Run now")
+    gui.until(lambda: gui.notifications == ["Backup is failing", "Backup is working again"])
+    assert gui.app.tray.state == "idle" and len(site.runs()) == 2
+
+
+@pytest.mark.parametrize(
+    ("choice", "words"),
+    [("For an hour", "paused until"), ("Until tomorrow", "Tomorrow 00:00"), ("Until resumed", "paused.")],
+)
+def test_pause_all(gui, site, choice, words):
+    path = site.write("job", command="true", every="1s")
+    content = path.read_bytes()
+    gui.tray_click("Pause all", choice)
+    gui.sees(words)
+    assert gui.app.tray.state == "paused"
+    gui.until(lambda: "All schedules were paused" in "".join(gui.cells("History", 2)))
+    gui.tray_click("Resume all")
+    gui.until(lambda: gui.cells("History", 1)[0] == "Succeeded")
+    assert path.read_bytes() == content
+
+
+def test_start_at_login(gui, site):
+    entry = site.user_home / ".config/autostart/ontick.desktop"
+    gui.tray_click("Start at login")
+    gui.until(entry.exists)
+    assert "--tray" in entry.read_text()
+    gui.tray_click("Start at login")
+    gui.until(lambda: not entry.exists())
+
+
+def test_a_desktop_entry_keeps_odd_paths_whole():
+    command = ['/opt/my apps/100% "py" \\x/python', "--tray"]
+    entry = configparser.RawConfigParser()
+    entry.read_string(desktop_entry(command, "icon").decode())
+    assert shlex.split(entry["Desktop Entry"]["Exec"].replace("\\\\", "\\").replace("%%", "%")) == command
+
+
+def test_a_driver_that_dies_is_shown_and_started_again_and_closing_the_window_keeps_firing(gui, site):
+    first = gui.app.supervisor.pid
+    os.kill(first, signal.SIGKILL)
+    gui.sees("No driver is online")
+    assert gui.app.tray.state == "attention"
+    gui.until(lambda: not any("No driver" in text for text in gui.texts()))
+    assert gui.app.supervisor.pid not in (None, first)
+    gui.window.close()
+    site.write("job", command="echo >> ~/ran", every="1s")
+    gui.until(lambda: site.lines("ran"))
+    gui.tray_click("Open Ontick")
+    gui.until(lambda: gui.cells("Schedules") == ["job"])
+
+
+@pytest.mark.parametrize(("answer", "status"), [("Let them finish", "succeeded"), ("Cancel them", "cancelled")])
+def test_quit_with_a_run_in_flight_asks(gui, site, answer, status):
+    site.write("job", command=f"echo >> ~/ran; {GATED}", every="1s")
+    gui.until(lambda: site.lines("ran"))
+    driver, finished = gui.app.supervisor.pid, []
+    gui.app.finished.connect(lambda: finished.append(True))
+    gui.tray_click("Quit")
+    gui.click("Don't quit")
+    gui.tray_click("Quit")
+    assert not finished
+    gui.click(answer)
+    gui.until(lambda: finished)
+    if status == "succeeded":
+        until(lambda: not site.json("status")["online"])
+        site.open_gate()
+    until(lambda: not is_running(driver))
+    assert [run["status"] for run in site.runs()] == [status]

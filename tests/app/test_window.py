@@ -1,0 +1,249 @@
+"""The window's pages, against a real home and driver."""
+
+import threading
+
+import pytest
+from PySide6.QtCore import QObject, Qt, QUrl, Slot
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractItemView,
+    QAbstractSpinBox,
+    QComboBox,
+    QHeaderView,
+    QLabel,
+    QLineEdit,
+    QPlainTextEdit,
+)
+
+from ontick_app.gui import theme
+from ontick_driver import lifecycle
+from ontick_driver.ledger.ledger import open_ledger
+from ontick_driver.ledger.sqlite import SqliteStore
+from ontick_driver.records import Status, Trigger
+from ontick_driver.usecases.workspace import queue_for
+from ontick_registry.workflows.job import Job
+from tests.support.common import GATED
+
+
+@pytest.fixture
+def opened():
+    class Opener(QObject):
+        @Slot(QUrl)
+        def open(self, url):
+            paths.append(url.toLocalFile())
+
+    paths, opener = [], Opener()
+    QDesktopServices.setUrlHandler("file", opener, "open")
+    yield paths
+    QDesktopServices.unsetUrlHandler("file")
+
+
+def test_files_appear_as_they_change_and_can_be_searched_and_sorted(gui, site, opened):
+    site.write("b", command="echo needle", every="1h")
+    site.write("a", command="true", every="2h")
+    site.write("broken", command="true", evry="1h")
+    site.write("theirs", command="true", every="1h", identity="ontick.user.ada")
+    gui.until(
+        lambda: (
+            gui.shown(QAbstractItemView)
+            and len(gui.shown(QHeaderView))
+            and gui.cells("Schedules", 1) == ["Active", "Active", "Invalid", "Not yours"]
+        )
+    )
+    assert "Did you mean 'every'" in gui.cells("Schedules", 2)[2]
+    gui.pick("Sort by", "Sort by next")
+    assert gui.cells("Schedules")[:2] == ["b", "a"]
+    gui.type("Search schedules", "NEEDLE")
+    assert gui.cells("Schedules") == ["b"]
+    gui.app.open_schedule("theirs")
+    gui.sees("Belongs to ontick.user.ada")
+    assert [
+        it.accessibleName()
+        for it in gui.shown(QAbstractButton)
+        if it.isEnabled() and it.accessibleName() not in ("", "New schedule")
+    ] == ["Open file"]
+    gui.click("Open file")
+    assert opened == [str(site.home.schedules / "theirs.json")]
+
+
+def test_pause_resume_delete_and_undo(gui, site):
+    path = site.write("job", command="true", every="1h", _note="kept")
+    gui.click("Run now")
+    gui.until(lambda: site.runs("--status", "succeeded"))
+    gui.click("Pause")
+    gui.type("Reason", "audit")
+    gui.click("Resume by itself")
+    gui.click("Pause")
+    assert "Paused until" in gui.sees("audit").text()
+    gui.until(lambda: gui.cells("Schedules", 1) == ["Paused"])
+    gui.click("Resume")
+    gui.until(lambda: gui.cells("Schedules", 1) == ["Active"])
+    content, before = path.read_bytes(), site.json("schedule", "show", "job")
+    gui.click("Delete")
+    gui.sees("Nothing is scheduled yet")
+    assert not path.exists()
+    gui.click("Undo")
+    gui.until(lambda: gui.cells("Schedules") == ["job"])
+    after = site.json("schedule", "show", "job")
+    assert path.read_bytes() == content and (after["next"], after["counts"]) == (before["next"], before["counts"])
+
+
+def test_history_gives_the_reason_and_leads_to_a_live_run(gui, site, opened):
+    site.write(
+        "job",
+        command=f'echo first; touch "$ONTICK_OUTPUT_DIR/x"; {GATED.replace("gate", "more")}; echo needle; {GATED}',
+        every="1s",
+        max_runs=2,
+    )
+    gui.until(lambda: "The previous run was still going" in gui.cells("History", 2))
+    gui.until(lambda: "skipped" in gui.cells("Schedules", 4)[0])
+    site.ontick("schedule", "pause", "job")
+    history = gui.control("History")
+    history.selectRow(gui.cells("History", 1).index("Running"))
+    history.activated.emit(history.currentIndex())
+    gui.until(lambda: gui.control("Log").toPlainText() == "first\n")
+    site.open_gate("more")
+    gui.until(lambda: "needle" in gui.control("Log").toPlainText())
+    gui.type("Search the log", "NEED")
+    assert gui.control("Log").textCursor().selectedText() == "need"
+    gui.click("Cancel run")
+    gui.until(lambda: gui.cells("Steps", 1) == ["Cancelled"])
+    gui.click("Open output")
+    assert opened == [site.runs()[0]["output_dir"]]
+    site.open_gate()
+    gui.click("Run again")
+    gui.sees("job succeeded")
+    gui.pick("Status", "Cancelled")
+    gui.until(lambda: gui.cells("Runs", 4) == ["On schedule"])
+
+
+def test_runs_are_fetched_a_page_at_a_time_and_filtered(gui, site):
+    ledger = open_ledger(site.home, queue_for(None))
+    with ledger.transaction():
+        for number in range(250):
+            run = lifecycle.new_run(
+                ledger.queue, Job(command="x"), workflow=f"w{number}", tags=(), trigger=Trigger.MANUAL, now=number
+            )
+            run.status, run.finished_at = Status.SUCCEEDED, number
+            ledger.runs.add(run)
+    ledger.close()
+    gui.go("Runs")
+    gui.until(lambda: len(gui.cells("Runs")) == 100)
+    gui.until(lambda: gui.control("Runs").scrollToBottom() or len(gui.cells("Runs")) == 250)
+    site.ontick("run", "--command", "true")
+    gui.until(lambda: gui.cells("Runs") == ["true", *(f"w{number}" for number in reversed(range(250)))])
+    gui.type("Filter runs", "W249")
+    gui.until(lambda: gui.cells("Runs") == ["w249"])
+
+
+def test_the_calendar_shows_past_and_coming_fires(gui, site):
+    site.write("past", command="true", every="1s", max_runs=1)
+    site.write("noon", command="true", schedule="0 12 * * *")
+    gui.until(lambda: site.runs("--status", "succeeded"))
+    gui.go("Calendar")
+    gui.until(lambda: "Succeeded" in gui.cells("Fires at the selected time", 3))
+    gui.pick("View", "Week")
+    gui.click("Later")
+    gui.control("Calendar").setCurrentCell(12, 3)
+    gui.until(lambda: gui.cells("Fires at the selected time", 1) == ["noon"])
+    assert gui.cells("Fires at the selected time", 3) == ["Coming"]
+
+
+def moved(gui, upstream, word, front=""):
+    commit = upstream.publish(word, front)
+    gui.until(lambda: any(commit[:12] in notice.summary for notice in gui.app.pulse.notices))
+    return commit
+
+
+def test_the_three_answers_to_a_change(gui, site, upstream):
+    site.configure(upstream_poll="1s")
+    pin = upstream.publish("old")
+    site.ontick("schedule", "create", upstream.source, "--id", "job", "--every", "1s", "--trust", pin)
+    for word, answer, status in (("second", "Keep current version", "active"), ("third", "Decline", "paused")):
+        moved(gui, upstream, word)
+        gui.app.open_item("job")
+        gui.until(lambda word=word: f"+echo {word}" in gui.control("Commits and diff").toPlainText())
+        gui.click(answer)
+        gui.until(lambda: not gui.app.pulse.inbox)
+        assert site.json("schedule", "show", "job")["status"] == status
+
+    moved(gui, upstream, "fourth")
+    gui.control("Approve")
+    newest = moved(gui, upstream, "fifth", "tools_required: [tar]\nparameters: [{name: region, required: true}]")
+    gui.sees("upstream has moved again")
+    assert not [it for it in gui.shown(QAbstractButton) if it.text() == "Approve"]
+    gui.control("Inbox").selectRow(0)
+    gui.sees("+tar (new)")
+    added = gui.control("Commits and diff").document().find("+echo fifth").block()
+    assert added.layout().formats()[0].format.foreground().color() == theme.Tone.GOOD.colour
+    gui.type("region", "eu")
+    gui.click("Approve")
+    gui.click("Run it now")
+    gui.until(lambda: site.runs("--trigger", "manual"))
+    assert site.document("job")["resolved_sha"] == newest and set(site.lines("ran")) <= {"old", "fifth"}
+
+
+def test_settings_and_secrets(gui, site):
+    site.home.config.write_text("# mine\nkeep_days = 30  # a month\n")
+    gui.go("Settings")
+    gui.until(lambda: gui.control("Days that runs are kept").text() == "30")
+    gui.type("Runs at once", "many")
+    gui.click("Save settings")
+    assert gui.sees("whole number").parentWidget() is gui.control("Runs at once").parentWidget()
+    gui.type("Runs at once", "4")
+    gui.type("Folder for secrets", "~/secrets")
+    gui.click("Save settings")
+    gui.sees("Saved.")
+    assert (
+        site.home.config.read_text()
+        == '# mine\nkeep_days = 30  # a month\nmax_parallel = 4\nsecrets_dir = "~/secrets"\n'
+    )
+    gui.control("Settings").setCurrentIndex(1)
+    gui.type("Secret's name", "TOKEN")
+    gui.type("Secret's value", "hunter2")
+    gui.click("Store secret")
+    gui.until(lambda: gui.cells("Secrets") == ["TOKEN"])
+    assert site.lines("secrets/TOKEN") == ["hunter2"]
+    gui.control("Secrets").selectRow(0)
+    gui.click("Remove the secret")
+    gui.click("Remove")
+    gui.until(lambda: gui.cells("Secrets") == [])
+
+
+def test_everywhere_text_is_plain_controls_are_named_and_the_ui_thread_runs_no_query(gui, site, monkeypatch):
+    threads, execute = set(), SqliteStore.execute
+    monkeypatch.setattr(
+        SqliteStore, "execute", lambda *arguments: threads.add(threading.current_thread()) or execute(*arguments)
+    )
+    site.write("job", command="false", every="1s", max_runs=1, name="<b>R&D</b>\x1b[2J")
+    gui.until(lambda: gui.app.pulse.inbox)
+    kinds = QAbstractButton, QAbstractItemView, QAbstractSpinBox, QComboBox, QLineEdit, QPlainTextEdit
+    for visit in (
+        *(lambda page=page: gui.go(page) for page in ("Runs", "Calendar", "Inbox", "Settings", "Schedules")),
+        lambda: (gui.click("Edit"), gui.click("More options")),
+    ):
+        visit()
+        gui.settle()
+        for control in gui.shown(kinds):
+            if not isinstance(control, QHeaderView) and not isinstance(control.parentWidget(), kinds):
+                assert control.accessibleName() and control.focusPolicy() & Qt.FocusPolicy.TabFocus, control
+        assert all(label.textFormat() is Qt.TextFormat.PlainText for label in gui.shown(QLabel) if label.text())
+    gui.editor().reject()
+    assert gui.cells("Schedules") == ["<b>R&D</b>\\x1b[2J"]
+    assert "&lt;b&gt;R&amp;D" in gui.control("Schedules").model().index(0, 0).data(Qt.ItemDataRole.ToolTipRole)
+    gui.tray_menu()
+    assert any(
+        action.text() == "<b>R&&D</b>\\x1b[2J"
+        for menu in gui.app.tray.menu.actions()
+        if menu.menu()
+        for action in menu.menu().actions()
+    )
+    assert threads and threading.main_thread() not in threads
+
+
+def test_the_colours_follow_the_system(qapp):
+    theme.follow_system(qapp)
+    for scheme in (Qt.ColorScheme.Dark, Qt.ColorScheme.Light):
+        qapp.styleHints().colorSchemeChanged.emit(scheme)
+        assert theme.is_dark() == (scheme is Qt.ColorScheme.Dark)
