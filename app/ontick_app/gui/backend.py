@@ -137,7 +137,7 @@ class Backend(QObject):
         try:
             changed = space.ledger.store.changed_elsewhere()
             # A driver that is killed leaves no trace in the ledger.
-            online = space.ledger.is_served() if changed or self._looks % 2 else self._online
+            online = space.ledger.is_served() if changed or self._looks % 4 == 1 else self._online
         except (OntickError, OSError):
             changed, online = False, False
         if changed or online != self._online:

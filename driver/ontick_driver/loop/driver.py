@@ -126,10 +126,10 @@ class Driver:
 
     def sleep(self, at_most: int = _GLANCE) -> None:
         now = self._clock()
-        wake_at = self._blocked_until if self._trouble else min(self._next_pass, self._next_slot(), self._next_glance)
-        remaining = min(wake_at - now, at_most)
-        # A long sleep overshoots, so stop short and cover the rest in small steps.
-        self._pipe.sleep((remaining - 2) / SECOND if remaining > 2 else min(remaining, 0.15) / SECOND)
+        chores = self._blocked_until if self._trouble else min(self._next_pass, self._next_glance)
+        to_slot = NEVER if self._trouble else self._next_slot() - now
+        # A long sleep overshoots, so stop short of a slot and cover the rest in small steps.
+        self._pipe.sleep(min(chores - now, at_most, to_slot - 2 if to_slot > 2 else min(to_slot, 0.15)) / SECOND)
 
     def close(self) -> None:
         self._upstreams.stop()

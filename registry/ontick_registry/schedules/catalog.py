@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable
+import time
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -43,7 +44,7 @@ class Entry(Struct, gc=False):
         return self.schedule.workflow or self.schedule.job.body[:60]
 
 
-class Sources(Struct):
+class Sources(Struct, eq=False):
     """What one source's header was when its files last had this stamp. Entries with the same source share it."""
 
     paths: tuple[str, ...]
@@ -91,6 +92,7 @@ class Catalog:
         self.entries: dict[str, Entry] = {}
         self.broken: dict[str, Entry] = {}
         self._prefix = os.path.join(folder, "")
+        self._listing: tuple[int, tuple[str, ...]] = 0, ()
         self._unusual_names: dict[str, str] = {}
         self._sources: dict[str, Sources] = {}
         self._folder_error: Invalid | None = None
@@ -106,9 +108,12 @@ class Catalog:
 
     def list_ids(self) -> set[str]:
         try:
+            status = os.stat(self.folder)
+            if self._listing[0] == _stamp(status):
+                return set(self._listing[1])
             names = os.listdir(self.folder)
         except FileNotFoundError:
-            names = []
+            return set()
         ids = {name[: -len(_EXTENSION)] for name in names if name.endswith(_EXTENSION) and _is_ordinary(name)}
         unusual = {}
         if len(ids) < len(names):
@@ -116,7 +121,10 @@ class Catalog:
                 if schedule_id := id_of(name):
                     unusual[printable(name) if schedule_id in ids or schedule_id in unusual else schedule_id] = name
         self._unusual_names = unusual
-        return ids | unusual.keys()
+        ids |= unusual.keys()
+        # A folder that changed just now could change again within the same tick of its timestamp.
+        self._listing = (_stamp(status), tuple(ids)) if time.time() - status.st_ctime > 3 else (0, ())
+        return ids
 
     def load(self) -> dict[str, Entry]:
         """Every entry, up to date."""
@@ -127,26 +135,23 @@ class Catalog:
 
     def find_changed(self) -> set[str]:
         """The ids whose entry is out of date. This only reads, so another thread may call it."""
-        entries, ids = self.entries.copy(), self.list_ids()
-        changed = ids ^ entries.keys()
-        for schedule_id, entry in entries.items():
-            try:
-                if _stamp(os.stat(self.path_of(schedule_id))) != entry.stamp:
+        entries = self.entries.copy()
+        changed = self.list_ids() ^ entries.keys()
+        with suppress(FileNotFoundError):
+            # This loop is nearly all that an idle driver with thousands of files does, so it is kept bare.
+            folder, names, stat = os.open(self.folder, os.O_RDONLY), self._unusual_names, os.stat
+            for schedule_id, entry in entries.items():
+                try:
+                    if _stamp(stat(names.get(schedule_id) or schedule_id + _EXTENSION, dir_fd=folder)) != entry.stamp:
+                        changed.add(schedule_id)
+                except OSError:
                     changed.add(schedule_id)
-            except OSError:
-                changed.add(schedule_id)
+            os.close(folder)
         return changed | self.find_changed_sources(entries.values())
 
-    def find_changed_sources(self, entries: Iterable[Entry]) -> set[str]:
-        current: dict[int, bool] = {}
-        changed = set()
-        for entry in entries:
-            if entry.sources:
-                if id(entry.sources) not in current:
-                    current[id(entry.sources)] = entry.sources.is_current()
-                if not current[id(entry.sources)]:
-                    changed.add(entry.id)
-        return changed
+    def find_changed_sources(self, entries: Collection[Entry]) -> set[str]:
+        outdated = {sources for sources in {entry.sources for entry in entries} if sources and not sources.is_current()}
+        return {entry.id for entry in entries if entry.sources in outdated} if outdated else set()
 
     def check_folder(self) -> bool:
         """Look at who can write to the folder. Returns whether that changed, which outdates every entry."""

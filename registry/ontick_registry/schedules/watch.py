@@ -16,7 +16,7 @@ from ontick_registry.schedules.catalog import Catalog, id_of
 log = logging.getLogger("ontick")
 
 RESCAN_SECONDS = 30.0
-_GLANCE_SECONDS = 1.0
+_GLANCE_SECONDS = 2.0
 # Without a filter, reading a file raises events too.
 _CHANGES: list[type[events.FileSystemEvent]] = [
     events.FileCreatedEvent,

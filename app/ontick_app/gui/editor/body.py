@@ -36,11 +36,11 @@ class BodyForm(Form):
         self._when_ready: Callable[[], None] | None = None
 
         self._as_command, self._as_file, self._as_ref = kinds = [
-            QRadioButton(it) for it in ("Command", "Script or folder", "Git repository")
+            QRadioButton(it) for it in ("&Command", "&Script or folder", "&Git repository")
         ]
         group = QButtonGroup(self)
         for kind in kinds:
-            kind.setAccessibleName(kind.text())
+            kind.setAccessibleName(kind.text().replace("&", ""))
             group.addButton(kind)
         self._command, self._source = code_view("Command line", editable=True), line_edit("Source")
         self._command.setPlaceholderText("tar czf ~/notes.tgz ~/notes")
