@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 from tests.support.session import Session
 from tests.support.site import Site
 from tests.support.upstream import Upstream
+from tests.support.web import Web
 from tests.support.world import World
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
@@ -66,3 +67,10 @@ def gui(site, qapp, qtbot):
     gui = Gui(site)
     yield gui.start()
     gui.close()
+
+
+@pytest.fixture
+def web():
+    web = Web()
+    yield web
+    web.close()

@@ -6,12 +6,14 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from ontick_driver.git.review import Commit
+from ontick_driver.journal import NANO, dollars
 from ontick_driver.records import Outcome
 from ontick_driver.usecases.views import LineView, RunView, ScheduleStatus, ScheduleView, SlotView, StepView
 from ontick_registry.durations import DAY, HOUR, MINUTE, SECOND, format_duration
 from ontick_registry.instants import to_datetime
 from ontick_registry.schedules.document import lookup
 from ontick_registry.text import counted, printable
+from ontick_registry.values import as_text
 from ontick_registry.zones import LOCAL, zone_info
 
 
@@ -86,6 +88,16 @@ def took(run: RunView | StepView, now: int) -> str:
     return "" if run.started_at is None else length((run.finished_at or now) - run.started_at)
 
 
+def spend(cost_usd: float) -> str:
+    return dollars(round(cost_usd * NANO)) if cost_usd else ""
+
+
+def step_result(step: StepView) -> str:
+    named = ", ".join(f"{name}={as_text(value)[:60]}" for name, value in step.outputs.items() if name != "headers")
+    tries = f"after {step.tries} tries: " if step.tries > 1 else ""
+    return (tries + (step.reason or named or step.output or ""))[:200].removesuffix(": ")
+
+
 def length(milliseconds: int) -> str:
     return format_duration(max(0, milliseconds), units=2)
 
@@ -121,6 +133,8 @@ def standing(view: ScheduleView, now: int) -> str:
     if view.status is ScheduleStatus.PAUSED:
         until = f" until {wall_time(view.paused_until, view.zone)}" if view.paused_until else ""
         return f"paused{until}" + (f": {view.pause_note}" if view.pause_note else "")
+    if view.warning:
+        return view.warning
     if view.overdue:
         return f"{counted(view.overdue, 'slot')} overdue"
     return decision(view.last_decision, now)
@@ -135,7 +149,7 @@ def capability_rows(
     added: Mapping[str, list[str]] | None = None,
     removed: Mapping[str, list[str]] | None = None,
 ) -> list[tuple[str, str]]:
-    titles = {"tools_required": "tools", "mcp_servers": "MCP servers", "secrets": "secrets", "nodes": "node kinds"}
+    titles = {"tools_required": "tools", "mcp_servers": "MCP servers", "secrets": "secrets", "nodes": "kinds of step"}
     rows = []
     for kind, names in capabilities.items():
         marked = [f"+{name} (new)" if name in (added or {}).get(kind, ()) else name for name in names]

@@ -3,10 +3,12 @@
 from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.records import Cause, Cursor, Item, Line, Outcome, Resolution, Run, Status, new_id
 from ontick_registry.cadence.timing import Timing
-from ontick_registry.instants import format_instant
+from ontick_registry.instants import to_datetime
 from ontick_registry.text import counted, printable
+from ontick_registry.zones import LOCAL, zone_info
 
 HUNG_AFTER_SKIPS = 3
+HANDLER = "handler/"  # A handler's item stands under this and its name, which no file's name can be.
 
 
 def raise_item(
@@ -60,8 +62,16 @@ def run_ended(ledger: Ledger, cursor: Cursor, run: Run, now: int) -> None:
         raise_item(ledger, cursor.schedule_id, Cause.FAILED, summary, now, run.id)
 
 
+def handler_ended(ledger: Ledger, run: Run, now: int) -> None:
+    if run.status.is_failure:
+        summary = f"The handler {run.handler} {run.status.words}: {(run.reason or '').rstrip('.')}."
+        raise_item(ledger, f"{HANDLER}{run.handler}", Cause.FAILED, summary, now, run.id)
+    elif run.status is Status.SUCCEEDED:
+        clear(ledger, f"{HANDLER}{run.handler}", (Cause.FAILED,), now)
+
+
 def slot_skipped(ledger: Ledger, schedule_id: str, blocker: Run | None, in_a_row: int, now: int) -> None:
-    if in_a_row >= HUNG_AFTER_SKIPS and blocker:
+    if in_a_row >= HUNG_AFTER_SKIPS and blocker and blocker.status is not Status.SLEEPING:
         if any(item.run_id == blocker.id for item in ledger.inbox.refused_for(schedule_id)):
             return
         summary = f"{in_a_row:,} slots in a row were skipped because run {blocker.id} is still going. It may be hung."
@@ -71,5 +81,6 @@ def slot_skipped(ledger: Ledger, schedule_id: str, blocker: Run | None, in_a_row
 def slots_lost(ledger: Ledger, line: Line, timing: Timing, now: int) -> None:
     """Only for a daily or slower cadence: a quicker one has made up for the loss before anyone reads of it."""
     if line.outcome is Outcome.MISSED and line.reason and timing.is_daily_or_slower:
-        summary = f"Missed {counted(line.slots, 'slot')} up to {format_instant(line.last_slot)}: {line.reason.words}."
+        when = f"{to_datetime(line.last_slot, zone_info(LOCAL)):%a %Y-%m-%d %H:%M %Z}"
+        summary = f"Missed {counted(line.slots, 'slot')} up to {when}: {line.reason.words}."
         raise_item(ledger, line.schedule_id, Cause.MISSED, summary, now)

@@ -1,35 +1,10 @@
 """The changes that a run goes through in the ledger. Each is made inside the caller's transaction."""
 
-from collections.abc import Iterable
-
-import msgspec
-
 from ontick_driver import attention
 from ontick_driver.ledger.ledger import Ledger
-from ontick_driver.records import Line, Outcome, Reason, Run, Standing, Status, Trigger, new_id
+from ontick_driver.records import HELD, Line, Outcome, Reason, Run, Standing, Status, Trigger
 from ontick_registry.cadence.timing import Kind, Timing
 from ontick_registry.instants import NEVER, next_whole_second
-from ontick_registry.schedules.model import Schedule
-from ontick_registry.workflows.job import Job
-
-_JOB = msgspec.json.Decoder(Job)
-
-
-def job_of(run: Run) -> Job:
-    return _JOB.decode(run.job)
-
-
-def new_run(queue: str, job: Job, *, workflow: str, tags: Iterable[str], trigger: Trigger, now: int) -> Run:
-    tags = tags if trigger is Trigger.SCHEDULE else (*tags, f"trigger:{trigger}")
-    snapshot = msgspec.json.encode(job).decode()
-    return Run(new_id(), queue, None, workflow or job.body[:200], snapshot, "\n".join(("", *tags, "")), trigger, now)
-
-
-def run_of(queue: str, schedule: Schedule, *, trigger: Trigger, now: int, tags: Iterable[str] = ()) -> Run:
-    all_tags = (f"schedule:{schedule.id}", *schedule.tags, *tags)
-    run = new_run(queue, schedule.job, workflow=schedule.workflow, tags=all_tags, trigger=trigger, now=now)
-    run.schedule_id = schedule.id
-    return run
 
 
 def finish(
@@ -38,6 +13,11 @@ def finish(
     ledger.runs.update(
         run, status=status, reason=reason, exit_code=exit_code, started_at=run.started_at, finished_at=now, stop=None
     )
+    members = ledger.runs.in_group(run.concurrency_group) if run.concurrency_group else []
+    if held := next((member for member in members if member.not_before == HELD), None):
+        ledger.runs.update(held, not_before=0)
+    if run.trigger is Trigger.HANDLER:
+        attention.handler_ended(ledger, run, now)
     if run.lane:
         for head in ledger.runs.in_lane(run.lane, 1):
             if head.not_before == NEVER:
@@ -69,6 +49,8 @@ def drop(ledger: Ledger, run: Run, outcome: Outcome, reason: Reason, now: int, *
         ledger, run, Status.CANCELLED, now, reason=words or f"never started: {reason.words}", exit_code=run.exit_code
     )
     if run.attempt == 1 and run.is_tick and run.schedule_id is not None and run.scheduled_for is not None:
+        if "\nhandler:" in run.tags and ledger.runs.slots_run(run.schedule_id, run.scheduled_for, run.scheduled_for):
+            return  # Another tick handler ran for it.
         if line := ledger.history.fired(run.schedule_id, run.scheduled_for):
             resolve(ledger, line, outcome, reason, now)
         if cursor := ledger.cursors.get(run.schedule_id):
@@ -94,5 +76,7 @@ def withdraw(ledger: Ledger, schedule_id: str, reason: Reason, now: int) -> None
     for line in ledger.history.waiting(schedule_id):
         resolve(ledger, line, Outcome.SKIPPED, reason, now)
     for run in ledger.runs.in_flight(schedule_id):
-        if run.worker is None and (run.is_tick or reason is Reason.REMOVED):
+        if run.worker is None and (
+            run.awaits_its_schedule or (reason is Reason.REMOVED and run.status is Status.QUEUED)
+        ):
             drop(ledger, run, Outcome.SKIPPED, reason, now)

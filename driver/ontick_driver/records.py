@@ -1,9 +1,17 @@
 """The things that the ledger keeps. Each field is a column; times are milliseconds in UTC."""
 
 import os
+from collections.abc import Iterable
 from enum import StrEnum
 
-from msgspec import Struct
+from msgspec import Struct, json
+
+from ontick_registry.instants import NEVER
+from ontick_registry.workflows.job import Job
+
+HELD = NEVER - 1  # The `not_before` of a run that waits for its concurrency group; NEVER waits for its lane.
+
+_JOB = json.Decoder(Job)
 
 
 class Reason(StrEnum):
@@ -18,6 +26,8 @@ class Reason(StrEnum):
     CATCH_UP = "catch_up"
     OVERLAP = "overlap"
     QUEUE_FULL = "queue_full"
+    CONCURRENCY = "concurrency"
+    THROTTLED = "throttled"
     SUPERSEDED = "superseded"
     PAUSED = "paused"
     ALL_PAUSED = "all_paused"
@@ -45,6 +55,8 @@ _WORDS = {
     Reason.CATCH_UP: "fired late, to catch up",
     Reason.OVERLAP: "the previous run was still going",
     Reason.QUEUE_FULL: "100 slots were already waiting",
+    Reason.CONCURRENCY: "its concurrency group was busy",
+    Reason.THROTTLED: "its throttle had been reached",
     Reason.SUPERSEDED: "a newer slot took its place",
     Reason.PAUSED: "the schedule was paused",
     Reason.ALL_PAUSED: "all schedules were paused",
@@ -80,6 +92,13 @@ class Trigger(StrEnum):
     SCHEDULE = "schedule"
     MANUAL = "manual"
     API = "api"
+    HANDLER = "handler"
+
+
+class Event(StrEnum):
+    TICK = "schedule.tick"
+    FAILED = "run.failed"
+    SUCCEEDED = "run.succeeded"
 
 
 class Status(StrEnum):
@@ -91,6 +110,7 @@ class Status(StrEnum):
     CANCELLED = "cancelled"
     TIMED_OUT = "timed_out"
     INTERRUPTED = "interrupted"
+    SKIPPED = "skipped"  # Only of a step.
 
     @property
     def is_failure(self) -> bool:
@@ -154,6 +174,7 @@ class Cursor(Struct, array_like=True, gc=False):
     last_success: int | None = None
     blocked: Reason | None = None  # Why the ledger, not the file, keeps it from firing.
     next_fire: int | None = None  # As last planned, for those who show it without reading the file.
+    cost: int = 0
 
 
 class Line(Struct, array_like=True, gc=False):
@@ -197,6 +218,24 @@ class Run(Struct, array_like=True, gc=False):
     finished_at: int | None = None
     exit_code: int | None = None
     seq: int = 0
+    failures: int = 0  # Attempts also follow sleeps, so they are not the count of failures.
+    resumes_from: int = 1  # The first attempt whose steps still count.
+    retried_at: int | None = None  # By hand.
+    cost: int = 0
+    concurrency_group: str | None = None
+    throttle_group: str | None = None
+    admitted_at: int | None = None  # When it passed those two.
+    requires: str = ""  # Sorted, one a line.
+    handler: str | None = None  # The handler of a run's end that it is, or that started it.
+
+    @property
+    def snapshot(self) -> Job:
+        return _JOB.decode(self.job)
+
+    @property
+    def awaits_its_schedule(self) -> bool:
+        """Whether a pause or an outage can still call it off. A sleeping run is under way; a retry was asked for."""
+        return self.is_tick and self.status is not Status.SLEEPING and self.retried_at is None
 
     @property
     def is_tick(self) -> bool:
@@ -217,6 +256,31 @@ class StepRecord(Struct, array_like=True, gc=False):
     started_at: int
     finished_at: int | None = None
     exit_code: int | None = None
+    reason: str | None = None
+    tries: int = 1
+    data: str | None = None  # Its output and outputs, as JSON.
+
+
+class Graph(Struct, array_like=True, gc=False):
+    queue: str
+    name: str
+    version: int
+    text: str
+    published_at: int
+
+
+class Handler(Struct, array_like=True, gc=False):
+    queue: str
+    name: str
+    event: Event
+    schedule_id: str | None
+    tag: str | None
+    workflow: str
+    job: str
+
+    @property
+    def snapshot(self) -> Job:
+        return _JOB.decode(self.job)
 
 
 class Worker(Struct, array_like=True, gc=False):
@@ -227,6 +291,10 @@ class Worker(Struct, array_like=True, gc=False):
     pid: int
     boot: str
     started_at: int
+    capabilities: str = ""  # One a line.
+
+    def can_serve(self, requires: Iterable[str]) -> bool:
+        return set(requires) <= {"", *self.capabilities.split("\n")}
 
 
 class Item(Struct, array_like=True, gc=False):

@@ -17,6 +17,7 @@ class Home:
         self.git = self.state / "git"
         self.approved = self.state / "approved"
         self.exports = self.state / "exports"
+        self.journals = self.state / "journals"
         self.logs = root / "logs"
         self.output = root / "output"
 

@@ -1,5 +1,6 @@
 """Readers for the plain values of schedule files, manifests and settings."""
 
+import json
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -28,7 +29,7 @@ def raw_text(value: object) -> str:
         raise Invalid("the text contains a NUL character", "Remove it")
     if size > MAX_TEXT_BYTES:
         raise Invalid(f"the text is over {MAX_TEXT_BYTES:,} bytes", "Put it in a file and name the file")
-    return value
+    return str(value)
 
 
 def text(value: object) -> str:
@@ -120,3 +121,49 @@ def known_fields(
             raise Invalid("the field appears twice", "Keep one of them", field=key)
         seen.add(name)
         yield name, value
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def environment(value: object) -> dict[str, str]:
+    variables = {}
+    for name, item in mapping(value, example='{"LANG": "C"}').items():
+        if not re.fullmatch(r"[^=\s]+", raw_text(name)):
+            raise Invalid(f"{quoted(name)} is not a variable name", "Use letters, digits and underscores")
+        if name.startswith("ONTICK_"):
+            raise Invalid(f"{name} is reserved for Ontick", "Use a name that does not start with ONTICK_")
+        if item is not None:
+            variables[name] = raw_text(item if isinstance(item, list | dict) else as_text(item))
+    return variables
+
+
+def command(value: object) -> str:
+    text(value)
+    return raw_text(value).replace("\r\n", "\n")
+
+
+def plain_name(value: object) -> str:
+    """For things that are named on a command line. Letter case does not count."""
+    name = label(value).lower()
+    if not re.fullmatch(r"\w[\w.-]{0,99}", name):
+        raise Invalid(f"{quoted(value)} is not a name", "Use letters, digits, dots, dashes and underscores")
+    return name
+
+
+def plain_names(value: object) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(map(plain_name, labels(value))))
+
+
+def graph_name(value: object) -> str:
+    name, at, version = text(value).partition("@")
+    return plain_name(name) + (f"@{whole_number(version.removeprefix('v'), least=1)}" if at else "")
+
+
+def budget(value: object) -> int:
+    """In billionths of a dollar."""
+    written = repr(value) if isinstance(value, float) else label(value).removeprefix("$")
+    if not re.fullmatch(r"[0-9]{0,9}\.?[0-9]{1,20}(e-[0-9]{1,2})?", written) or not 1e-9 <= float(written) <= 1e9:
+        raise Invalid(f"{quoted(value)} is not a positive amount", "Write it like 0.50, or remove it for no limit")
+    return round(float(written) * 10**9)

@@ -197,3 +197,53 @@ def test_tab_goes_through_the_form_in_reading_order(gui, site):
         "Source, Choose a file, Choose a folder, Name, Repeat, Time zone, Run once after sleep, who, top, mode, dry, "
         "Value of TOKEN, More options, Test run, Cancel, Save"
     )
+
+
+def test_the_zone_and_time_shown_are_those_saved(gui, site):
+    site.write("job", command="true", schedule="CRON_TZ=Asia/Tokyo 0 9 * * *")
+    gui.click("Edit")
+    gui.pick("Repeat", "Daily")
+    gui.save()
+    assert site.json("schedule", "show", "job")["cadence"] == "Every day at 09:00 (Asia/Tokyo)"
+    site.write("job", command="true", at="2999-01-01T09:00:00Z", schedule_tz="Asia/Tokyo")
+    gui.app.edit_schedule("job")
+    assert gui.control("Date and time").time() == QTime(18, 0)
+    gui.control("Date and time").setDateTime(QDateTime.fromString("2020-01-01T05:06:00Z", Qt.DateFormat.ISODate))
+    gui.click("Save")
+    assert gui.sees("Choose a later one").parentWidget() is gui.control("Date and time").parentWidget()
+
+
+def test_only_the_parameters_and_variables_that_were_changed_are_written(gui, site):
+    parameters = "parameters: [{name: who}, {name: out, type: path}, {name: dry, type: boolean}]"
+    fields = {"source": str(make_workflow(site.user_home / "w", parameters)), "manual": True, "input": {"out": "~/rel"}}
+    site.write("job", **fields, env={"A": "1", "B": "1"})
+    gui.click("Edit")
+    gui.type("who", "ada")
+    gui.click("More options")
+    gui.type("Variables", "A=mine\nB=1")
+    site.write("job", **fields, env={"A": "1", "B": "theirs"})
+    gui.click("Save")
+    gui.click("Save my changes on top")
+    gui.until(lambda: not gui.shown(Editor))
+    assert site.document("job") == fields | {
+        "input": {"out": "~/rel", "who": "ada"},
+        "env": {"A": "mine", "B": "theirs"},
+    }
+
+
+def test_a_moved_script_is_mended_in_the_form(gui, site):
+    (site.user_home / "new.sh").touch()
+    site.write("job", source="old.sh", every="1h")
+    gui.click("Edit")
+    gui.type("Source", "new.sh")
+    gui.save()
+    assert site.json("schedule", "show", "job")["status"] == "active"
+
+
+def test_a_node_keeps_its_body_through_an_edit(gui, site):
+    site.write("job", node="shell", config={"command": "true"}, every="1h")
+    gui.click("Edit")
+    gui.sees("One shell node")
+    gui.type("Name", "Named")
+    gui.save()
+    assert site.document("job") == {"node": "shell", "config": {"command": "true"}, "every": "1h", "name": "Named"}

@@ -17,9 +17,9 @@ from PySide6.QtWidgets import (
 )
 
 from ontick_app.gui import theme
-from ontick_driver import lifecycle
 from ontick_driver.ledger.ledger import open_ledger
 from ontick_driver.ledger.sqlite import SqliteStore
+from ontick_driver.queueing import new_run
 from ontick_driver.records import Status, Trigger
 from ontick_driver.usecases.workspace import queue_for
 from ontick_registry.workflows.job import Job
@@ -122,9 +122,7 @@ def test_runs_are_fetched_a_page_at_a_time_and_filtered(gui, site):
     ledger = open_ledger(site.home, queue_for(None))
     with ledger.transaction():
         for number in range(250):
-            run = lifecycle.new_run(
-                ledger.queue, Job(command="x"), workflow=f"w{number}", tags=(), trigger=Trigger.MANUAL, now=number
-            )
+            run = new_run(ledger, Job(command="x"), workflow=f"w{number}", tags=(), trigger=Trigger.MANUAL, now=number)
             run.status, run.finished_at = Status.SUCCEEDED, number
             ledger.runs.add(run)
     ledger.close()
@@ -169,6 +167,7 @@ def test_the_three_answers_to_a_change(gui, site, upstream):
         assert site.json("schedule", "show", "job")["status"] == status
 
     moved(gui, upstream, "fourth")
+    gui.app.open_item("job")
     gui.control("Approve")
     newest = moved(gui, upstream, "fifth", "tools_required: [tar]\nparameters: [{name: region, required: true}]")
     gui.sees("upstream has moved again")
@@ -247,3 +246,30 @@ def test_the_colours_follow_the_system(qapp):
     for scheme in (Qt.ColorScheme.Dark, Qt.ColorScheme.Light):
         qapp.styleHints().colorSchemeChanged.emit(scheme)
         assert theme.is_dark() == (scheme is Qt.ColorScheme.Dark)
+
+
+def test_nothing_slides_under_a_second_click(gui, site, upstream):
+    commit = upstream.publish("x")
+    for name, folder in (("a", "flow"), ("b", "flow/steps/1.sh")):
+        site.write(name, source=f"{upstream.url}//{folder}@v1", resolved_sha=commit, manual=True)
+    gui.until(lambda: gui.app.pulse.inbox == 2)
+    gui.app.open_item("a")
+    gui.click("Approve")
+    gui.until(lambda: gui.cells("Inbox") == ["b"])
+    assert gui.control("Inbox").selected is None
+    gui.app.open_schedule("a")
+    gui.click("Delete")
+    gui.until(lambda: gui.cells("Schedules") == ["b"])
+    assert gui.control("Schedules").selected is None
+
+
+def test_a_pipelines_steps_each_have_their_result_and_log_and_it_can_be_retried(gui, site):
+    steps = "- {id: a, run: echo one}\n- {id: b, needs: a, run: 'echo two; test -e ~/gate'}"
+    (site.user_home / "p.yaml").write_text(f"steps:\n{steps}")
+    gui.app.open_run(site.json("run", "p.yaml", code=1)["id"])
+    gui.until(lambda: gui.cells("Steps", 3) == ["one", "exit code 1"])
+    gui.control("Steps").selectRow(1)
+    gui.until(lambda: gui.control("Log").toPlainText() == "two\n")
+    site.open_gate()
+    gui.click("Retry")
+    gui.until(lambda: gui.cells("Steps", 1) == ["Succeeded", "Failed", "Succeeded"])

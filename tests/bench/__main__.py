@@ -2,8 +2,8 @@
 
 import sys
 
-from tests.bench import firing, window
+from tests.bench import firing, pipelines, window
 
-for benchmark in firing.BENCHMARKS + window.BENCHMARKS:
+for benchmark in firing.BENCHMARKS + pipelines.BENCHMARKS + window.BENCHMARKS:
     if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]:
         benchmark()

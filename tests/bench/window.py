@@ -10,8 +10,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from ontick_driver import lifecycle
 from ontick_driver.ledger.ledger import open_ledger
+from ontick_driver.queueing import new_run
 from ontick_driver.records import Line, Outcome, Status, Trigger
 from ontick_driver.usecases.workspace import queue_for
 from ontick_registry.instants import system_clock
@@ -28,8 +28,8 @@ def fill(site, schedules=10_000, runs=100_000):
     with closing(open_ledger(site.home, queue_for(None))) as ledger, ledger.transaction():
         for number in range(runs):
             at = system_clock() // 1000 * 1000 - (runs - number) * 10_000
-            run = lifecycle.new_run(
-                ledger.queue, Job(source=str(site.job)), workflow="job.sh", tags=(), trigger=Trigger.SCHEDULE, now=at
+            run = new_run(
+                ledger, Job(source=str(site.job)), workflow="job.sh", tags=(), trigger=Trigger.SCHEDULE, now=at
             )
             run.schedule_id, run.status, run.started_at, run.finished_at = (
                 f"job{number % schedules}",

@@ -11,7 +11,8 @@ from ontick_driver.ledger.ledger import open_ledger
 from ontick_driver.loop.driver import Driver
 from ontick_driver.usecases import declare
 from ontick_driver.usecases.backfill import preview_backfill, start_backfill
-from ontick_driver.usecases.runs import cancel_run, run_now, run_source
+from ontick_driver.usecases.runs import cancel_run
+from ontick_driver.usecases.starting import run_now, run_source
 from ontick_registry.errors import Invalid, OntickError
 from ontick_registry.schedules.watch import Watcher
 from tests.support.common import GATED, make_workflow, until

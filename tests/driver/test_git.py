@@ -7,7 +7,7 @@ import pytest
 from ontick_driver.git import export, repository
 from ontick_driver.records import Upstream
 from ontick_driver.rules.polling import is_due
-from ontick_driver.usecases.runs import run_source
+from ontick_driver.usecases.starting import run_source
 from ontick_driver.usecases.trust import accept, offer_for
 from ontick_registry.errors import OntickError
 from tests.support.common import is_running, until

@@ -6,7 +6,7 @@ from ontick_driver.usecases import declare
 from ontick_driver.usecases.decide import approve, decline
 from ontick_driver.usecases.inbox import list_items, show_item
 from ontick_driver.usecases.removal import remove
-from ontick_driver.usecases.runs import run_now
+from ontick_driver.usecases.starting import run_now
 from ontick_driver.usecases.trust import accept, list_trust, offer_for, revoke
 from ontick_registry.errors import Invalid, OntickError
 from tests.support.common import GATED

@@ -2,7 +2,8 @@ import pytest
 
 from ontick_driver.usecases import declare
 from ontick_driver.usecases.removal import remove
-from ontick_driver.usecases.runs import InFlight, cancel_run, run_now
+from ontick_driver.usecases.runs import cancel_run
+from ontick_driver.usecases.starting import InFlight, run_now
 from tests.support.common import GATED, make_workflow
 
 
@@ -207,7 +208,7 @@ def test_a_removed_schedule_is_not_retried(world):
     world.pass_time("1s", settle=False)
     remove(world.space, "job")
     finish(world)
-    assert [(run.status, run.reason) for run in world.runs()] == [("failed", "not retried: the schedule was removed")]
+    assert [(run.status, run.reason) for run in world.runs()] == [("failed", "exit code 1")]
 
 
 def test_a_queued_run_keeps_the_defaults_it_was_claimed_with(world):

@@ -4,9 +4,10 @@ import os
 import pytest
 
 from ontick_driver.loop.retention import prune
-from ontick_driver.runner import attempt
+from ontick_driver.runner import process
 from ontick_driver.runner.logs import LogReader, LogWriter
-from ontick_driver.usecases.runs import cancel_run, run_now, run_source
+from ontick_driver.usecases.runs import cancel_run
+from ontick_driver.usecases.starting import run_now, run_source
 from ontick_registry.config import Config
 from ontick_registry.durations import DAY, HOUR
 from tests.support.common import GATED, TEST_PATH, is_running, make_workflow, until
@@ -44,6 +45,8 @@ def test_the_environment_is_the_documented_one(world, monkeypatch):
         "ONTICK_SCHEDULED_FOR": "2027-01-04T12:00:02Z",
         "ONTICK_TICK": "2",
         "ONTICK_ATTEMPT": "1",
+        "ONTICK_STEP_ID": "command",
+        "ONTICK_JOURNAL": f"{world.home.journals}/{run.id}#1",
         "ONTICK_LAST_SUCCESS": "2027-01-04T12:00:01Z",
         "ONTICK_MISSED_FIRST": "",
         "ONTICK_MISSED_COUNT": "0",
@@ -83,7 +86,11 @@ def test_a_folder_runs_its_steps_in_order_until_one_fails(world):
     folder = make_workflow(world.user_home / "w", "parameters: [{name: n, default: 7}]", steps)
     run = run_once(world, source="w")
     assert (run.status, run.exit_code, run.reason) == ("failed", 4, "step 2.sh: exit code 4")
-    assert [(step.id, step.status) for step in run.steps] == [("1.sh", "succeeded"), ("2.sh", "failed")]
+    assert [(step.id, step.status) for step in run.steps] == [
+        ("1.sh", "succeeded"),
+        ("2.sh", "failed"),
+        ("3.sh", "skipped"),
+    ]
     assert world.log(run) == f"{folder}\n"
     assert (world.home.output / run.id / "n").read_text() == "7\n"
 
@@ -109,7 +116,7 @@ trap '' TERM; echo $$ >> ~/pids; while :; do sleep 0.05; done
 
 
 def test_cancel_ends_the_whole_tree_and_nothing_else(world, monkeypatch):
-    monkeypatch.setattr(attempt, "KILL_GRACE_SECONDS", 0.2)
+    monkeypatch.setattr(process, "KILL_GRACE_SECONDS", 0.2)
     world.start()
     run = run_source(world.space, {"command": ESCAPING, "retries": 3})
     run_source(world.space, {"command": GATED})

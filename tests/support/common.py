@@ -1,4 +1,5 @@
 import json
+import textwrap
 import time
 from datetime import UTC
 
@@ -69,3 +70,8 @@ class Place:
 
 # A command that runs until the test calls `open_gate`.
 GATED = "until [ -e ~/gate ]; do sleep 0.02; done"
+
+
+def make_pipeline(place, text, name="pipeline.yaml"):
+    (place.user_home / name).write_text(textwrap.dedent(text))
+    return str(place.user_home / name)

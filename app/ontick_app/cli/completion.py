@@ -1,6 +1,6 @@
 from typing import Literal
 
-from ontick_app.cli.main import build_app
+from ontick_app.cli.commands import build_app
 
 
 def completion(shell: Literal["bash", "zsh", "fish", "powershell"], /) -> None:

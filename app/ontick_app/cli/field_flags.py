@@ -6,7 +6,9 @@ from typing import Annotated
 from cyclopts import Group, Parameter
 
 from ontick_app.cli.usage import UsageError
-from ontick_registry.schedules.fields import FIELDS
+from ontick_registry.errors import Invalid
+from ontick_registry.schedules.document import parse_document
+from ontick_registry.schedules.fields import BODIES, FIELDS
 from ontick_registry.values import labels
 
 _WHAT = Group("What to run", sort_key=1)
@@ -28,17 +30,28 @@ def _flag(field: str, group: Group, metavar: str, *names: str, help: str | None 
 
 @Parameter(name="*")
 @dataclass
-class JobFlags:
+class BodyFlags:
     command: Annotated[str | None, _flag("command", _WHAT, "LINE")] = None
+    graph: Annotated[str | None, _flag("graph", _WHAT, "NAME")] = None
+    node: Annotated[str | None, _flag("node", _WHAT, "KIND")] = None
+    config: Annotated[str | None, _flag("config", _WHAT, "JSON")] = None
+    as_: Annotated[str | None, _flag("as", _WHAT, "KIND")] = None
     input: Annotated[list[str] | None, _flag("input", _WHAT, "K=V", help="A parameter's value. Repeatable.")] = None
     env: Annotated[list[str] | None, _flag("env", _WHAT, "K=V", help="A variable for the run. Repeatable.")] = None
     cwd: Annotated[str | None, _flag("cwd", _WHAT, "FOLDER")] = None
-    tags: Annotated[list[str] | None, _flag("tags", _WHAT, "TAG", "--tag", "--tags")] = None
     secrets: Annotated[list[str] | None, _flag("secrets", _WHAT, "NAME", "--secret", "--secrets")] = None
     resolved_sha: Annotated[str | None, _flag("resolved_sha", _WHAT, "SHA")] = None
+    requires: Annotated[list[str] | None, _flag("requires", _POLICY, "CAPABILITY")] = None
+    max_cost_usd: Annotated[str | None, _flag("max_cost_usd", _POLICY, "DOLLARS")] = None
     timeout: Annotated[str | None, _flag("timeout", _POLICY, "DURATION")] = None
     retries: Annotated[str | None, _flag("retries", _POLICY, "N")] = None
     retry_delay: Annotated[str | None, _flag("retry_delay", _POLICY, "DURATION")] = None
+
+
+@Parameter(name="*")
+@dataclass
+class JobFlags(BodyFlags):
+    tags: Annotated[list[str] | None, _flag("tags", _WHAT, "TAG", "--tag", "--tags")] = None
 
 
 @Parameter(name="*")
@@ -65,28 +78,41 @@ class ScheduleFlags(JobFlags):
     )
 
 
-def given_fields(flags: JobFlags, *, source: str | None, editing: bool = False) -> dict[str, object]:
+def given_fields(flags: BodyFlags, *, source: str | None, editing: bool = False) -> dict[str, object]:
     """The flags that were passed, as fields. An empty value becomes None, which clears a field."""
-    passed = {"source": source} | {field.name: getattr(flags, field.name) for field in fields(flags)}
+    passed = {"source": source} | {field.name.rstrip("_"): getattr(flags, field.name) for field in fields(flags)}
     given: dict[str, object] = {}
     for name, value in passed.items():
         if value in ("", [""]):
             given[name] = None
         elif name in ("input", "env") and isinstance(value, list):
             given[name] = {key: text or (None if editing else "") for key, text in pairs_of(name, value).items()}
-        elif name in ("tags", "secrets") and isinstance(value, list):
+        elif name in ("tags", "secrets", "requires") and isinstance(value, list):
             given[name] = list(labels(",".join(value)))
+        elif name == "config" and isinstance(value, str):
+            given[name] = _json_object(value)
         elif value is not None:
             given[name] = value
     for group, flag_names in (
-        (("source", "command"), "SOURCE and --command"),
+        (BODIES, "SOURCE, --command, --graph and --node"),
         (("schedule", "every", "at", "manual"), "--cron, --every, --at and --manual"),
     ):
         if sum(bool(given.get(name)) for name in group) > 1:
             raise UsageError(f"Give only one of {flag_names}.")
-    if not editing and not (given.get("source") or given.get("command")):
-        raise UsageError("Say what to run: a SOURCE (a script, workflow folder or git ref), or --command.")
+    if not editing and not any(map(given.get, BODIES)):
+        raise UsageError(
+            "Say what to run: a SOURCE (a script, workflow folder or git ref), --command, --graph or --node."
+        )
     return given
+
+
+def _json_object(written: str) -> dict[str, object]:
+    try:
+        return parse_document(written.encode(errors="surrogateescape"))
+    except Invalid as error:
+        raise Invalid(
+            error.problem, 'Write a JSON object, like \'{"url": "https://example.org"}\'', field="config"
+        ) from None
 
 
 def pairs_of(flag: str, items: list[str]) -> dict[str, str]:

@@ -14,6 +14,7 @@ from ontick_driver.usecases.status import overview, unserved_warning
 from ontick_registry.instants import system_clock
 from ontick_registry.schedules.fields import json_schema
 from ontick_registry.text import counted, one_line
+from ontick_registry.workflows.job import SourceKind
 from ontick_registry.zones import machine_zone
 
 
@@ -40,11 +41,12 @@ def check(
     path: Annotated[str | None, Parameter(help="A schedule file, workflow or folder. The default is the home.")] = None,
     /,
     *,
+    kind: Annotated[SourceKind | None, Parameter(name="--as", help="How to read it, whatever its name.")] = None,
     shared: Shared = None,
     json: Json = False,
 ) -> int:
     """Validate schedule files, workflows and settings. Exits with 1 if any is invalid."""
-    findings = checking.check(workspace(shared), path)
+    findings = checking.check(workspace(shared), path, kind)
     errors = [finding.error for finding in findings if finding.error]
     if json:
         show_json(findings)
@@ -70,7 +72,13 @@ def status(*, shared: Shared = None, json: Json = False) -> None:
     )
     sections: dict[str, list[tuple[object, ...]]] = {
         "Drivers": [
-            (it.queue, it.role, f"pid {it.pid} on {it.host}", f"started {relative(it.started_at, now)}")
+            (
+                it.queue,
+                it.role,
+                f"pid {it.pid} on {it.host}",
+                f"started {relative(it.started_at, now)}",
+                ", ".join(it.capabilities),
+            )
             for it in view.drivers
         ],
         "Running": [(it.id, it.schedule_id or it.workflow, took(it, now)) for it in view.running],

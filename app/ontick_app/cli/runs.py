@@ -6,16 +6,17 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from ontick_app.cli.field_flags import JobFlags, given_fields
-from ontick_app.cli.options import Json, Limit, RunId, Shared, Source, Trust, one_more, workspace
+from ontick_app.cli.options import Json, Limit, RunId, Shared, Source, Trust, Wait, one_more, workspace
 from ontick_app.cli.output import LogPrinter, say, say_if_more, show, show_fields, show_json, show_table
 from ontick_app.cli.remote import pin_source
-from ontick_app.phrases import length, relative, took, wall_time
+from ontick_app.phrases import length, relative, spend, step_result, took, wall_time
 from ontick_driver.records import Run, Status, Trigger
 from ontick_driver.runner.logs import RunLog
-from ontick_driver.usecases.runs import cancel_run, get_run, is_abandoned, list_runs, run_source, run_view
+from ontick_driver.usecases.runs import cancel_run, get_run, is_abandoned, list_runs, log_of, run_view
+from ontick_driver.usecases.starting import retry_run, run_source
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import OntickError
-from ontick_registry.workflows.inputs import as_text
+from ontick_registry.values import as_text
 
 app = App(name="runs", help="List, inspect and cancel runs.")
 
@@ -85,11 +86,12 @@ def list_all(
                 view.status,
                 view.started_at and relative(view.started_at, now),
                 took(view, now),
+                spend(view.cost_usd),
                 view.reason,
             )
             for view in views
         ]
-        show_table(("RUN", "OF", "TRIGGER", "STATUS", "STARTED", "TOOK", "NOTE"), rows)
+        show_table(("RUN", "OF", "TRIGGER", "STATUS", "STARTED", "TOOK", "COST", "NOTE"), rows)
     else:
         say("No runs.")
     say_if_more(len(views), len(found))
@@ -117,6 +119,7 @@ def show_one(run_id: RunId, /, *, shared: Shared = None, json: Json = False) -> 
             ("slot", view.scheduled_for and wall_time(view.scheduled_for)),
             ("started", view.started_at and f"{wall_time(view.started_at)} ({relative(view.started_at, now)})"),
             ("took", took(view, now)),
+            ("cost", spend(view.cost_usd)),
             ("tags", ", ".join(view.tags)),
             ("output", view.output_dir),
         ]
@@ -130,10 +133,11 @@ def show_one(run_id: RunId, /, *, shared: Shared = None, json: Json = False) -> 
                 step.status,
                 length((step.finished_at or now) - step.started_at),
                 step.exit_code,
+                step_result(step),
             )
             for step in view.steps
         ]
-        show_table(("STEP", "ATTEMPT", "STATUS", "TOOK", "EXIT"), rows)
+        show_table(("STEP", "ATTEMPT", "STATUS", "TOOK", "EXIT", "RESULT"), rows)
 
 
 @app.command
@@ -141,6 +145,7 @@ def logs(
     run_id: RunId,
     /,
     *,
+    step: Annotated[str | None, Parameter(help="Only this step's.")] = None,
     follow: Annotated[bool, Parameter(alias="-f", help="Keep printing until the run ends.")] = False,
     shared: Shared = None,
     json: Json = False,
@@ -148,7 +153,7 @@ def logs(
     """Print what a run wrote to stdout and stderr."""
     space = workspace(shared)
     current = get_run(space, run_id)
-    log, printer, gathered = RunLog(space.home, current.id), LogPrinter(), bytearray()
+    log, printer, gathered = log_of(space, current, step), LogPrinter(), bytearray()
     while True:
         if json:
             gathered += b"".join(log.read(current.attempt))
@@ -162,6 +167,23 @@ def logs(
         current = get_run(space, current.id)
     if json:
         show_json({"id": current.id, "status": current.status, "log": gathered.decode(errors="replace")})
+
+
+@app.command
+def retry(run_id: RunId, /, *, wait: Wait = False, shared: Shared = None, json: Json = False) -> int:
+    """Go on with a run that ended badly, from the step at which it stopped."""
+    from ontick_driver.loop.attend import attend, recover
+
+    space = workspace(shared)
+    recover(space)
+    current = retry_run(space, run_id)
+    if not json:
+        show(current.id)
+    if wait or not space.ledger.is_served():
+        [current] = attend(space, [current])
+    if json:
+        show_json(run_view(space, current))
+    return 0 if current.finished_at is None else exit_code_for(current)
 
 
 @app.command

@@ -181,5 +181,5 @@ def _report(space: Workspace, written: declare.Written, verb: str, *, json: bool
         say(f"  {standing(view, now)}")
     for slot in view.next[:3]:
         say(f"  next: {wall_time(slot.fires_at, view.zone)} ({relative(slot.fires_at, now)})")
-    if view.status is ScheduleStatus.ACTIVE and (warning := unserved_warning(space)):
+    if view.status is ScheduleStatus.ACTIVE and (warning := view.warning or unserved_warning(space)):
         say(f"Warning: {warning}")

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from ontick_app.cli.options import Json, Limit, ScheduleId, Shared, one_more, workspace
 from ontick_app.cli.output import say, say_if_more, show, show_fields, show_json, show_table
-from ontick_app.phrases import decision, relative, shortened_body, slot_note, standing, wall_time
+from ontick_app.phrases import decision, relative, shortened_body, slot_note, spend, standing, wall_time
 from ontick_driver.usecases.schedules import list_schedules, schedule_history, show_schedule
 from ontick_driver.usecases.status import unserved_warning
 from ontick_driver.usecases.views import LineView, ScheduleStatus, SlotView
-from ontick_registry.workflows.inputs import as_text
+from ontick_registry.values import as_text
 
 _SHOWN_IN_WORDS = (
     "name",
@@ -64,6 +64,7 @@ def show_one(schedule_id: ScheduleId, /, *, shared: Shared = None, json: Json = 
             ("error", view.error),
             ("pause", standing(view, now) if view.status is ScheduleStatus.PAUSED else None),
             ("upstream", None if view.error else view.upstream_error),
+            ("warning", view.warning),
             ("runs", view.body),
             ("when", view.cadence),
             *((key, as_text(value)) for key, value in view.declared.items() if key.lower() not in _SHOWN_IN_WORDS),
@@ -71,6 +72,7 @@ def show_one(schedule_id: ScheduleId, /, *, shared: Shared = None, json: Json = 
             ("overdue", view.overdue or None),
             ("last success", view.last_success and relative(view.last_success, now)),
             ("so far", f"{counts.fired:,} fired, {counts.succeeded:,} succeeded, {counts.failed:,} failed"),
+            ("spent", spend(view.cost_usd)),
             ("in flight", ", ".join(view.in_flight)),
             ("identity", view.queue),
             ("file", view.file),

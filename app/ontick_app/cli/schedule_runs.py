@@ -4,14 +4,15 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from ontick_app.cli.options import Json, ScheduleId, Shared, workspace
+from ontick_app.cli.options import Json, ScheduleId, Shared, Wait, workspace
 from ontick_app.cli.output import at_terminal, confirm, say, show, show_json
 from ontick_app.cli.runs import exit_code_for
 from ontick_app.cli.schedule_reports import show_slots
 from ontick_app.phrases import wall_time
 from ontick_driver.records import Run, Status
 from ontick_driver.usecases.backfill import preview_backfill, start_backfill
-from ontick_driver.usecases.runs import run_now, run_view
+from ontick_driver.usecases.runs import run_view
+from ontick_driver.usecases.starting import Handled, run_now
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.text import counted
 
@@ -21,7 +22,7 @@ def run(
     /,
     *,
     alongside: Annotated[bool, Parameter(help="Start even though a run of it is in flight.")] = False,
-    wait: Annotated[bool, Parameter(help="Wait for the run even when a driver is online.")] = False,
+    wait: Wait = False,
     shared: Shared = None,
     json: Json = False,
 ) -> int:
@@ -45,7 +46,12 @@ def start_now(
     from ontick_driver.loop.attend import attend, recover
 
     recover(space)
-    started = run_now(space, schedule_id, alongside=alongside, slot=slot)
+    try:
+        started = run_now(space, schedule_id, alongside=alongside, slot=slot)
+    except Handled as handled:
+        for handler_run in handled.runs if wait or not space.ledger.is_served() else ():
+            attend(space, [handler_run])
+        raise
     if not quiet:
         show(started.id)
     return attend(space, [started])[0] if wait or not space.ledger.is_served() else started

@@ -14,7 +14,7 @@ from ontick_app.gui.tray import Tray
 from ontick_app.gui.widgets.basics import ask, open_path
 from ontick_app.phrases import short_time
 from ontick_driver.records import Run
-from ontick_driver.usecases import runs, standstill
+from ontick_driver.usecases import runs, standstill, starting
 from ontick_driver.usecases.pulse import Pulse, pulse
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import OntickError
@@ -95,7 +95,7 @@ class Controller(QObject):
 
     def run_now(self, schedule_id: str, *, slot: int | None = None, alongside: bool = False) -> None:
         def refused(error: OntickError) -> None:
-            if not isinstance(error, runs.InFlight):
+            if not isinstance(error, starting.InFlight):
                 self.tell(str(error))
                 return
             again = partial(self.run_now, schedule_id, slot=slot, alongside=True)
@@ -113,7 +113,7 @@ class Controller(QObject):
                 self.tell("The run has started.", "Show it", partial(self.open_run, run.id))
 
         self.backend.write(
-            self, lambda space: runs.run_now(space, schedule_id, alongside=alongside, slot=slot), started, refused
+            self, lambda space: starting.run_now(space, schedule_id, alongside=alongside, slot=slot), started, refused
         )
 
     def tell(self, message: str, action_text: str = "", action: Callable[[], object] | None = None) -> None:

@@ -33,10 +33,17 @@ class Tone(Enum):
 _TONES = {
     **dict.fromkeys(("active", "succeeded", "fired"), Tone.GOOD),
     **dict.fromkeys(("invalid", "failed", "failing", "timed_out", "interrupted", "missed"), Tone.BAD),
-    **dict.fromkeys(("paused", "skipped", "waiting", "consent_required", "consent", "changed", "request"), Tone.WARN),
+    **dict.fromkeys(
+        ("paused", "held", "skipped", "waiting", "consent_required", "consent", "changed", "request"), Tone.WARN
+    ),
     **dict.fromkeys(("running", "queued", "sleeping"), Tone.BUSY),
 }
-_WORDS = {"consent_required": "Needs approval", "consent": "Needs approval", "foreign": "Not yours"}
+_WORDS = {
+    "consent_required": "Needs approval",
+    "consent": "Needs approval",
+    "foreign": "Not yours",
+    "held": "Upstream moved",
+}
 
 _Role = QPalette.ColorRole
 _PALETTE = {
@@ -70,6 +77,9 @@ QAbstractSpinBox QLineEdit, QComboBox QLineEdit {{ border: none; padding: 0; }}
 QCheckBox::indicator:unchecked, QRadioButton::indicator {{
     width: 12px; height: 12px; border: 1px solid {MUTED}; border-radius: 2px; background: palette(base);
 }}
+QCheckBox::indicator:checked {{
+    width: 14px; height: 14px; border-radius: 3px; background: palette(highlight); image: url("{tick}");
+}}
 QRadioButton::indicator {{ border-radius: 7px; }}
 QRadioButton::indicator:checked {{ width: 6px; height: 6px; border: 4px solid {ACCENT}; }}
 QCheckBox:focus, QRadioButton:focus {{ color: {ACCENT}; }}
@@ -88,6 +98,10 @@ QListWidget#navigation::item:selected {{ background: {chosen}; color: palette(te
 QListWidget#navigation::item:focus {{ border-color: {ACCENT}; }}
 QFrame#card {{ background: palette(base); border: 1px solid {LINE}; border-radius: 6px; }}
 QFrame#bar {{ background: {notice}; border: none; }}
+QTabWidget::pane {{ border: none; border-top: 1px solid {LINE}; }}
+QTabBar::tab {{ padding: 7px 14px; border: none; border-bottom: 2px solid transparent; color: {MUTED}; }}
+QTabBar::tab:selected {{ border-color: {ACCENT}; color: palette(text); }}
+QTabBar::tab:focus {{ background: {chosen}; }}
 QSplitter::handle {{ background: transparent; }}
 """
 
@@ -140,4 +154,6 @@ def apply(application: QApplication, *, dark: bool) -> None:
         "edge": ("#c3c9d1", "#4a515b"),
     }
     colours_by_name = {tone.name: tone.value for tone in Tone} | surfaces
-    application.setStyleSheet(_STYLE.format(**{name: pair[dark] for name, pair in colours_by_name.items()}))
+    application.setStyleSheet(
+        _STYLE.format(tick=icon_path("tick"), **{name: pair[dark] for name, pair in colours_by_name.items()})
+    )

@@ -29,7 +29,7 @@ class Inbox(Table[Item]):
     def ids_with_items(self) -> set[str]:
         """The schedules with an item that is open, or whose answer still has an effect."""
         sql = f"SELECT schedule_id FROM inbox WHERE {_OPEN} UNION SELECT schedule_id FROM inbox WHERE {_REFUSED}"
-        return set(self._column(sql, self._queue, self._queue))
+        return {it for it in self._column(sql, self._queue, self._queue) if "/" not in it}  # Less the handlers.
 
     def refused_for(self, schedule_id: str) -> list[Item]:
         return self._where(f"{_REFUSED} AND schedule_id = ?", self._queue, schedule_id)

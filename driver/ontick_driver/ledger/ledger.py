@@ -1,7 +1,10 @@
 """One queue's view of the ledger."""
 
+from collections.abc import Iterable
+
 from ontick_driver.ledger.consent import Sightings, Trust, Upstreams
 from ontick_driver.ledger.cursors import Cursors
+from ontick_driver.ledger.definitions import Graphs, Handlers
 from ontick_driver.ledger.history import History
 from ontick_driver.ledger.inbox import Inbox
 from ontick_driver.ledger.locks import Liveness
@@ -30,6 +33,8 @@ class Ledger:
         self.upstreams = Upstreams(store, queue)
         self.sightings = Sightings(store, queue)
         self.secret_names = SecretNames(store, queue)
+        self.graphs = Graphs(store, queue)
+        self.handlers = Handlers(store, queue)
         self.marks = Marks(store, queue)
         self.close = store.close
         self.pruning = Pruning(store, queue)
@@ -37,10 +42,11 @@ class Ledger:
     def for_queue(self, queue: str) -> "Ledger":
         return self if queue == self.queue else Ledger(self.store, self.liveness, queue)
 
-    def is_served(self) -> bool:
+    def is_served(self, requires: Iterable[str] = ()) -> bool:
         """Whether a driver is up that will claim this queue's slots and start its runs."""
         return any(
-            worker.role is Role.ONLINE and self.liveness.is_alive(worker.id) for worker in self.workers.of_queue()
+            worker.role is Role.ONLINE and worker.can_serve(requires) and self.liveness.is_alive(worker.id)
+            for worker in self.workers.of_queue()
         )
 
     def wake_drivers(self) -> None:

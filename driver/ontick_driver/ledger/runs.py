@@ -4,7 +4,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from ontick_driver.ledger.store import Table, limited
-from ontick_driver.records import Run, Status, StepRecord, Trigger
+from ontick_driver.records import Run, Status, StepRecord, Trigger, Worker
 from ontick_registry.instants import NEVER
 
 _QUEUED = "finished_at IS NULL AND worker IS NULL AND queue = ?"
@@ -66,16 +66,36 @@ class Runs(Table[Run]):
     def queued(self) -> list[Run]:
         return self._where(f"{_QUEUED} ORDER BY not_before, seq", self._queue)
 
-    def ready(self, now: int, limit: int, only: str | None) -> list[Run]:
-        """Queued runs whose time has come; `only` names one run or lane."""
-        clause, chosen = (_CHOSEN, (only, only)) if only else ("", ())
-        order = f"ORDER BY not_before, seq{limited(limit)}"
-        return self._where(f"{_QUEUED} AND not_before <= ?{clause} {order}", self._queue, now, *chosen)
+    def ready(self, now: int, limit: int, worker: Worker, only: str | None) -> list[Run]:
+        """Queued runs that the worker can serve and whose time has come; `only` names one run or lane."""
+        clause, arguments = self._servable(worker, only)
+        return self._where(f"{clause} AND not_before <= ? ORDER BY not_before, seq{limited(limit)}", *arguments, now)
 
-    def next_ready_at(self, only: str | None) -> int:
-        clause, chosen = (_CHOSEN, (only, only)) if only else ("", ())
-        [earliest] = self._column(f"SELECT MIN(not_before) FROM runs WHERE {_QUEUED}{clause}", self._queue, *chosen)
+    def next_ready_at(self, worker: Worker, only: str | None) -> int:
+        clause, arguments = self._servable(worker, only)
+        [earliest] = self._column(f"SELECT MIN(not_before) FROM runs WHERE {clause}", *arguments)
         return NEVER if earliest is None else int(earliest)
+
+    def _servable(self, worker: Worker, only: str | None) -> tuple[str, list[str]]:
+        sql = "SELECT DISTINCT requires FROM runs WHERE finished_at IS NULL AND requires <> '' AND queue = ?"
+        beyond = [it for it in self._column(sql, self._queue) if not worker.can_serve(it.split("\n"))]
+        clause = _QUEUED + " AND requires <> ?" * len(beyond) + (_CHOSEN if only else "")
+        return clause, [self._queue, *beyond, *((only, only) if only else ())]
+
+    def in_group(self, group: str) -> list[Run]:
+        return self._where(
+            "finished_at IS NULL AND queue = ? AND concurrency_group = ? ORDER BY seq", self._queue, group
+        )
+
+    def starts(self, group: str, limit: int, *, counting_queued_at: int | None = None) -> list[int]:
+        """When a throttle's latest runs were admitted, newest first; those still queued can count as starting now."""
+        of_group = "FROM runs WHERE queue = ? AND throttle_group = ?"
+        sql = f"SELECT admitted_at {of_group} AND admitted_at IS NOT NULL ORDER BY admitted_at DESC{limited(limit)}"
+        starts = self._column(sql, self._queue, group)
+        if counting_queued_at is not None:
+            sql = f"SELECT COUNT(*) {of_group} AND admitted_at IS NULL AND finished_at IS NULL AND not_before < ?"
+            starts = [counting_queued_at] * self._column(sql, self._queue, group, NEVER)[0] + starts
+        return starts
 
     def in_lane(self, lane: str, limit: int = 0) -> list[Run]:
         return self._where(f"finished_at IS NULL AND lane = ? ORDER BY seq{limited(limit)}", lane)
@@ -114,5 +134,5 @@ class Runs(Table[Run]):
 class Steps(Table[StepRecord]):
     name, key, record = "steps", ("run_id", "attempt", "position"), StepRecord
 
-    def of(self, run_id: str) -> list[StepRecord]:
-        return self._where("run_id = ? ORDER BY attempt, position", run_id)
+    def of(self, run_id: str, *, from_attempt: int = 1) -> list[StepRecord]:
+        return self._where("run_id = ? AND attempt >= ? ORDER BY attempt, position", run_id, from_attempt)

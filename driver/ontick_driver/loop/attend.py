@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from ontick_driver.loop.driver import Driver
 from ontick_driver.loop.work import on_stop_signals
-from ontick_driver.records import Run
+from ontick_driver.records import Run, Trigger
 from ontick_driver.usecases.runs import cancel_runs, get_run
 from ontick_driver.usecases.workspace import Workspace
 
@@ -41,6 +41,11 @@ def attend(space: Workspace, runs: Sequence[Run], watch: Callable[[Run], None] =
         finally:
             if solo:
                 _wind_up(solo)
+    if solo and runs[0].trigger is not Trigger.HANDLER:
+        for handler_run in [
+            it for it in space.ledger.runs.queued() if it.trigger is Trigger.HANDLER and not it.requires
+        ]:
+            attend(space, [handler_run])
     return ended
 
 

@@ -8,9 +8,10 @@ from ontick_driver.accounting import record_plan, record_removal
 from ontick_driver.ledger.history import LASTING
 from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.loop.broken_files import SAVE_TIME, BrokenFiles
-from ontick_driver.records import Cause, Cursor, Line, Outcome, Reason, Run, Standing, Status, Trigger
+from ontick_driver.queueing import Refused, enqueue, runs_of
+from ontick_driver.records import Cause, Cursor, Line, Outcome, Reason, Run, Standing, Status, Trigger, Worker
 from ontick_driver.rules.admit import Load, Verdict, admit_slot, admit_waiting, catch_up_delay
-from ontick_driver.rules.plan import Moment, is_spent, plan
+from ontick_driver.rules.plan import Moment, follow, is_spent, plan
 from ontick_registry.durations import MINUTE, SECOND
 from ontick_registry.instants import NEVER, format_instant
 from ontick_registry.schedules.catalog import Catalog, Entry
@@ -24,10 +25,16 @@ class Claim:
     """One pass's worth of claiming. What it collects is acted on only once the transaction has committed."""
 
     def __init__(
-        self, ledger: Ledger, catalog: Catalog, broken_files: BrokenFiles, moment: Moment, note: Callable[[str], None]
+        self,
+        ledger: Ledger,
+        catalog: Catalog,
+        broken_files: BrokenFiles,
+        me: Worker,
+        moment: Moment,
+        note: Callable[[str], None],
     ) -> None:
         self._ledger, self._catalog, self.moment, self._note = ledger, catalog, moment, note
-        self._broken_files = broken_files
+        self._broken_files, self._me = broken_files, me
         self._catch_ups: list[Run] = []
         self.wake_times: dict[str, int] = {}
         self.cancelled_any = False
@@ -84,6 +91,14 @@ class Claim:
             blocked = consent.reconcile(self._ledger, schedule, self.moment.now)
         if blocked and blocked is not (before and before.blocked):
             self._note(f"{schedule.id}: not firing until you answer in the inbox ({blocked})")
+        if not self._me.can_serve(schedule.job.requires):  # To this driver's slots, it is as if none were up.
+            record_plan(
+                self._ledger,
+                before,
+                follow(self._ledger.queue, schedule, before, self.moment, blocked),
+                self.moment.now,
+            )
+            return NEVER
         result = plan(self._ledger.queue, schedule, before, self.moment, blocked)
         for line in result.lines:
             if line.reason and line.reason not in LASTING:
@@ -134,16 +149,23 @@ class Claim:
         return history.fired(line.schedule_id, line.last_slot) is not None or line.last_slot in waiting
 
     def _fire(self, schedule: Schedule, cursor: Cursor, line: Line) -> None:
-        cursor.ticks, cursor.fired, cursor.skips_in_a_row = cursor.ticks + 1, cursor.fired + 1, 0
-        run = lifecycle.run_of(self._ledger.queue, schedule, trigger=Trigger.SCHEDULE, now=self.moment.now)
-        run.scheduled_for, run.tick = line.last_slot, cursor.ticks
-        run.missed_first, run.missed_count = line.missed_first, line.missed_count
-        self._ledger.runs.add(run)
-        line.outcome, line.run_id, line.decided_at = Outcome.FIRED, run.id, self.moment.now
-        if line.reason is Reason.CATCH_UP:
-            self._catch_ups.append(run)
-        else:
-            line.reason = None
+        ledger, now, queued = self._ledger, self.moment.now, list[Run]()
+        on_time, line.decided_at = line.reason is not Reason.CATCH_UP, now
+        for run in runs_of(ledger, schedule, trigger=Trigger.SCHEDULE, now=now):
+            run.scheduled_for, run.tick = line.last_slot, cursor.ticks + 1
+            run.missed_first, run.missed_count = line.missed_first, line.missed_count
+            try:
+                enqueue(ledger, run, now)
+            except Refused as refusal:
+                line.outcome, line.reason = Outcome.SKIPPED, refusal.reason
+                self._note(f"{schedule.id}: {refusal}")
+            else:
+                queued.append(run)
+                self.cancelled_any |= run.concurrency_group is not None
+        if queued:
+            cursor.ticks, cursor.fired, cursor.skips_in_a_row = cursor.ticks + 1, cursor.fired + 1, 0
+            line.outcome, line.reason, line.run_id = Outcome.FIRED, None if on_time else Reason.CATCH_UP, queued[0].id
+            self._catch_ups += [] if on_time else queued
 
     def _stand_down(self, entry: Entry | None, cursor: Cursor) -> int:
         """The file is broken, gone or another identity's. Its cursor stays, unless it is gone for good."""

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from queue import SimpleQueue
 
 from ontick_driver.records import Status
-from ontick_driver.runner.attempt import Attempt, Report
+from ontick_driver.runner.attempt import Attempt
+from ontick_driver.runner.reports import Report
 
 _IDLE_THREADS = 8
 
@@ -19,6 +20,7 @@ class Crew:
         self._threads = 0
         self._reports: deque[Report] = deque()
         self._announced = False
+        self.is_awaited = False  # Some step is waiting for its report to be committed.
 
     def __len__(self) -> int:
         return len(self._attempts)
@@ -40,7 +42,9 @@ class Crew:
 
     def report(self, report: Report) -> None:
         self._reports.append(report)
-        if not self._announced:
+        if report.recorded:
+            self.is_awaited = True
+        if not self._announced or report.recorded:
             self._announced = True
             self._wake()
 
@@ -55,12 +59,14 @@ class Crew:
 
     def unrecorded(self) -> list[Report]:
         """They stay here until `forget`, so a transaction that fails loses none."""
-        self._announced = False
+        self._announced = self.is_awaited = False
         return list(self._reports.copy())
 
     def forget(self, recorded: list[Report]) -> None:
         for report in recorded:
             self._reports.popleft()
+            if report.recorded:
+                report.recorded.set()
             if report.ending:
                 del self._attempts[report.run_id]
 

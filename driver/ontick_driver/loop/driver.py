@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
@@ -14,14 +14,16 @@ from ontick_driver.loop.alertness import Alertness
 from ontick_driver.loop.broken_files import BrokenFiles
 from ontick_driver.loop.claim import Claim
 from ontick_driver.loop.crew import Crew
-from ontick_driver.loop.dispatch import Start, record_reports, take_runs
+from ontick_driver.loop.dispatch import start_of, take_runs
+from ontick_driver.loop.recording import record_reports
 from ontick_driver.loop.settings import Settings
 from ontick_driver.loop.timetable import Timetable
 from ontick_driver.loop.upstreams import UpstreamWatch
-from ontick_driver.records import Role, Run, Status, Worker, new_id
+from ontick_driver.records import Role, Status, Worker, new_id
 from ontick_driver.rules.plan import Moment
-from ontick_driver.runner.attempt import Attempt, Setting
+from ontick_driver.runner.attempt import Attempt
 from ontick_driver.runner.environment import install_own_command
+from ontick_driver.runner.reports import Setting, Start
 from ontick_registry import zones
 from ontick_registry.durations import SECOND
 from ontick_registry.errors import explain_os_error
@@ -46,6 +48,7 @@ class Driver:
         queue: str,
         *,
         only: str | None = None,
+        capabilities: Iterable[str] = (),
         clock: Clock = system_clock,
         machine_zone: Callable[[], str] = zones.machine_zone,
         boot: str | None = None,
@@ -56,7 +59,9 @@ class Driver:
         self.catalog = Catalog(home, queue)
         self.settings = Settings(home)
         role = Role.SOLO if only else Role.ONLINE
-        self.me = Worker(new_id(), queue, role, host_name(), os.getpid(), boot or boot_id(), clock())
+        self.me = Worker(
+            new_id(), queue, role, host_name(), os.getpid(), boot or boot_id(), clock(), "\n".join(capabilities)
+        )
         install_own_command(home)
         self._pipe = self.ledger.liveness.hold(self.me.id)
         self._crew = Crew(self._pipe.wake)
@@ -177,7 +182,7 @@ class Driver:
         while self._reported_files:
             self._changed_files |= self._reported_files.popleft()
         if self._crew.has_reports:
-            self._next_pass = min(self._next_pass, record_by)
+            self._next_pass = min(self._next_pass, now if self._crew.is_awaited else record_by)
         return (
             min(self._next_pass, self._next_slot()) <= now
             or (self._claims_slots and (self._review_everything or bool(self._changed_files)))
@@ -197,7 +202,11 @@ class Driver:
                 self._alertness.look(now)
                 ledger.store.changed_elsewhere()
                 dead = recovery.dead_peers(ledger, self.me)
-                orphans = [run for peer in dead for run in recovery.adopt_runs(ledger, self.home, peer, self.me, now)]
+                orphans = [
+                    start_of(ledger, run, was_begun=True)
+                    for peer in dead
+                    for run in recovery.adopt_runs(ledger, self.home, peer, self.me, now)
+                ]
                 role = self._register(now, starting=starting)
                 record_reports(ledger, self.catalog, reports, now, notes.append)
                 moment = Moment(
@@ -209,7 +218,7 @@ class Driver:
                     starting,
                     ledger.marks.standstill(),
                 )
-                claim = Claim(ledger, self.catalog, self._broken_files, moment, notes.append)
+                claim = Claim(ledger, self.catalog, self._broken_files, self.me, moment, notes.append)
                 if self._claims_slots:
                     schedule_ids += self._timetable.take_due(now)
                     claim.look_at(dict.fromkeys(schedule_ids))
@@ -269,20 +278,20 @@ class Driver:
             return [], NEVER
         limit = self.settings.config.max_parallel
         starts, has_room = take_runs(
-            self.ledger, self.catalog, claim, self.me.id, now, taken=taken, max_parallel=limit, only=self._only
+            self.ledger, self.catalog, claim, self.me, now, taken=taken, max_parallel=limit, only=self._only
         )
-        return starts, self.ledger.runs.next_ready_at(self._only) if has_room else NEVER
+        return starts, self.ledger.runs.next_ready_at(self.me, self._only) if has_room else NEVER
 
-    def _launch(self, starts: list[Start], orphans: list[Run]) -> None:
+    def _launch(self, starts: list[Start], orphans: list[Start]) -> None:
         if not starts and not orphans:
             return
         setting = Setting(self.home, self._clock, self._crew.report, self.settings.environment, self.settings.config)
-        for run, last_success in starts:
-            attempt = Attempt(run, setting, last_success=last_success)
-            self._crew.start(run.id, attempt, attempt.run)
-        for run in orphans:
-            attempt = Attempt(run, setting)
-            self._crew.start(run.id, attempt, attempt.end_survivors)
+        for start in starts:
+            attempt = Attempt(start, setting)
+            self._crew.start(start.run.id, attempt, attempt.run)
+        for start in orphans:
+            attempt = Attempt(start, setting)
+            self._crew.start(start.run.id, attempt, attempt.end_survivors)
 
     def _note_trouble(self, error: LedgerUnavailable | OSError) -> None:
         now = self._clock()

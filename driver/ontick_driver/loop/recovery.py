@@ -5,12 +5,11 @@ from collections import defaultdict
 
 from ontick_driver import lifecycle
 from ontick_driver.ledger.ledger import Ledger
-from ontick_driver.records import Line, Outcome, Reason, Role, Run, Status, Worker
+from ontick_driver.records import HELD, Line, Outcome, Reason, Role, Run, Status, Trigger, Worker
 from ontick_driver.rules.plan import GRACE, may_start_late
 from ontick_driver.runner.logs import log_path
 from ontick_registry.durations import DAY
 from ontick_registry.home import Home
-from ontick_registry.instants import NEVER
 from ontick_registry.schedules.catalog import Catalog
 from ontick_registry.schedules.model import Missed
 
@@ -56,9 +55,11 @@ def apply_missed_rule(ledger: Ledger, catalog: Catalog, now: int, *, sparing: st
     for run in ledger.runs.queued():
         if (sparing and sparing in (run.id, run.lane)) or (attended and not run.is_tick):
             continue
+        if run.status is Status.SLEEPING or run.trigger is Trigger.HANDLER:  # Word of a failure is better late.
+            continue
         if run.is_tick and run.attempt == 1:
             unstarted[run.schedule_id or ""].append((run.scheduled_for or 0, run))
-        elif run.lane or (now - max(run.not_before, run.created_at) > GRACE and not _catches_up(catalog, run)):
+        elif run.lane or (now - _ready_since(run) > GRACE and not _catches_up(catalog, run)):
             lifecycle.drop(ledger, run, Outcome.MISSED, Reason.OFFLINE, now)
 
     for schedule_id, slots in unstarted.items():
@@ -74,6 +75,10 @@ def apply_missed_rule(ledger: Ledger, catalog: Catalog, now: int, *, sparing: st
                 lifecycle.resolve(ledger, left, Outcome.MISSED, Reason.OFFLINE, now)
 
 
+def _ready_since(run: Run) -> int:
+    return max(0 if run.not_before >= HELD else run.not_before, run.retried_at or run.created_at)
+
+
 def _catches_up(catalog: Catalog, run: Run) -> bool:
     entry = catalog.refresh(run.schedule_id) if run.is_tick and run.schedule_id else None
     return bool(entry and entry.schedule and entry.schedule.missed is Missed.CATCH_UP_ONCE)
@@ -82,5 +87,5 @@ def _catches_up(catalog: Catalog, run: Run) -> bool:
 def pull_back_delays(ledger: Ledger, now: int) -> None:
     """No delay is longer than a day, so one that ends later than that was set by a wrong clock."""
     for run in ledger.runs.queued():
-        if now + DAY < run.not_before < NEVER:
+        if now + DAY < run.not_before < HELD and run.status is not Status.SLEEPING:
             ledger.runs.update(run, not_before=now)

@@ -25,7 +25,8 @@ def prune(ledger: Ledger, home: Home, config: Config, now: int) -> None:
             for run_id, attempts in ledger.pruning.run_files(batch) if table == "runs" else ():
                 for attempt in range(1, attempts + 1):
                     delete_log(log_path(home, run_id, attempt))
-                shutil.rmtree(home.output / run_id, ignore_errors=True)
+                for folder in (home.output, home.journals):
+                    shutil.rmtree(folder / run_id, ignore_errors=True)
             with ledger.transaction():
                 ledger.pruning.delete(table, batch)
             time.sleep(0.002)  # Whoever is waiting for the lock polls for it.

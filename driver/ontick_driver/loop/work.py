@@ -6,7 +6,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from logging.handlers import RotatingFileHandler
 
@@ -27,8 +27,8 @@ _HOUSEKEEPING_SECONDS = 30
 _PRUNE_EVERY = 20  # rounds of housekeeping
 
 
-def work(home: Home, queue: str, *, until_stdin_closes: bool = False) -> None:
-    driver = Driver(home, queue)
+def work(home: Home, queue: str, *, capabilities: Sequence[str] = (), until_stdin_closes: bool = False) -> None:
+    driver = Driver(home, queue, capabilities=capabilities)
     _log_to_stderr_and_file(home)
     watcher, stopping = Watcher(driver.catalog, driver.files_changed), threading.Event()
     if until_stdin_closes:

@@ -1,11 +1,13 @@
 """Admit: whether a slot or a queued run starts, waits or is refused."""
 
+from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
 from ontick_driver.records import Status
 from ontick_registry.durations import DAY, MINUTE, SECOND
 from ontick_registry.schedules.model import Overlap
+from ontick_registry.workflows.gates import Concurrency, Policy, Throttle
 from ontick_registry.workflows.job import Job
 
 MAX_WAITING = 100
@@ -60,3 +62,20 @@ def retry_delay(job: Job, attempt: int, status: Status) -> int | None:
 def catch_up_delay(place: int, among: int) -> int:
     """Catch-up runs start two seconds apart, or closer if that would take over five minutes."""
     return place * min(2 * SECOND, 5 * MINUTE // among)
+
+
+def admit_to_group(concurrency: Concurrency, members: int) -> Verdict:
+    """`members` are the group's runs in flight, of which one holds it and the rest wait."""
+    if not members:
+        return Verdict.START
+    if concurrency.policy is Policy.QUEUE:
+        return Verdict.WAIT if members - 1 < concurrency.max_queued else Verdict.SKIP_FULL
+    return Verdict.SKIP if concurrency.policy is Policy.SKIP else Verdict.CANCEL_AND_WAIT
+
+
+def throttled_until(throttle: Throttle, starts: Sequence[int], now: int) -> int | None:
+    """`starts` are the latest, newest first. One that is in the future was stamped by a wrong clock."""
+    if len(starts) < throttle.limit:
+        return None
+    oldest = starts[throttle.limit - 1]
+    return oldest + throttle.period if oldest <= now < oldest + throttle.period else None

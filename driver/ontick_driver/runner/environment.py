@@ -63,7 +63,7 @@ def run_variables(run: Run, *, last_success: int | None, output: str) -> dict[st
         "ONTICK_TRIGGER": run.trigger.value,
         "ONTICK_SCHEDULED_FOR": format_instant(run.scheduled_for or run.created_at),
         "ONTICK_TICK": str(run.tick),
-        "ONTICK_ATTEMPT": str(run.attempt),
+        "ONTICK_ATTEMPT": str(run.failures + 1),
         "ONTICK_LAST_SUCCESS": format_instant(last_success) if last_success else "",
         "ONTICK_MISSED_FIRST": format_instant(run.missed_first) if run.missed_first else "",
         "ONTICK_MISSED_COUNT": str(run.missed_count),

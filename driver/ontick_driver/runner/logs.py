@@ -7,12 +7,15 @@ is on disk even if the driver is killed.
 
 import os
 import shutil
+import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from ontick_driver.secrets.masking import Masker
 from ontick_registry.home import Home
 
+_APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND
 _TAIL_PIECES = 4
 _CHUNK = 256 * 1024
 
@@ -24,7 +27,12 @@ def log_path(home: Home, run_id: str, attempt: int) -> str:
 def delete_log(path: str) -> None:
     with suppress(FileNotFoundError):
         os.unlink(path)
-    shutil.rmtree(f"{path}.tail", ignore_errors=True)
+    for folder in ("tail", "steps"):
+        shutil.rmtree(f"{path}.{folder}", ignore_errors=True)
+
+
+def step_log_path(path: str, position: int) -> str:
+    return os.path.join(f"{path}.steps", str(position))
 
 
 class LogWriter:
@@ -56,15 +64,71 @@ class LogWriter:
     def _open(self) -> int:
         if self._offset == self._piece_end:
             self.close()
-            os.makedirs(f"{self._path}.tail", 0o700, exist_ok=True)
             self._pieces.append(os.path.join(f"{self._path}.tail", str(self._offset)))
             self._piece_end += self._piece_size
             if len(self._pieces) > _TAIL_PIECES:
                 os.unlink(self._pieces.popleft())
         if self._file is None:
             path = self._pieces[-1] if self._pieces else self._path
-            self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+            try:
+                self._file = os.open(path, _APPEND, 0o600)
+            except FileNotFoundError:
+                os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
+                self._file = os.open(path, _APPEND, 0o600)
         return self._file
+
+
+class AttemptLog:
+    """An attempt's whole log, which steps that run side by side write to."""
+
+    def __init__(self, path: str, cap: int) -> None:
+        self._path, self._cap, self._writer = path, cap, LogWriter(path, cap)
+        self._turn = threading.Lock()
+        self._in_mid_line: bytes | None = None  # The prefix of the line that has been begun.
+
+    @property
+    def error(self) -> OSError | None:
+        return self._writer.error
+
+    def of_step(self, position: int, name: str | None, among: int, secrets: Iterable[str]) -> "StepLog":
+        """With a `name`, its lines are marked with it. One of several steps also has a log of its own."""
+        own = LogWriter(step_log_path(self._path, position), max(2**16, self._cap // among)) if among > 1 else None
+        return StepLog(self, f"[{name}] ".encode() if name else b"", own, Masker(secrets))
+
+    def write(self, output: bytes, prefix: bytes) -> None:
+        with self._turn:
+            if prefix:
+                opening = (
+                    b"" if self._in_mid_line == prefix else prefix if self._in_mid_line is None else b"\n" + prefix
+                )
+                self._in_mid_line = None if output.endswith(b"\n") else prefix
+                output = opening + output[:-1].replace(b"\n", b"\n" + prefix) + output[-1:]
+            self._writer.write(output)
+
+    def note(self, message: str) -> None:
+        self.write(f"[ontick: {message}]\n".encode(), b"")
+
+    def close(self) -> None:
+        self._writer.close()
+
+
+class StepLog:
+    def __init__(self, whole: AttemptLog, prefix: bytes, own: LogWriter | None, masker: Masker) -> None:
+        self._whole, self._prefix, self._own, self._masker = whole, prefix, own, masker
+
+    def write(self, output: bytes) -> None:
+        self._pass_on(self._masker.feed(output))
+
+    def close(self) -> None:
+        self._pass_on(self._masker.flush())
+        if self._own:
+            self._own.close()
+
+    def _pass_on(self, masked: bytes) -> None:
+        if masked:
+            self._whole.write(masked, self._prefix)
+            if self._own:
+                self._own.write(masked)
 
 
 class LogReader:
@@ -89,18 +153,21 @@ class LogReader:
 
 
 class RunLog:
-    """All of a run's attempts, in order."""
+    """All of a run's attempts in order, whole or for one step."""
 
-    def __init__(self, home: Home, run_id: str) -> None:
-        self._home, self._run_id, self._attempt = home, run_id, 1
-        self._reader = LogReader(log_path(home, run_id, 1))
+    def __init__(self, home: Home, run_id: str, position: int | None = None) -> None:
+        self._home, self._run_id, self._position, self._attempt = home, run_id, position, 1
+        self._reader = self._reader_of(1)
 
     def read(self, attempts: int) -> Iterator[bytes]:
         yield from self._reader.read()
-        while self._attempt < attempts and os.path.exists(
-            path := log_path(self._home, self._run_id, self._attempt + 1)
-        ):
-            self._attempt += 1
-            self._reader = LogReader(path)
-            yield f"[ontick: attempt {self._attempt}]\n".encode()
-            yield from self._reader.read()
+        for attempt in range(self._attempt + 1, attempts + 1):
+            if os.path.exists(log_path(self._home, self._run_id, attempt)):
+                self._attempt, self._reader = attempt, self._reader_of(attempt)
+                if self._position is None:
+                    yield f"[ontick: attempt {attempt}]\n".encode()
+                yield from self._reader.read()
+
+    def _reader_of(self, attempt: int) -> LogReader:
+        path = log_path(self._home, self._run_id, attempt)
+        return LogReader(path if self._position is None else step_log_path(path, self._position))

@@ -5,10 +5,11 @@ from itertools import takewhile
 
 from msgspec import Struct
 
-from ontick_driver import lifecycle
 from ontick_driver.consent import blocked
+from ontick_driver.queueing import runs_of
 from ontick_driver.records import Run, Trigger, new_id
 from ontick_driver.rules.plan import plan
+from ontick_driver.usecases.starting import require_capable_driver
 from ontick_driver.usecases.views import SlotView
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.cadence.slots import slots_after
@@ -54,7 +55,12 @@ def start_backfill(space: Workspace, backfill: Backfill) -> list[Run]:
     schedule, lane = space.find_approved(backfill.schedule_id), f"backfill:{new_id()}"
     with space.ledger.transaction():
         taken = _spoken_for(space, schedule, 0, NEVER, again=backfill.again)
-        runs = [_run_for(space, schedule, slot, lane) for slot in backfill.slots if slot.scheduled_for not in taken]
+        runs = [
+            run
+            for slot in backfill.slots
+            if slot.scheduled_for not in taken
+            for run in _runs_for(space, schedule, slot, lane)
+        ]
         for place, run in enumerate(runs):
             run.not_before = NEVER if place else 0
             space.ledger.runs.add(run)
@@ -70,10 +76,13 @@ def _spoken_for(space: Workspace, schedule: Schedule, first: int, last: int, *, 
     return slots if again else slots | ledger.runs.slots_run(schedule.id, first, last)
 
 
-def _run_for(space: Workspace, schedule: Schedule, slot: SlotView, lane: str) -> Run:
-    run = lifecycle.run_of(space.queue, schedule, trigger=Trigger.MANUAL, now=space.clock(), tags=["backfill"])
-    run.scheduled_for, run.lane = int(slot.scheduled_for), lane
-    return run
+def _runs_for(space: Workspace, schedule: Schedule, slot: SlotView, lane: str) -> list[Run]:
+    """They wait their turn in a concurrency group, whatever its policy."""
+    runs = runs_of(space.ledger, schedule, trigger=Trigger.MANUAL, now=space.clock(), tags=["backfill"])
+    for run in runs:
+        run.scheduled_for, run.lane = int(slot.scheduled_for), lane
+        require_capable_driver(space, run)
+    return runs
 
 
 def _bound(written: str, flag: str, zone: str) -> int:

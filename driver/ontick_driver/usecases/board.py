@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from ontick_driver import consent
-from ontick_driver.records import Cursor
+from ontick_driver.records import Cursor, Reason
 from ontick_driver.rules.plan import Moment, plan
-from ontick_driver.usecases.schedules import coming_slots, schedule_history, status_of
+from ontick_driver.usecases.schedules import coming_slots, obstacle_of, schedule_history, status_of
 from ontick_driver.usecases.views import LineView, ScheduleStatus
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.cadence.timing import Timing
@@ -26,6 +26,7 @@ class Row(Struct, frozen=True, gc=False):
     failing: bool = False
     error: str | None = None
     words: str = ""  # What a search looks through, in lower case.
+    is_held: bool = False
 
 
 class Board:
@@ -83,10 +84,16 @@ class Board:
                 schedule.timing,
                 int(slot.fires_at) if slot else None,
                 failing,
-                words=words,
+                obstacle_of(self.space.ledger, schedule),
+                words,
+                planned.cursor.blocked is Reason.UPSTREAM_MOVED,
             )
             standstill_ends = moment.standstill[1] if moment.standstill[1] > moment.now else NEVER
-            good_until = 0 if schedule.job.remote else min(planned.wake_at, standstill_ends)
+            good_until = (
+                0
+                if schedule.job.remote or schedule.job.graph or schedule.job.requires
+                else min(planned.wake_at, standstill_ends)
+            )
         self._known[entry.id] = entry, cursor, good_until, row
         return row
 

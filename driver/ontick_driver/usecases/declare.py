@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import json
 import os
 import re
 from collections.abc import Callable, Mapping
@@ -69,7 +70,8 @@ def create(
 
 def _ids_for(document: Document) -> "itertools.chain[str]":
     body, cadence = (next(name for name in names if document.get(name)) for names in (BODIES, CADENCES))
-    text = f"{document[body]}{'manual' if cadence == 'manual' else document[cadence]}"
+    config = json.dumps(document["config"], sort_keys=True) if "config" in document else ""
+    text = f"{document[body]}{config}{'manual' if cadence == 'manual' else document[cadence]}"
     stem = hashlib.sha256(text.encode()).hexdigest()[:12]
     return itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
 
@@ -170,7 +172,12 @@ def _rewrite(
             before = None if entry.queue is None and not callable(change) else parse_document(content)
             after = change(before or {}) if callable(change) else change
             if must_be_valid:
-                validate(after, space.header_of)
+                # A schema that has changed since does not stand in the way of an edit to something else.
+                validate(
+                    after,
+                    space.header_of,
+                    by_schema=any(lookup(after, it) != lookup(before or {}, it) for it in ("input", *BODIES)),
+                )
         except Invalid as error:
             raise error.at(file=path) from None
         if after != before:

@@ -7,16 +7,19 @@ from msgspec import Struct
 
 from ontick_driver.records import Run
 from ontick_driver.usecases import declare
-from ontick_driver.usecases.runs import run_source
 from ontick_driver.usecases.schedules import show_schedule
 from ontick_driver.usecases.secrets import set_secret, stored_secrets
+from ontick_driver.usecases.starting import run_source
 from ontick_driver.usecases.views import SlotView
 from ontick_driver.usecases.workspace import Workspace
-from ontick_registry.errors import Invalid
+from ontick_registry.errors import Invalid, OntickError
+from ontick_registry.instants import parse_instant, to_datetime
+from ontick_registry.schedules.build import build_job, build_timing
 from ontick_registry.schedules.document import lookup
 from ontick_registry.schedules.draft import spelled_out
 from ontick_registry.schedules.fields import CADENCES, FIELDS, read_fields
 from ontick_registry.workflows.model import Header
+from ontick_registry.zones import zone_info
 
 _AS_READ = ("schedule_tz", "manual", "overlap", "after_skip", "missed", "dst_gap", "on_move")
 _NOT_COPIED = ("identity", "enabled", "pause_reason", "pause_until")
@@ -31,6 +34,7 @@ class Draft(Struct, frozen=True):
     id: str | None = None  # None for a schedule that is yet to be made.
     revision: str | None = None
     next: list[SlotView] = []
+    problem: str | None = None
 
 
 def new_draft(space: Workspace) -> Draft:
@@ -41,15 +45,36 @@ def new_draft(space: Workspace) -> Draft:
 
 
 def draft_of(space: Workspace, wanted: str, *, as_copy: bool = False) -> Draft:
-    schedule, view, blank = space.find_runnable(wanted), show_schedule(space, wanted), new_draft(space)
-    read = read_fields(view.declared)
+    """A schedule that is invalid only because of its source can be opened too, to be mended."""
+    entry, view, blank = space.find_own(wanted), show_schedule(space, wanted), new_draft(space)
+    try:
+        read, header = read_fields(view.declared), Header()
+        with suppress(Invalid):
+            header = space.header_of(build_job(read)) or Header()
+        timing = build_timing(read, header) if header.schedule or any(map(read.get, CADENCES)) else None
+    except Invalid:
+        raise OntickError(f"Open the file to mend it. {entry.error}") from None
+    if not view.declared:
+        raise OntickError(f"Open the file to mend it. {entry.error}")
     fields = {name: read[name] if name in _AS_READ else lookup(view.declared, name) for name in FIELDS if name in read}
-    header = space.header_of(schedule.job) or Header()
-    if not header.schedule_tz:
-        fields["schedule_tz"] = schedule.timing.zone  # Left blank, it would become the machine's.
+    if timing and timing.zone != header.schedule_tz:
+        fields["schedule_tz"] = timing.zone  # Left blank, it would become the machine's.
+    if timing and "at" in read:
+        zone = zone_info(timing.zone)
+        fields["at"] = f"{to_datetime(parse_instant(read['at'], zone), zone):%Y-%m-%d %H:%M:%S}"
     given = read.get("input", {})
     if not as_copy:
-        return Draft(blank.machine_zone, blank.stored_secrets, fields, given, header, view.id, view.revision, view.next)
+        return Draft(
+            blank.machine_zone,
+            blank.stored_secrets,
+            fields,
+            given,
+            header,
+            view.id,
+            view.revision,
+            view.next,
+            entry.error.without_file() if entry.error else None,
+        )
     copied = {name: value for name, value in fields.items() if name not in _NOT_COPIED} | {
         "name": f"{view.label} (copy)"
     }
@@ -67,19 +92,27 @@ def save(
 ) -> declare.Written:
     """`opened` is what the form held at first: only what differs from it is written to an existing file."""
     whole = spelled_out(fields, space.header_of, machine_zone=space.machine_zone())
+    changes = {name: whole.get(name) for name in {*opened, *fields} if (opened.get(name) or None) != fields.get(name)}
+    if (
+        "at" in whole
+        and ("at" in changes or draft.id is None)
+        and parse_instant(whole["at"], zone_info(str(whole["schedule_tz"]))) <= space.clock()
+    ):
+        raise Invalid("that time has passed", "Choose a later one", field="at")
+    if draft.id and not overwrite:
+        declare.read_at_revision(space, draft.id, draft.revision)  # Before a secret is replaced.
     _store(space, secrets)
-    changes = {name: whole.get(name) for name in {*opened, *fields} if opened.get(name) != fields.get(name)}
     if draft.id is None:
         unshown = {name: value for name, value in draft.fields.items() if name not in {*opened, *fields, *CADENCES}}
         return declare.create(space, unshown | whole)
-    if any(name in changes for name in CADENCES):
-        changes |= {name: whole.get(name) for name in CADENCES}
+    if any(name in changes for name in (*CADENCES, "schedule_tz")):
+        changes |= {name: whole.get(name) for name in (*CADENCES, "schedule_tz")}
     if "source" in changes:
         changes["resolved_sha"] = whole.get("resolved_sha")
     for name in ("input", "env"):
-        before, after = opened.get(name), changes.get(name)
-        if isinstance(before, dict) and isinstance(after, dict):
-            changes[name] = dict.fromkeys(before) | after
+        before, after, written = opened.get(name, {}), fields.get(name), changes.get(name)
+        if isinstance(before, dict) and isinstance(after, dict) and isinstance(written, dict):
+            changes[name] = {key: written.get(key) for key in {*before, *after} if before.get(key) != after.get(key)}
     return declare.edit(space, draft.id, changes, revision=None if overwrite else draft.revision)
 
 

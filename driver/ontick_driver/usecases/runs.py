@@ -1,74 +1,19 @@
-"""Starting, finding and cancelling runs."""
+"""Finding and cancelling runs."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 import msgspec
 
 from ontick_driver import lifecycle
-from ontick_driver.accounting import record_declaration
-from ontick_driver.consent import is_approved
+from ontick_driver.journal import NANO, Journal
 from ontick_driver.ledger.runs import RunFilter
 from ontick_driver.records import Role, Run, Status, Trigger
+from ontick_driver.runner.logs import RunLog
 from ontick_driver.usecases.views import Instant, RunView, StepView, instant, slot_time
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import NotFound, OntickError, quoted
-from ontick_registry.schedules.build import build_job, fitted
-from ontick_registry.schedules.draft import edited
-from ontick_registry.schedules.fields import read_fields
 from ontick_registry.text import printable
-from ontick_registry.workflows.job import Job
-
-
-class InFlight(OntickError):
-    """Run now was refused because the schedule already has a run going."""
-
-
-def run_now(space: Workspace, wanted: str, *, alongside: bool = False, slot: int | None = None) -> Run:
-    """Queue a run of a schedule as a tick would, but by hand: it moves no clock and works while paused."""
-    ledger = space.ledger
-    with ledger.transaction():
-        schedule = space.find_approved(wanted)
-        in_flight = ledger.runs.in_flight(schedule.id)
-        if in_flight and not alongside:
-            listed = ", ".join(f"{run.id} ({run.status}, {run.trigger})" for run in in_flight[:10])
-            raise InFlight(f"{schedule.id} has a run in flight: {listed}. Wait, cancel it, or add --alongside.")
-        if ledger.cursors.get(schedule.id) is None:
-            record_declaration(ledger, schedule, space.moment())  # Its counters live on the cursor.
-        run = lifecycle.run_of(space.queue, schedule, trigger=Trigger.MANUAL, now=space.clock())
-        run.scheduled_for = slot
-        ledger.runs.add(run)
-    ledger.wake_drivers()
-    return run
-
-
-def run_source(space: Workspace, fields: Mapping[str, object]) -> Run:
-    """Queue a run that belongs to no schedule. `fields` are a schedule file's, less the cadence."""
-    read = read_fields(edited({}, fields, space.header_of))
-    job = build_job(read)
-    header = space.header_of(job)
-    if header is None or not is_approved(space.ledger, job):
-        raise OntickError(f"{job.source} has not been approved at this commit.")
-    return _queue(space, fitted(job, header), workflow=header.id, tags=(*read.get("tags", ()), *header.tags))
-
-
-def run_again(space: Workspace, wanted: str) -> Run:
-    """A schedule's run is repeated as the schedule now stands, for the same slot; any other exactly as it was."""
-    old = get_run(space, wanted)
-    if old.schedule_id is not None:
-        if space.catalog.refresh(old.schedule_id) is None:
-            raise NotFound(f"The schedule {old.schedule_id} has been removed.")
-        return run_now(space, old.schedule_id, slot=old.scheduled_for)
-    tags = [tag for tag in old.tag_list if not tag.startswith("trigger:")]
-    return _queue(space, lifecycle.job_of(old), workflow=old.workflow, tags=tags)
-
-
-def _queue(space: Workspace, job: Job, *, workflow: str, tags: Iterable[str]) -> Run:
-    run = lifecycle.new_run(space.queue, job, workflow=workflow, tags=tags, trigger=Trigger.MANUAL, now=space.clock())
-    with space.ledger.transaction():
-        space.ledger.runs.add(run)
-    space.ledger.wake_drivers()
-    return run
 
 
 def get_run(space: Workspace, wanted: str) -> Run:
@@ -81,6 +26,18 @@ def get_run(space: Workspace, wanted: str) -> Run:
     if not matches:
         raise NotFound(f"There is no run {quoted(wanted)}. See `ontick runs list`.")
     return matches[0]
+
+
+def log_of(space: Workspace, run: Run, step_id: str | None = None) -> RunLog:
+    positions = (
+        {step.id: step.position for step in space.ledger.steps.of(run.id) if not step.id.startswith("↳")}
+        if step_id
+        else {}
+    )
+    if step_id and step_id not in positions:
+        raise NotFound(f"Run {run.id} has not come to a step {quoted(step_id)}. See `ontick runs show {run.id}`.")
+    has_its_own = step_id and (len(positions) > 1 or space.home.logs.joinpath(f"{run.id}.1.log.steps").exists())
+    return RunLog(space.home, run.id, positions[step_id] if step_id and has_its_own else None)
 
 
 def is_abandoned(space: Workspace, run: Run) -> bool:
@@ -144,13 +101,9 @@ def search_runs(
 
 
 def run_view(space: Workspace, run: Run) -> RunView:
-    job, output = lifecycle.job_of(run), space.home.output / run.id
-    steps = [
-        StepView(
-            step.id, step.attempt, step.status, Instant(step.started_at), instant(step.finished_at), step.exit_code
-        )
-        for step in space.ledger.steps.of(run.id)
-    ]
+    job, output = run.snapshot, space.home.output / run.id
+    steps = [StepView.of(step) for step in space.ledger.steps.of(run.id)]
+    spent = run.cost if run.finished_at else max(run.cost, Journal(str(space.home.journals / run.id), 0).cost())
     return RunView(
         id=run.id,
         schedule_id=run.schedule_id,
@@ -173,6 +126,7 @@ def run_view(space: Workspace, run: Run) -> RunView:
         steps=steps,
         queue=run.queue,
         seq=run.seq,
+        cost_usd=spent / NANO,
         output_dir=str(output) if output.is_dir() else None,
     )
 

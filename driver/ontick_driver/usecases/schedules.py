@@ -7,9 +7,11 @@ from itertools import islice
 from msgspec.structs import replace
 
 from ontick_driver import consent
+from ontick_driver.journal import NANO
 from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.records import Cause, Cursor, Line, Outcome, Reason, Standing
 from ontick_driver.rules.plan import Moment, Plan, cadence_of, is_spent, plan
+from ontick_driver.usecases.starting import no_capable_driver
 from ontick_driver.usecases.views import Counts, LineView, ScheduleStatus, ScheduleView, SlotView, instant, slot_time
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.cadence.slots import Cadence, NoSlots, slots_after
@@ -84,7 +86,7 @@ def view_of(space: Workspace, entry: Entry, moment: Moment, *, slots: int) -> Sc
     cursor = ledger.cursors.get(entry.id)
     if cursor and cursor.standing is not Standing.REMOVED:
         view.counts = Counts(cursor.fired, cursor.succeeded, cursor.failed, cursor.failures_in_a_row)
-        view.last_success = instant(cursor.last_success)
+        view.last_success, view.cost_usd = instant(cursor.last_success), cursor.cost / NANO
     if schedule := entry.schedule:
         planned = plan(ledger.queue, schedule, cursor, moment, consent.blocked(ledger, schedule))
         cursor = planned.cursor
@@ -98,6 +100,7 @@ def view_of(space: Workspace, entry: Entry, moment: Moment, *, slots: int) -> Sc
         )
         paused_until = max(cursor.paused_until, moment.standstill[1])
         view.paused_until = slot_time(paused_until) if moment.now < paused_until < NEVER else None
+        view.warning, view.body = obstacle_of(ledger, schedule), view.body or schedule.job.body
         asking = schedule.job.remote is not None and any(
             it.cause in consent.REVIEWS for it in ledger.inbox.open_for(entry.id)
         )
@@ -112,6 +115,13 @@ def view_of(space: Workspace, entry: Entry, moment: Moment, *, slots: int) -> Sc
     if entry.queue not in (None, space.queue):
         view.status = ScheduleStatus.FOREIGN
     return view
+
+
+def obstacle_of(ledger: Ledger, schedule: Schedule) -> str | None:
+    job = schedule.job
+    if job.graph and ledger.graphs.get(job.graph) is None:
+        return f"There is no stored graph {job.graph}. Publish it with `ontick graph publish`."
+    return no_capable_driver(job.requires) if job.requires and not ledger.is_served(job.requires) else None
 
 
 def status_of(schedule: Schedule, planned: Plan, moment: Moment) -> ScheduleStatus:

@@ -25,6 +25,7 @@ class DriverView(Struct, frozen=True):
     host: str
     pid: int
     started_at: Instant
+    capabilities: list[str]
 
 
 class Upcoming(Struct, frozen=True):
@@ -57,6 +58,7 @@ def overview(space: Workspace) -> Overview:
     problems += [view.error or "" for view in own if view.status is ScheduleStatus.INVALID]
     if space.moment().all_paused:
         problems.append("All schedules are paused. `ontick schedule resume --all` lets them fire again.")
+    problems += [f"{view.id}: {view.warning}" for view in own if view.warning]
     items = ledger.inbox.all_open()
     problems += [f"{item.schedule_id}: {item.summary}" for item in items if item.cause is not Cause.INVALID]
     problems += sorted({view.upstream_error for view in own if view.upstream_error and not view.error})
@@ -80,7 +82,15 @@ def overview(space: Workspace) -> Overview:
 
 def live_drivers(space: Workspace) -> list[DriverView]:
     return [
-        DriverView(worker.id, worker.queue, worker.role, worker.host, worker.pid, Instant(worker.started_at))
+        DriverView(
+            worker.id,
+            worker.queue,
+            worker.role,
+            worker.host,
+            worker.pid,
+            Instant(worker.started_at),
+            worker.capabilities.split(),
+        )
         for worker in space.ledger.workers.of_all_queues()
         if space.ledger.liveness.is_alive(worker.id)
     ]

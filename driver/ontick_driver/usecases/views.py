@@ -1,5 +1,6 @@
 """What use cases hand to front ends. `as_json` gives the public JSON of any of them."""
 
+import json
 from collections.abc import Mapping
 from datetime import tzinfo
 from enum import StrEnum
@@ -7,7 +8,7 @@ from enum import StrEnum
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from ontick_driver.records import Line, Outcome, Reason, Status, Trigger
+from ontick_driver.records import Line, Outcome, Reason, Status, StepRecord, Trigger
 from ontick_registry.cadence.slots import Slot
 from ontick_registry.instants import format_instant
 
@@ -108,6 +109,8 @@ class ScheduleView(Struct):
     last_decision: LineView | None = None
     last_success: Instant | None = None
     counts: Counts = Counts()
+    cost_usd: float = 0
+    warning: str | None = None  # What would keep it from running, although its file is valid.
     in_flight: list[str] = []
     declared: Mapping[str, object] = {}  # The file's own keys; in JSON they stand beside the others.
 
@@ -119,6 +122,25 @@ class StepView(Struct, frozen=True):
     started_at: Instant
     finished_at: Instant | None
     exit_code: int | None
+    reason: str | None
+    tries: int
+    output: str | None
+    outputs: Mapping[str, object]
+
+    @classmethod
+    def of(cls, step: StepRecord) -> "StepView":
+        data, times = json.loads(step.data or "{}"), (Instant(step.started_at), instant(step.finished_at))
+        return cls(
+            step.id,
+            step.attempt,
+            step.status,
+            *times,
+            step.exit_code,
+            step.reason,
+            step.tries,
+            data.get("output"),
+            data.get("outputs", {}),
+        )
 
 
 class RunView(Struct, frozen=True):
@@ -143,6 +165,7 @@ class RunView(Struct, frozen=True):
     steps: list[StepView]
     queue: str
     output_dir: str | None
+    cost_usd: float
     seq: int
 
 

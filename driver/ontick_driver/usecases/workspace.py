@@ -7,7 +7,7 @@ from functools import cached_property
 
 from ontick_driver.consent import is_approved
 from ontick_driver.ledger.ledger import Ledger, open_ledger
-from ontick_driver.records import Reason
+from ontick_driver.records import Graph, Reason
 from ontick_driver.rules.plan import Moment
 from ontick_registry import zones
 from ontick_registry.errors import NotFound, OntickError, quoted, suggest
@@ -18,7 +18,7 @@ from ontick_registry.instants import Clock, system_clock
 from ontick_registry.schedules.catalog import Catalog, Entry
 from ontick_registry.schedules.model import Schedule
 from ontick_registry.workflows import approved
-from ontick_registry.workflows.job import Job
+from ontick_registry.workflows.job import Job, compile_graph
 from ontick_registry.workflows.model import Header
 
 
@@ -54,7 +54,15 @@ class Workspace:
         return other
 
     def header_of(self, job: Job) -> Header | None:
+        if job.graph:
+            graph = self.ledger.graphs.get(job.graph)
+            return compile_graph(job.graph, graph.text if graph else None).header
         return approved.header_of(job, self.home.approved)
+
+    def find_graph(self, reference: str) -> Graph:
+        if graph := self.ledger.graphs.get(reference):
+            return graph
+        raise NotFound(f"There is no stored graph {quoted(reference)}. See `ontick graph list`.")
 
     def moment(self) -> Moment:
         gap = Reason.LATE if self.ledger.is_served() else Reason.OFFLINE
@@ -83,7 +91,7 @@ class Workspace:
         return matches[0]
 
     def label_of(self, schedule_id: str) -> str:
-        entry = self.catalog.refresh(schedule_id)
+        entry = None if os.sep in schedule_id else self.catalog.refresh(schedule_id)
         return entry.label if entry else schedule_id
 
     def find_id(self, wanted: str) -> str:

@@ -16,16 +16,17 @@ _GIVE_UP_SECONDS = 10
 class ProcessTree:
     """A process belongs if it carries the run's id or marker, descends from one that does, or shares its session."""
 
-    def __init__(self, run_id: str, *, marker: str, leader: int | None = None) -> None:
+    def __init__(self, run_id: str, *, marker: str, leader: int | None = None, step_id: str | None = None) -> None:
         """`leader` is a child that the caller has not collected yet, so that its pid is still the run's."""
         self._run_id, self._marker, self._leader = run_id, os.path.realpath(marker), leader
+        self._step_id = step_id  # To end one step and spare those beside it.
         self._known: set[psutil.Process] = set()
 
     def end(self, *, grace: float, pause: Callable[[float], object] = time.sleep) -> list[int]:
         """TERM, then KILL after `grace` seconds. Returns the pids that outlived even that."""
         deadline = time.monotonic() + grace
         members = self._members()
-        for process in members:
+        for process in members if grace else ():
             with suppress(psutil.Error):
                 process.terminate()
                 process.resume()  # A stopped process would not see the signal.
@@ -33,7 +34,8 @@ class ProcessTree:
             pause(0.01)
             members = [process for process in members if _is_alive(process)] or self._members()
         while members and time.monotonic() < deadline + _GIVE_UP_SECONDS:
-            for process in (members := self._members()):
+            members = self._members()
+            for process in members:
                 with suppress(psutil.Error):
                     process.kill()
             pause(0.01)
@@ -54,15 +56,20 @@ class ProcessTree:
                 found.add(pid)
                 pending += followers[pid]
         self._known = {processes[pid] for pid in found if pid in processes}
-        return [process for process in self._known if _is_alive(process)]
+        # Parents first, or a script could take one step more when its child dies.
+        return sorted(filter(_is_alive, self._known), key=lambda it: (it.pid != self._leader, it.create_time(), it.pid))
 
     def _is_marked(self, process: psutil.Process) -> bool:
         if process.uids().real != os.getuid():
             return False
         with suppress(OSError):
-            if os.readlink(f"/proc/{process.pid}/fd/{MARKER_DESCRIPTOR}") == self._marker:
+            if os.readlink(f"/proc/{process.pid}/fd/{MARKER_DESCRIPTOR}") == self._marker and self._step_id is None:
                 return True
-        return process.environ().get("ONTICK_RUN_ID") == self._run_id
+        variables = process.environ()
+        return variables.get("ONTICK_RUN_ID") == self._run_id and self._step_id in (
+            None,
+            variables.get("ONTICK_STEP_ID"),
+        )
 
 
 def _is_alive(process: psutil.Process) -> bool:

@@ -43,12 +43,12 @@ def _strings(items: Sequence[str]) -> ctypes.Array[ctypes.c_char_p]:
     return (ctypes.c_char_p * (len(items) + 1))(*os.fsencode("\0".join(items)).split(b"\0"))
 
 
-def _spawn(argv: Sequence[str], env: Mapping[str, str], cwd: str, marker: str, output: int) -> int:
+def _spawn(argv: Sequence[str], env: Mapping[str, str], cwd: str, marker: str, outputs: Sequence[int]) -> int:
     actions, pid = ctypes.create_string_buffer(_OPAQUE_BYTES), ctypes.c_int()
     _preparing.posix_spawn_file_actions_init(actions)
     try:
-        _preparing.posix_spawn_file_actions_adddup2(actions, output, 1)
-        _preparing.posix_spawn_file_actions_adddup2(actions, output, 2)
+        _preparing.posix_spawn_file_actions_adddup2(actions, outputs[0], 1)
+        _preparing.posix_spawn_file_actions_adddup2(actions, outputs[-1], 2)
         _preparing.posix_spawn_file_actions_addopen(actions, 0, os.fsencode(marker), os.O_RDONLY | os.O_CREAT, 0o600)
         if _close_from:
             _close_from(actions, 3)
@@ -74,22 +74,26 @@ def is_inside_a_run() -> bool:
 
 
 class Child:
-    """A process that leads its own session, with stdout and stderr on one pipe."""
+    """A process that leads its own session. Its stdout and stderr are read as one stream."""
 
-    def __init__(self, argv: Sequence[str], *, env: Mapping[str, str], cwd: str, marker: str) -> None:
-        self._output, writer = os.pipe()
+    def __init__(self, argv: Sequence[str], *, env: Mapping[str, str], cwd: str, marker: str, keep: int = 0) -> None:
+        """The first `keep` bytes of stdout are also set apart, in `kept`, which takes a second pipe."""
+        readers, writers = zip(*(os.pipe() for _ in range(2 if keep else 1)), strict=True)
         try:
-            self.pid = _spawn(argv, env, cwd, marker, writer)
+            self.pid = _spawn(argv, env, cwd, marker, writers)
         except BaseException:
-            os.close(self._output)
+            for reader in readers:
+                os.close(reader)
             raise
         finally:
-            os.close(writer)
-        self.exited = False
-        self._pipe_open = True
+            for writer in writers:
+                os.close(writer)
+        self.exited, self.kept = False, bytearray()
+        self._open, self._stdout, self._keep = list(readers), readers[0], keep
         self._exit_notice: int | None = None
         self._events = select.poll()
-        self._events.register(self._output, select.POLLIN)
+        for reader in readers:
+            self._events.register(reader, select.POLLIN)
         if sys.platform == "linux":
             with suppress(OSError):
                 self._exit_notice = os.pidfd_open(self.pid)
@@ -97,7 +101,7 @@ class Child:
 
     def read(self, seconds: float) -> bytes:
         """Whatever the process prints within `seconds`. Returns early, perhaps with nothing, when it exits."""
-        if self._exit_notice is None and not self._pipe_open:
+        if self._exit_notice is None and not self._open:
             seconds = min(seconds, 0.01)
         ready = dict(self._events.poll(seconds * 1000))
         if self._exit_notice in ready:
@@ -105,18 +109,22 @@ class Child:
             self._events.unregister(self._exit_notice)
         elif self._exit_notice is None and not self.exited:
             self.exited = _has_exited(self.pid)
-        if self._output not in ready:
-            return b""
-        output = os.read(self._output, 65_536) if ready[self._output] & select.POLLIN else b""
+        return b"".join(self._read_from(reader, ready[reader]) for reader in self._open.copy() if reader in ready)
+
+    def _read_from(self, reader: int, events: int) -> bytes:
+        output = os.read(reader, 65_536) if events & select.POLLIN else b""
         if not output:
-            self._pipe_open = False
-            self._events.unregister(self._output)
+            self._open.remove(reader)
+            self._events.unregister(reader)
+            os.close(reader)
+        elif reader == self._stdout:
+            self.kept += output[: self._keep - len(self.kept)]
         return output
 
     def read_rest(self) -> bytes:
-        """What the exited process left in the pipe, without waiting for children that still hold it."""
+        """What the exited process left in the pipes, without waiting for children that still hold them."""
         rest = bytearray()
-        while self._pipe_open and len(rest) < 2**20 and (output := self.read(0)):
+        while self._open and len(rest) < 2**20 and (output := self.read(0)):
             rest += output
         return bytes(rest)
 
@@ -125,10 +133,8 @@ class Child:
         code = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
         if self._exit_notice is not None:
             os.close(self._exit_notice)
-        if self._pipe_open:
-            threading.Thread(target=_discard, args=(self._output,), daemon=False).start()
-        else:
-            os.close(self._output)
+        for reader in self._open:
+            threading.Thread(target=_discard, args=(reader,), daemon=False).start()
         return code
 
 

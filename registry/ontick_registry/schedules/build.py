@@ -15,28 +15,38 @@ from ontick_registry.instants import NEVER, to_instant
 from ontick_registry.schedules.fields import BODIES, CADENCES
 from ontick_registry.schedules.model import AfterSkip, Schedule
 from ontick_registry.workflows.inputs import complete_input
-from ontick_registry.workflows.job import Job
+from ontick_registry.workflows.job import Job, with_gates
 from ontick_registry.workflows.model import Header
 from ontick_registry.zones import zone_info
 
 HeaderOf = Callable[[Job], Header | None]
 
-_OF_JOB = ("secrets", "input", "env", "cwd", "timeout", "retries", "retry_delay")
+_OF_JOB = ("requires", "secrets", "input", "env", "cwd", "timeout", "retries", "retry_delay")
 _OF_SCHEDULE = ("pause_reason", "overlap", "after_skip", "missed", "dst_gap", "max_runs", "on_move")
 
 
 def build_job(fields: Mapping[str, Any]) -> Job:
     body = _only_one(fields, BODIES)
     if body is None:
-        raise Invalid("nothing says what to run", "Add source (a script or folder) or command", field="source")
+        raise Invalid("nothing says what to run", "Add one of source, command, graph or node", field="source")
     given = {name: fields[name] for name in _OF_JOB if name in fields}
+    given |= {
+        own: fields[name]
+        for name, own in (("max_cost_usd", "budget"), ("as", "kind"), ("config", "config"))
+        if name in fields
+    }
+    for name, its_body in (("as", "source"), ("config", "node")):
+        if name in fields and body != its_body:
+            raise Invalid(f"this goes with {its_body}", "Remove it", field=name)
     if body == "source" and is_remote(fields["source"]):
+        if "as" in fields:
+            raise Invalid("a git ref is read as it was reviewed, by its name", "Remove it", field="as")
         return Job(source=fields["source"], commit=_pin(fields), **given)
     for name in ("resolved_sha", "on_move"):
         if name in fields:
             raise Invalid("this applies only to a git ref", "Remove it", field=name)
-    if body == "command":
-        return Job(command=fields["command"], **given)
+    if body != "source":
+        return Job(**{body: fields[body]}, **given)
     return Job(source=sys.intern(values.path(fields["source"])), **given)
 
 
@@ -56,6 +66,7 @@ def fitted(job: Job, header: Header) -> Job:
     if job.remote is None and (wanted := [name for name in header.secrets if name not in job.secrets]):
         problem = f"the workflow asks for {', '.join(wanted)}, which it is not granted"
         raise Invalid(problem, f"Grant it under secrets, or with --secrets {','.join(wanted)}", field="secrets")
+    job = with_gates(job, header)
     return replace(job, input=complete_input(header.parameters, job.input or {}) or None) if header.parameters else job
 
 

@@ -19,7 +19,7 @@ from ontick_registry.schedules.fields import read_fields
 from ontick_registry.schedules.model import Schedule
 from ontick_registry.text import is_editor_leftover, printable, read_bytes
 from ontick_registry.workflows.approved import definition_path
-from ontick_registry.workflows.job import Job, load_source
+from ontick_registry.workflows.job import Job, SourceKind, compile_job, load_source
 from ontick_registry.workflows.model import Header
 
 _EXTENSION = ".json"
@@ -94,7 +94,7 @@ class Catalog:
         self._prefix = os.path.join(folder, "")
         self._listing: tuple[int, tuple[str, ...]] = 0, ()
         self._unusual_names: dict[str, str] = {}
-        self._sources: dict[str, Sources] = {}
+        self._sources: dict[tuple[str, SourceKind | None], Sources] = {}
         self._folder_error: Invalid | None = None
         self.check_folder()
 
@@ -230,11 +230,13 @@ class Catalog:
     def _header(self, job: Job, entry: Entry) -> Header | None:
         path = definition_path(job, self._approved)
         if path is None:
-            return None if job.source else Header()
-        sources = self._sources.get(path)
+            return None if job.source else compile_job(job).header if job.node else Header()
+        sources = self._sources.get((path, job.kind))
         if sources is None or not sources.is_current():
             unapproved = job.remote is not None and not os.path.exists(path)
-            sources = self._sources[path] = Sources((path,), hash((0,)), None) if unapproved else _read_sources(path)
+            sources = self._sources[path, job.kind] = (
+                Sources((path,), hash((0,)), None) if unapproved else _read_sources(path, job.kind)
+            )
         entry.sources = sources
         if isinstance(sources.header, Invalid):
             raise sources.header.inside("source")
@@ -245,9 +247,9 @@ def _is_ordinary(name: str) -> bool:
     return name[0] not in ".#~" and (name.isascii() or not _is_undecodable(name))
 
 
-def _read_sources(source: str) -> Sources:
+def _read_sources(source: str, kind: SourceKind | None) -> Sources:
     try:
-        workflow = load_source(source)
+        workflow = load_source(source, kind)
     except Invalid as error:
         paths = (source, error.file or source, os.path.dirname(error.file or source))
         return Sources(paths, _stamp_of(paths), error.at())

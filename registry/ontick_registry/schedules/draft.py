@@ -12,6 +12,7 @@ from ontick_registry.schedules.build import HeaderOf, build_job, build_schedule
 from ontick_registry.schedules.document import Document, lookup, with_changes
 from ontick_registry.schedules.fields import BODIES, CADENCES, FIELDS, read_fields
 from ontick_registry.schedules.model import Schedule
+from ontick_registry.workflows.input_schema import require_conforming, typed_by_schema
 from ontick_registry.workflows.inputs import typed_input
 from ontick_registry.workflows.model import Header
 
@@ -24,13 +25,19 @@ _PLAIN_WHEN_READ = (
     "missed",
     "dst_gap",
     "on_move",
+    "graph",
+    "node",
+    "as",
     "max_runs",
     "retries",
 )
 
 
-def validate(document: Mapping[str, object], header_of: HeaderOf) -> Schedule:
-    return build_schedule("", read_fields(document), header_of)
+def validate(document: Mapping[str, object], header_of: HeaderOf, *, by_schema: bool = True) -> Schedule:
+    schedule = build_schedule("", read_fields(document), header_of)
+    if by_schema:
+        require_conforming((header_of(schedule.job) or Header()).input_schema, schedule.job.input or {})
+    return schedule
 
 
 def spelled_out(fields: Mapping[str, object], header_of: HeaderOf, *, machine_zone: str) -> Document:
@@ -56,10 +63,12 @@ def edited(document: Mapping[str, object], changes: Mapping[str, object], header
     for group in (BODIES, CADENCES):
         if any(changes.get(name) for name in group):
             changes = {**dict.fromkeys(group), **changes}
+    if "node" in changes and changes["node"] != lookup(document, "node"):
+        changes = {"config": None, **changes}
     if "enabled" in changes:  # An end that is left over, past or not, would overrule it.
         changes = {"pause_until": None, **changes}
     if "source" in changes and changes["source"] != lookup(document, "source"):
-        stale = ("resolved_sha",) if is_remote(str(changes["source"])) else ("resolved_sha", "on_move")
+        stale = ("as", "resolved_sha") if is_remote(str(changes["source"])) else ("as", "resolved_sha", "on_move")
         changes = {**dict.fromkeys(stale), **changes}
     typed = changes.get("input")
     for name in ("input", "env"):
@@ -72,8 +81,9 @@ def edited(document: Mapping[str, object], changes: Mapping[str, object], header
             } or None
     result = with_changes(document, changes)
     if isinstance(typed, dict) and isinstance(merged := changes["input"], dict):
-        parameters = (header_of(build_job(read_fields(result))) or Header()).parameters
-        merged.update(typed_input(parameters, {key: merged[key] for key in typed if key in merged}, base=os.getcwd()))
+        header = header_of(build_job(read_fields(result))) or Header()
+        passed = typed_input(header.parameters, {key: merged[key] for key in typed if key in merged}, base=os.getcwd())
+        merged.update(typed_by_schema(header.input_schema or {}, passed))
     return result
 
 
@@ -88,6 +98,8 @@ def _as_written(name: str, value: object) -> object:
             if name == "cwd" and not os.path.isdir(path):
                 raise Invalid(f"there is no folder {path}", "Create it first")
             return path
+        if name == "max_cost_usd":
+            return values.budget(value) / 10**9
         if name == "identity":
             return identity_document(parse_identity(value))
         return FIELDS[name].read(value) if name in _PLAIN_WHEN_READ else value

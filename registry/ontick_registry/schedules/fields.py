@@ -8,15 +8,16 @@ from typing import Any, NamedTuple
 
 from ontick_registry import values
 from ontick_registry.durations import DAY, parse_duration
-from ontick_registry.errors import Invalid, quoted
+from ontick_registry.errors import Invalid
 from ontick_registry.gitref import parse_commit
 from ontick_registry.identity import parse_identity
 from ontick_registry.instants import parse_written_time
 from ontick_registry.schedules.model import AfterSkip, DstGap, Missed, OnMove, Overlap
-from ontick_registry.workflows.inputs import as_text, read_input
+from ontick_registry.workflows.inputs import read_input
+from ontick_registry.workflows.job import SourceKind
 from ontick_registry.zones import parse_zone
 
-BODIES = ("source", "command")
+BODIES = ("source", "command", "graph", "node")
 CADENCES = ("schedule", "every", "at", "manual")
 
 
@@ -26,21 +27,10 @@ class Field(NamedTuple):
     description: str
 
 
-def _environment(value: object) -> dict[str, str]:
-    variables = {}
-    for name, item in values.mapping(value, example='{"LANG": "C"}').items():
-        if not re.fullmatch(r"[^=\s]+", values.raw_text(name)):
-            raise Invalid(f"{quoted(name)} is not a variable name", "Use letters, digits and underscores")
-        if name.startswith("ONTICK_"):
-            raise Invalid(f"{name} is reserved for Ontick", "Use a name that does not start with ONTICK_")
-        if item is not None:
-            variables[name] = values.raw_text(item if isinstance(item, list | dict) else as_text(item))
-    return variables
+def _node_kind(value: object) -> str:
+    from ontick_registry.workflows.nodes import parse_kind
 
-
-def _command(value: object) -> str:
-    values.text(value)
-    return values.raw_text(value).replace("\r\n", "\n")
+    return parse_kind(value)
 
 
 def _choice(kind: type[StrEnum], description: str) -> Field:
@@ -65,7 +55,11 @@ _IDENTITY = {"anyOf": [_named("Person", "user_id"), _named("Service", "pool"), _
 
 FIELDS = {
     "source": Field(values.text, _TEXT, "A script, workflow folder or git ref. A relative path starts at your home."),
-    "command": Field(_command, _TEXT, "A line for /bin/sh, or for env.SHELL."),
+    "command": Field(values.command, _TEXT, "A line for /bin/sh, or for env.SHELL."),
+    "graph": Field(values.graph_name, _TEXT, "A stored graph: name follows the latest version, name@3 stays."),
+    "node": Field(_node_kind, _TEXT, "One node: shell, code, http, notify, or a connector's action."),
+    "config": Field(partial(values.mapping, example='{"url": "..."}'), {"type": "object"}, "The node's config."),
+    "as": _choice(SourceKind, "How to read the source, whatever its name ends with."),
     "schedule": Field(values.text, _TEXT, "A cron expression: five fields, or six with seconds first."),
     "every": Field(str, _DURATION, "An interval, counted from creation."),
     "at": Field(values.text, _TEXT, "One instant, like 2027-01-04 09:30."),
@@ -88,14 +82,15 @@ FIELDS = {
     "retries": _count(0, 1000, "Further attempts after a failure or timeout."),
     "retry_delay": Field(partial(parse_duration, least=0, most=DAY), _DURATION, "The first delay; each one doubles."),
     "cwd": Field(values.path, _TEXT, "The working folder."),
-    "env": Field(_environment, {"type": "object"}, "Variables for the run."),
+    "env": Field(values.environment, {"type": "object"}, "Variables for the run."),
+    "requires": Field(values.plain_names, _LIST, "Capabilities that the driver must advertise."),
+    "max_cost_usd": Field(values.budget, {"type": "number", "exclusiveMinimum": 0}, "Stop a run that reports more."),
     "secrets": Field(values.secret_names, _LIST, "Secrets to give the run, each as the variable of its name."),
     "resolved_sha": Field(parse_commit, _TEXT, "The commit of a git ref to run, once it has been approved."),
     "on_move": _choice(OnMove, "What happens when a git ref moves on."),
 }
 
 _NOT_BUILT = {
-    *("graph", "node", "config", "requires", "max_cost_usd"),
     *("hosts", "when", "notify", "expect_success_within"),
 }
 _HINTS = {

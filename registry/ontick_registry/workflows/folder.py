@@ -39,7 +39,7 @@ def _read_manifest(content: bytes) -> Header:
     closing = next((number for number in range(opening + 1, len(lines)) if lines[number] in ("---", "...")), None)
     if closing is None:
         raise Invalid("the front matter never ends", "Put a --- line after its last field", line=opening + 1)
-    return read_header(parse_yaml("\n".join(lines[opening + 1 : closing]), first_line=opening + 2))
+    return read_header(parse_yaml("\n".join(lines[opening + 1 : closing]), first_line=opening + 2), {})[0]
 
 
 def _chained_steps(folder: str) -> tuple[Step, ...]:

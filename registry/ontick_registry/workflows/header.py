@@ -1,14 +1,18 @@
-"""A workflow's header: the front matter of its manifest."""
+"""A workflow's header: the front matter of its manifest, or the top of its pipeline."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 from msgspec.structs import replace
 
 from ontick_registry import values
 from ontick_registry.cadence.timing import cron_timing
+from ontick_registry.durations import parse_duration
 from ontick_registry.errors import Invalid, quoted
 from ontick_registry.workflows import yaml_text
+from ontick_registry.workflows.gates import Concurrency, Policy, Throttle
+from ontick_registry.workflows.input_schema import read_schema
 from ontick_registry.workflows.inputs import convert, require_distinct_variables
 from ontick_registry.workflows.model import Header, Parameter, ParameterType
 from ontick_registry.zones import parse_zone
@@ -26,18 +30,17 @@ def read_fields(document: object, readers: Readers) -> dict[str, Any]:
             if value is not None:
                 fields[name] = readers[name](value)
     except Invalid as error:
-        raise _located(error.at(field=name), document) from None
+        raise located(error.at(field=name), document) from None
     return fields
 
 
-def _located(error: Invalid, document: yaml_text.Mapping) -> Invalid:
-    lines = {values.field_name(key): line for key, line in document.lines.items()}
-    return error.at(line=lines.get(values.field_name(error.field or ""), document.line))
-
-
-def not_built(value: object) -> None:
-    if value not in ([], {}):
-        raise Invalid("this version of Ontick does not support the field", "Remove it")
+def located(error: Invalid, document: yaml_text.Mapping) -> Invalid:
+    line, inner = document.line, cast(object, document)
+    for part in (error.field or "").split(".", 1):
+        if isinstance(inner, yaml_text.Mapping):
+            key = next((key for key in inner if values.field_name(key) == values.field_name(part)), "")
+            line, inner = inner.lines.get(key, line), inner.get(key)
+    return error.at(line=line)
 
 
 _PARAMETER: Readers = {
@@ -63,7 +66,7 @@ def _parameter(document: object) -> Parameter:
             return parameter
         return replace(parameter, default=convert(parameter, parameter.default, base=None))
     except Invalid as error:
-        raise _located(error.at(field="default"), document) from None
+        raise located(error.at(field="default"), document) from None
 
 
 def _parameters(value: object) -> tuple[Parameter, ...]:
@@ -72,6 +75,44 @@ def _parameters(value: object) -> tuple[Parameter, ...]:
     parameters = tuple(map(_parameter, value))
     require_distinct_variables(parameter.name for parameter in parameters)
     return parameters
+
+
+def _policy(value: object) -> Policy:
+    return values.choice(value, Policy)
+
+
+def _concurrency(value: object) -> Concurrency:
+    readers: Readers = {
+        "group": _group,
+        "policy": _policy,
+        "max_queued": partial(values.whole_number, least=0, most=10_000),
+    }
+    fields = {"group": _group(value)} if isinstance(value, str) else read_fields(value, readers)
+    if "group" not in fields:
+        raise Invalid("it names no group", "Add `group: NAME`")
+    return Concurrency(**fields)
+
+
+def _group(value: object) -> str:
+    if "{{" in values.text(value):
+        raise Invalid("a group's name cannot hold an expression", "Write the name itself")
+    return values.text(value)
+
+
+def _throttle(value: object) -> Throttle:
+    readers: Readers = {
+        "limit": partial(values.whole_number, least=1, most=1000),
+        "period": parse_duration,
+        "group": _group,
+        "policy": _policy,
+    }
+    if isinstance(value, str) and "/" in value:
+        limit, _, period = (part.strip() for part in value.partition("/"))
+        return Throttle(readers["limit"](limit), parse_duration(period if period[:1].isdigit() else f"1{period}"))
+    fields = read_fields(value, readers)
+    if not {"limit", "period"} <= fields.keys() or fields.get("policy") is Policy.CANCEL_RUNNING:
+        raise Invalid("it needs a limit and a period, and its policy is queue or skip", "Write {limit: 5, period: 1m}")
+    return Throttle(**fields)
 
 
 _HEADER: Readers = {
@@ -83,18 +124,23 @@ _HEADER: Readers = {
     "tools_required": values.labels,
     "mcp_servers": values.labels,
     "secrets": values.secret_names,
-    **dict.fromkeys(("concurrency", "throttle"), not_built),
+    "requires": values.plain_names,
+    "concurrency": _concurrency,
+    "throttle": _throttle,
+    "input_schema": lambda value: read_schema(yaml_text.typed(value)),
 }
 
 
-def read_header(document: object) -> Header:
+def read_header(document: object, others: Readers) -> tuple[Header, dict[str, Any]]:
+    """The header, and the `others` that may stand beside its fields."""
     if document is None:
-        return Header()
-    header = Header(**{name: value for name, value in read_fields(document, _HEADER).items() if value is not None})
+        return Header(), {}
+    fields = read_fields(document, {**_HEADER, **others})
+    header = Header(**{name: value for name, value in fields.items() if name in _HEADER})
     assert isinstance(document, yaml_text.Mapping)
     if header.schedule:
         try:
             cron_timing(header.schedule, zone=header.schedule_tz, default_zone="UTC")
         except Invalid as error:
-            raise _located(error.at(field="schedule"), document) from None
-    return header
+            raise located(error.at(field="schedule"), document) from None
+    return header, {name: fields[name] for name in others if name in fields}

@@ -1,6 +1,5 @@
 """A run's input: checked against the workflow's parameters, and handed over as variables."""
 
-import json
 import math
 import os
 import re
@@ -9,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from ontick_registry import values
 from ontick_registry.errors import Invalid, quoted, suggest
+from ontick_registry.values import as_text
 from ontick_registry.workflows.model import Parameter, ParameterType
 
 
@@ -29,10 +29,6 @@ def require_distinct_variables(names: Iterable[str]) -> None:
 def input_variables(given: Mapping[str, object]) -> dict[str, str]:
     variables = {variable_name(name): as_text(value) for name, value in given.items()}
     return {**variables, "ONTICK_INPUT": as_text(given)}
-
-
-def as_text(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def read_input(value: object) -> dict[str, object]:

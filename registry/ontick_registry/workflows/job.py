@@ -1,20 +1,33 @@
 """A job: a body with everything that decides how it runs. Each run keeps a snapshot of its job."""
 
 import os
+from enum import StrEnum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ontick_registry.durations import SECOND
 from ontick_registry.errors import Invalid
 from ontick_registry.gitref import GitRef, parse_ref
+from ontick_registry.text import read_bytes
 from ontick_registry.workflows.folder import load_folder
+from ontick_registry.workflows.gates import Concurrency, Throttle
 from ontick_registry.workflows.model import Header, Workflow
 from ontick_registry.workflows.script import command_step, script_step
+
+
+class SourceKind(StrEnum):
+    YAML = "yaml"
+    SCRIPT = "script"
 
 
 class Job(Struct, frozen=True, omit_defaults=True, gc=False):
     source: str | None = None
     command: str | None = None
+    graph: str | None = None
+    node: str | None = None
+    config: dict[str, object] | None = None
+    kind: SourceKind | None = None
     commit: str | None = None
     secrets: tuple[str, ...] = ()
     input: dict[str, object] | None = None
@@ -23,32 +36,67 @@ class Job(Struct, frozen=True, omit_defaults=True, gc=False):
     timeout: int | None = None
     retries: int = 0
     retry_delay: int = 30 * SECOND
+    budget: int | None = None  # In billionths of a dollar.
+    requires: tuple[str, ...] = ()
+    concurrency: Concurrency | None = None
+    throttle: Throttle | None = None
 
     @property
     def body(self) -> str:
-        return self.source or self.command or ""
+        return self.source or self.command or (f"graph {self.graph}" if self.graph else f"node {self.node}")
 
     @property
     def remote(self) -> GitRef | None:
         return parse_ref(self.source) if self.source and not os.path.isabs(self.source) else None
 
 
+def with_gates(job: Job, header: Header) -> Job:
+    if not (header.concurrency or header.throttle or header.requires):
+        return job
+    requires = tuple(dict.fromkeys((*job.requires, *header.requires)))
+    return replace(job, concurrency=header.concurrency, throttle=header.throttle, requires=requires)
+
+
 def compile_job(job: Job) -> Workflow:
-    """For a local body. A remote one is compiled from its export."""
+    """For a local body. A remote one is compiled from its export, and a stored graph from the ledger's text."""
     if job.source:
-        return load_source(job.source)
+        return load_source(job.source, job.kind)
+    if job.node:
+        from ontick_registry.workflows.pipeline import single_node
+
+        return single_node(job.node, job.config or {})
     return Workflow(Header(), (command_step(job.body, job.env or {}),))
 
 
-def load_source(path: str) -> Workflow:
+def compile_graph(reference: str, text: str | None) -> Workflow:
+    if text is None:
+        raise Invalid(f"there is no stored graph {reference}", "Publish it with `ontick graph publish`", field="graph")
+    return _pipeline(text.encode(), f"graph {reference}", reference.partition("@")[0])
+
+
+def _pipeline(content: bytes, file: str, name: str) -> Workflow:
+    from ontick_registry.workflows.pipeline import parse_pipeline
+
     try:
-        if os.path.isdir(path):
-            return load_folder(path)
-        if os.path.basename(path).lower() == "manifest.md":
-            return load_folder(os.path.dirname(path))
-        if path.lower().endswith((".yaml", ".yml")):
-            raise Invalid("this version of Ontick does not run pipelines", "Use a script or a folder", file=path)
-        return Workflow(Header(id=os.path.basename(path)), (script_step(path),), files=(path,))
+        workflow = parse_pipeline(content)
+    except Invalid as error:
+        raise error.at(file=file) from None
+    return replace(workflow, header=replace(workflow.header, id=workflow.header.id or name), files=(file,))
+
+
+def load_source(path: str, kind: SourceKind | None = None) -> Workflow:
+    name = os.path.basename(path)
+    try:
+        if name.lower() == "manifest.md" or os.path.isdir(path):
+            if kind:
+                raise Invalid("this is a workflow folder", "Remove `as`, which is for a single file", file=path)
+            return load_folder(path if os.path.isdir(path) else os.path.dirname(path))
+        if kind is SourceKind.YAML or (kind is None and name.lower().endswith((".yaml", ".yml"))):
+            return _pipeline(read_bytes(path), path, name)
+        if name.lower().endswith(".json") and not read_bytes(path).startswith(b"#!"):
+            fix = "Store it with `ontick graph publish NAME FILE`, then use --graph NAME"
+            raise Invalid("a JSON graph is not a script", fix, file=path)
+        return Workflow(Header(id=name), (script_step(path, is_known=kind is SourceKind.SCRIPT),), files=(path,))
     except (FileNotFoundError, NotADirectoryError) as error:
         fix = (
             "Correct the path (in a schedule file, a relative one starts at your home), or use command for a shell line"

@@ -1,8 +1,11 @@
 """The one model that every body compiles to."""
 
 from enum import StrEnum
+from typing import Any
 
 from msgspec import Struct
+
+from ontick_registry.workflows.gates import Concurrency, Throttle
 
 
 class ParameterType(StrEnum):
@@ -38,14 +41,25 @@ class Header(Struct, frozen=True):
     tools_required: tuple[str, ...] = ()
     mcp_servers: tuple[str, ...] = ()
     secrets: tuple[str, ...] = ()
+    requires: tuple[str, ...] = ()
+    concurrency: Concurrency | None = None
+    throttle: Throttle | None = None
+    input_schema: dict[str, Any] | None = None
 
 
 class Step(Struct, frozen=True):
     id: str
-    argv: tuple[str, ...]
+    argv: tuple[str, ...]  # Empty for a node, which `config` describes, and whose text may hold expressions.
     needs: tuple[str, ...] = ()
     env: dict[str, str] = {}
     node: str = "shell"
+    config: dict[str, Any] = {}
+    condition: str | None = None
+    cwd: str | None = None
+    retries: int = 0
+    retry_delay: int = 1000
+    timeout: int | None = None
+    continue_on_failure: bool = False
 
 
 class Workflow(Struct, frozen=True):
@@ -53,6 +67,7 @@ class Workflow(Struct, frozen=True):
     steps: tuple[Step, ...]  # Each comes after the steps that it needs.
     folder: str | None = None  # Where it runs unless told otherwise; None is the user's home.
     files: tuple[str, ...] = ()  # A change to one of these paths may change the header.
+    is_pipeline: bool = False
 
     @property
     def capabilities(self) -> dict[str, list[str]]:

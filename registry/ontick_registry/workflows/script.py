@@ -35,9 +35,12 @@ def command_step(line: str, env: Mapping[str, str]) -> Step:
     return Step("command", (env.get("SHELL") or DEFAULT_SHELL, "-c", line))
 
 
-def script_step(path: str) -> Step:
+def script_step(path: str, *, is_known: bool = False) -> Step:
+    """With `is_known`, a text file that does not say how it runs is for the shell."""
     name, (head, mode) = os.path.basename(path), _peek(path)
     interpreter = _shebang(head) or _INTERPRETERS.get(os.path.splitext(name)[1].lower())
+    if is_known and not interpreter and b"\0" not in head:
+        interpreter = (DEFAULT_SHELL,)
     if not interpreter:
         if mode & 0o111 and b"\0" in head:
             return Step(name, (path,))

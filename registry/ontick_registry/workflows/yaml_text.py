@@ -1,7 +1,10 @@
 """YAML in which every scalar stays the text its author typed: `no`, `1.10`, `03:00` and dates are not guessed at."""
 
+import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
 
 import yaml
 
@@ -12,6 +15,27 @@ MAX_VALUES = 200_000
 
 # YAML reserves a leading * or @, which is how cron expressions often start.
 _BARE_CRON = re.compile(r"^(schedule[ \t]*:[ \t]+)([*@][^\n'#]*(?:(?<! )#[^\n'#]*)*)", re.MULTILINE | re.IGNORECASE)
+
+
+class Unquoted(str):
+    """A scalar written without quotes."""
+
+
+def typed(value: object, *, as_text: bool = False) -> Any:
+    """As plain data. What is unquoted becomes a number or truth value only if it would be written the same way back."""
+    if isinstance(value, dict):
+        return {str(key): typed(item, as_text=as_text) for key, item in value.items()}
+    if isinstance(value, list):
+        return [typed(item, as_text=as_text) for item in value]
+    if (
+        isinstance(value, Unquoted)
+        and not as_text
+        and re.fullmatch(r"true|false|True|False|-?[0-9][0-9.]{0,20}", value)
+    ):
+        with suppress(ValueError):
+            if json.dumps(parsed := json.loads(value.lower())) == value.lower():
+                return parsed
+    return str(value) if isinstance(value, Unquoted) else value
 
 
 class Mapping(dict[str, object]):
@@ -59,6 +83,7 @@ class _Builder:
     def _value(self, event: yaml.Event, depth: int) -> object:
         size_before = self._size
         value, size = self._aliased(event) if isinstance(event, yaml.AliasEvent) else (None, 1)
+        size += len(event.value) // 100 if isinstance(event, yaml.ScalarEvent) else 0
         self._size += size
         if depth > MAX_DEPTH or self._size > MAX_VALUES:
             problem = f"the YAML nests over {MAX_DEPTH} deep or expands to over {MAX_VALUES:,} values"
@@ -67,6 +92,7 @@ class _Builder:
             return value
         if isinstance(event, yaml.ScalarEvent):
             value = None if not event.style and event.value.lower() in ("", "~", "null") else event.value
+            value = Unquoted(value) if value is not None and not event.style else value
         elif isinstance(event, yaml.SequenceStartEvent):
             value = [self._value(item, depth + 1) for item in self._until_end()]
         else:

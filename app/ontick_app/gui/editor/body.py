@@ -10,14 +10,14 @@ from ontick_app.gui.backend import Backend, Latest
 from ontick_app.gui.theme import Tone
 from ontick_app.gui.widgets.basics import STRETCH, Label, button, code_view, column, line_edit, row
 from ontick_app.gui.widgets.form import Form
-from ontick_app.gui.widgets.review import TrustDialog
+from ontick_app.gui.widgets.review import TrustDialog, add_fact
 from ontick_driver.usecases import trust
 from ontick_driver.usecases.trust import Offer
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry import values
 from ontick_registry.errors import Invalid, OntickError
 from ontick_registry.gitref import is_remote, short
-from ontick_registry.workflows.job import Job
+from ontick_registry.workflows.job import Job, SourceKind
 from ontick_registry.workflows.model import Header
 
 _TYPING_MS, _TYPING_A_REF_MS = 250, 900
@@ -32,6 +32,8 @@ class BodyForm(Form):
         self.header = Header()
         self._offer: Offer | None = None
         self._pinned: tuple[str, str | None] = ("", None)
+        self._fixed: dict[str, object] = {}  # A body that only the file can change.
+        self._kind_of_source: object = None
         self._inspected: str | None = None
         self._when_ready: Callable[[], None] | None = None
 
@@ -71,28 +73,41 @@ class BodyForm(Form):
     @property
     def source(self) -> str:
         """A relative path starts at the home, as in a schedule file."""
-        text = "" if self._as_command.isChecked() else self._source.text().strip()
+        text = "" if self._fixed or self._as_command.isChecked() else self._source.text().strip()
         return values.path(text) if text and not is_remote(text) else text
 
     def load(self, fields: Mapping[str, object]) -> None:
+        self._kind_of_source = fields.get("as")
+        self._fixed = {name: fields[name] for name in ("graph", "node", "config") if name in fields}
+        if self._fixed:
+            self._typing.stop()
+            self.clear()
+            what = f"The stored graph {fields['graph']}" if "graph" in fields else f"One {fields['node']} node"
+            add_fact(self, "Run", f"{what}. To change that, open the file.")
+            return
         self._command.setPlainText(str(fields.get("command") or ""))
         if source := str(fields.get("source") or "").strip():
             self._pinned = source, str(fields["resolved_sha"]).strip().lower() if fields.get("resolved_sha") else None
             self.set_source(source)
 
     def set_source(self, source: str) -> None:
+        if self._fixed:
+            return
         (self._as_ref if is_remote(source) else self._as_file).setChecked(True)
         self._source.setText(source)
         self._inspect()
 
     def fields(self) -> dict[str, object]:
+        if self._fixed:
+            return dict(self._fixed)
         if self._as_command.isChecked():
             return {"command": self._command.toPlainText().strip() or None}
         pin = self._offer.commit.sha if self._offer else self._pin
-        return {"source": self.source or None, **({"resolved_sha": pin} if pin else {})}
+        return {"source": self.source or None, "as": self._kind, **({"resolved_sha": pin} if pin else {})}
 
     def focus(self) -> None:
-        (self._command if self._as_command.isChecked() else self._source).setFocus()
+        if not self._fixed:
+            (self._command if self._as_command.isChecked() else self._source).setFocus()
 
     def when_ready(self, go_on: Callable[[], None]) -> None:
         """Once the source has been read and, if it is remote, trusted."""
@@ -106,6 +121,11 @@ class BodyForm(Form):
             TrustDialog(self.window(), offer, lambda: self._trust(offer, go_on)).open()
         else:
             go_on()
+
+    @property
+    def _kind(self) -> SourceKind | None:
+        is_same = self._pinned[0] and self.source in (self._pinned[0], values.path(self._pinned[0]))
+        return values.choice(self._kind_of_source, SourceKind) if is_same and self._kind_of_source else None
 
     @property
     def _pin(self) -> str | None:
@@ -148,7 +168,7 @@ class BodyForm(Form):
 
     def _inspect(self) -> None:
         self._typing.stop()
-        source, pin = self.source, self._pin
+        source, pin, kind = self.source, self._pin, self._kind
         if not source:
             self._show(source, Header())
             return
@@ -156,7 +176,7 @@ class BodyForm(Form):
         def look(space: Workspace) -> Offer | Header:
             if is_remote(source):
                 return trust.offer_for(space, source, commit=pin, with_diff=True)
-            return space.header_of(Job(source=source)) or Header()
+            return space.header_of(Job(source=source, kind=kind)) or Header()
 
         self._about.say("Fetching…" if is_remote(source) else "")
         self._inspector.ask(look, lambda found: self._show(source, found), self._refuse)

@@ -36,7 +36,6 @@ class CadenceForm(Form):
     def __init__(self) -> None:
         super().__init__()
         self._picked = self._sleep_chosen = False
-        self._offset = ""  # Of a loaded `at`, which the picker cannot show.
         self._kind = choices("Repeat", _KINDS)
         self._count = QSpinBox()
         self._count.setRange(1, 2**31 - 1)
@@ -137,7 +136,7 @@ class CadenceForm(Form):
             self._after_sleep.setChecked(wise)
 
     def load(self, fields: Mapping[str, object]) -> None:
-        """`fields` are those of a valid schedule."""
+        """`fields` are a draft's, so each can be read, and `at` is a wall time."""
         self._picked, self._sleep_chosen = any(fields.get(name) for name in CADENCES), True
         self._zone.setEditText(str(fields.get("schedule_tz") or ""))
         self._after_sleep.setChecked(fields.get("missed") == Missed.CATCH_UP_ONCE)
@@ -149,7 +148,6 @@ class CadenceForm(Form):
             choose(self._kind, _EVERY)
         elif fields.get("at"):
             written = parse_written_time(fields["at"])
-            self._offset = f"{written:%z}"
             self._once.setDisplayFormat(_WRITTEN_TIME if written.second else "yyyy-MM-dd HH:mm")
             self._once.setDateTime(QDateTime.fromString(f"{written:%Y-%m-%dT%H:%M:%S}Z", Qt.DateFormat.ISODate))
             choose(self._kind, _ONCE)
@@ -172,7 +170,7 @@ class CadenceForm(Form):
             return {"schedule": Plain(Rhythm(kind), time.hour(), time.minute(), weekdays, self._day.currentData()).cron}
         by_kind: dict[str, dict[str, object]] = {
             _EVERY: {"every": f"{self._count.value()}{self._unit.currentData()}"},
-            _ONCE: {"at": self._once.dateTime().toString(_WRITTEN_TIME) + self._offset},
+            _ONCE: {"at": self._once.dateTime().toString(_WRITTEN_TIME)},
             _CRON: {"schedule": self._cron.text()},
             _MANUAL: {"manual": True},
         }

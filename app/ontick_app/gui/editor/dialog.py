@@ -17,6 +17,7 @@ from ontick_app.gui.theme import Tone
 from ontick_app.gui.widgets.basics import (
     STRETCH,
     Label,
+    WheelGuard,
     ask,
     boxed,
     button,
@@ -48,6 +49,7 @@ class Editor(QDialog):
         self.setWindowTitle(f"{'Edit schedule' if draft.id else 'New schedule'} – Ontick")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setAcceptDrops(True)
+        self._wheel = WheelGuard(self)
         self.body, self._naming, self._name = BodyForm(backend), Form(), line_edit("Name", "Optional")
         self._naming.add("Name", self._name, "name")
         self._cadence, self._parameters, self._secrets, self._policies = (
@@ -75,12 +77,13 @@ class Editor(QDialog):
         self.body.header = draft.header
         self.body.load(draft.fields)
         self._fit_header()
-        self._as_opened = self._fields()
+        self._as_opened = self._fields() | {"secrets": list(self._policies.secrets)}
         self.body.header_changed.connect(self._fit_header)
         self._policies.secrets_changed.connect(self._ask_for_secrets)
         self._cadence.changed.connect(self._preview_cadence)
         self._preview_cadence()
         self.body.focus()
+        self._problem.say(draft.problem)
 
     def _lay_out(self) -> None:
         self._scroller = QScrollArea()
@@ -124,6 +127,7 @@ class Editor(QDialog):
             list(dict.fromkeys((*self.body.header.secrets, *self._policies.secrets))), self._draft.stored_secrets
         )
         order_tabs(self)
+        self._wheel.guard(self)
 
     def _preview_cadence(self) -> None:
         self._cadence.clear_errors()
@@ -206,6 +210,10 @@ class Editor(QDialog):
         )
 
     def _stored(self, written: declare.Written) -> None:
+        if not written.changed and self._draft.id is None:
+            self._save.setEnabled(True)
+            self._problem.say("There already is a schedule just like this one. Give this one another name, or cancel.")
+            return
         self.saved.emit(written.id)
         self.accept()
 

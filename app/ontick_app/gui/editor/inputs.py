@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QCheckBox, QFileDialog, QLineEdit
 from ontick_app.gui.widgets.basics import button, choices, choose, line_edit, row
 from ontick_app.gui.widgets.form import Form
 from ontick_registry import values
-from ontick_registry.workflows.inputs import as_text
+from ontick_registry.values import as_text
 from ontick_registry.workflows.model import Parameter, ParameterType
 
 
@@ -19,10 +19,11 @@ class ParameterForm(Form):
         self.hide()
 
     def load(self, given: Mapping[str, object]) -> None:
-        self._given = dict(given)
+        self._given, self._readers = dict(given), {}
 
     def ask_for(self, parameters: Sequence[Parameter]) -> None:
-        self._given, self._readers = self._given | self.input(), {}
+        """Values carry over to parameters of the same name, and to nothing else."""
+        self._given, self._readers = (self.input() if parameters or not self._readers else {}), {}
         self.clear()
         for parameter in parameters:
             self._readers[parameter.name] = self._add(parameter, self._given.get(parameter.name))
@@ -43,7 +44,11 @@ class ParameterForm(Form):
             box.setAccessibleName(name)
             box.setChecked(bool(default) if given is None else values.boolean(given))
             self.add(title, box, field, hint=parameter.description)
-            return lambda: None if given is None and box.isChecked() == default else box.isChecked()
+            return lambda: (
+                None
+                if given is None and box.isChecked() == bool(default) and not (parameter.required and default is None)
+                else box.isChecked()
+            )
         if parameter.type is ParameterType.ENUM:
             picker = choices(
                 name, [("" if default is None else f"{default} (default)", ""), *((it, it) for it in parameter.values)]

@@ -8,7 +8,7 @@ from ontick_app.gui.widgets.basics import choices, choose, code_view, line_edit
 from ontick_app.gui.widgets.form import Form
 from ontick_registry import values
 from ontick_registry.errors import Invalid, quoted
-from ontick_registry.workflows.inputs import as_text
+from ontick_registry.values import as_text
 
 # The first of each is the default, which is not written.
 _CHOICES = {
@@ -26,7 +26,10 @@ _CHOICES = {
         "After a skip",
         [("Keep to the same times", "next_slot"), ("Restart the interval when it ends", "on_completion")],
     ),
-    "dst_gap": ("If clocks jump", [("Run when they have", "shift"), ("Skip that time", "skip")]),
+    "dst_gap": (
+        "Daylight saving",
+        [("Run a skipped time just after the change", "shift"), ("Leave a skipped time out", "skip")],
+    ),
     "on_move": (
         "If upstream moves",
         [("Pause until I review it", "pause"), ("Keep running the approved commit", "keep-running")],
@@ -38,6 +41,8 @@ _TEXTS = {
     "retry_delay": ("First retry after", "30s"),
     "jitter": ("Delay by up to", "None. For example 10m"),
     "max_runs": ("Stop after", "Any number of runs"),
+    "max_cost_usd": ("Budget a run, in $", "None"),
+    "requires": ("Driver must have", "Capabilities, separated by commas"),
     "cwd": ("Working folder", "The workflow's own, or your home"),
     "tags": ("Tags", "Separated by commas"),
     "secrets": ("Secrets", "Names, separated by commas"),
@@ -90,7 +95,7 @@ class PolicyForm(Form):
         fields: dict[str, object] = {
             name: value for name, value in (picked | typed).items() if name not in self._unused
         }
-        fields |= {name: list(values.labels(typed[name])) for name in ("tags", "secrets") if name in typed}
+        fields |= {name: list(values.labels(typed[name])) for name in ("tags", "secrets", "requires") if name in typed}
         if "cwd" in typed:
             fields["cwd"] = values.path(typed["cwd"])
         return fields | {"env": self._variables() or None}

@@ -1,5 +1,7 @@
 """What needs a person."""
 
+from PySide6.QtGui import QHideEvent
+
 from ontick_app.gui.backend import Latest
 from ontick_app.gui.pages.inbox_detail import ItemDetail
 from ontick_app.gui.pages.page import Page, Shell, split
@@ -25,7 +27,6 @@ class InboxPage(Page):
         self.detail = ItemDetail(shell)
         self.setLayout(column(split(self.table, self.detail, (150, 520)), margin=16))
         self.table.chosen.connect(self._show_chosen)
-        self.detail.answered.connect(lambda: setattr(self, "_may_pick", True))
 
     def refresh(self) -> None:
         self._looks.ask(lambda space: list_items(space, with_capabilities=False, catch_up=False), self._present)
@@ -39,16 +40,19 @@ class InboxPage(Page):
         self.detail.show_item(self.table.selected)
 
     def _present(self, items: list[ItemView]) -> None:
-        before = self.table.selected
+        before, was_answered = self.table.selected, self.detail.is_answering
         self.table.present(items)
         item = self.table.selected
-        if before and item is None and before.new_sha and not self._may_pick:
-            # No other commit may slide in under a pointer that is on its way to Approve.
-            self.detail.say("That item has closed, or upstream has moved again. Select an item to review it.")
-        elif wanted := next((it for it in items if self._wanted in (it.id, it.schedule_id)), None):
+        # Unless it was asked for, no item slides in under a pointer that is on its way to a button.
+        if wanted := next((it for it in items if self._wanted in (it.id, it.schedule_id)), None):
             self.table.select(wanted.id)
         elif items and item is None and self._may_pick:
             self.table.selectRow(0)
+        elif before and item is None and before.new_sha and not was_answered:
+            self.detail.say("That item has closed, or upstream has moved again. Select an item to review it.")
         elif item and item != before:
             self._show_chosen()
-        self._wanted, self._may_pick = None, not items or (self._may_pick and self.detail.is_answering)
+        self._wanted, self._may_pick = None, self._may_pick and not items
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._may_pick = True

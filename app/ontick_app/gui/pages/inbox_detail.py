@@ -1,6 +1,5 @@
 """One inbox item, and the answers to it."""
 
-from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from ontick_app.gui.backend import Latest
@@ -20,8 +19,6 @@ from ontick_registry.gitref import short
 
 
 class ItemDetail(QWidget):
-    answered = Signal()
-
     def __init__(self, shell: Shell) -> None:
         super().__init__()
         self._shell, self._backend, self._looks = shell, shell.backend, Latest(shell.backend, self, slow=True)
@@ -88,6 +85,7 @@ class ItemDetail(QWidget):
         self.problem.say(item.problem if item else None)
         self._run_log.follow(item.run_id if item else None)
         self._facts.clear()
+        self._parameters.load({})
         self._parameters.ask_for(review.parameters_wanted if review else ())
         if item and review:
             added = item.capabilities_added if item.old_sha else {}
@@ -111,6 +109,7 @@ class ItemDetail(QWidget):
         }
         for control, visible in shown.items():
             control.setVisible(visible)
+        self._answers.setEnabled(True)
         self._approve.setEnabled(bool(item and review and not item.problem))
 
     def _accept(self) -> None:
@@ -141,10 +140,11 @@ class ItemDetail(QWidget):
 
     def _begin_answer(self) -> None:
         self.is_answering = True
+        self._answers.setEnabled(False)
         self._parameters.clear_errors()
-        self.answered.emit()
 
     def _complain(self, error: OntickError) -> None:
         self.is_answering = False
+        self._answers.setEnabled(True)
         if not self._parameters.show_error(error):
             self.problem.say(str(error))

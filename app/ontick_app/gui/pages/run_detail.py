@@ -8,8 +8,10 @@ from ontick_app.gui.theme import Tone
 from ontick_app.gui.widgets.basics import Label, button, column, row
 from ontick_app.gui.widgets.log_view import LogView
 from ontick_app.gui.widgets.table import Column, Table
-from ontick_app.phrases import sentence, short_time, took
-from ontick_driver.usecases.runs import cancel_run, get_run, run_again, run_view
+from ontick_app.phrases import sentence, short_time, spend, step_result, took
+from ontick_driver.records import Status
+from ontick_driver.usecases.runs import cancel_run, get_run, run_view
+from ontick_driver.usecases.starting import retry_run, run_again
 from ontick_driver.usecases.views import RunView, StepView
 from ontick_registry.gitref import short
 
@@ -29,13 +31,27 @@ class RunDetail(QWidget):
             name="Show its schedule",
         )
         columns: list[Column[StepView]] = [
-            Column("Step", lambda step: step.id + (f" (try {step.attempt})" if step.attempt > 1 else "")),
+            Column("Step", lambda step: step.id + (f" (attempt {step.attempt})" if step.attempt > 1 else "")),
             Column("Status", lambda step: step.status, 14, is_status=True),
             Column("Took", lambda step: took(step, self._backend.clock()), 6),
+            Column("Result", step_result, tone=lambda _: Tone.MUTED),
         ]
         self.steps, self.log = Table("Steps", columns, lambda step: (step.attempt, step.id)), LogView(self._backend)
-        panes = split(self.steps, self.log, (350, 510), across=True)
-        heading = row(self._title, self._cancel, self._again, self._output, self._schedule, grow=self._title)
+        self._retry = button("Retry", self._go_on, name="Retry from the failed step")
+        self._whole_log = button("Whole log", self.steps.clearSelection)
+        self._whole_log.hide()
+        self.steps.chosen.connect(self._follow_log)
+        panes = split(self.steps, self.log, (470, 420), across=True)
+        heading = row(
+            self._title,
+            self._whole_log,
+            self._cancel,
+            self._retry,
+            self._again,
+            self._output,
+            self._schedule,
+            grow=self._title,
+        )
         self.setLayout(column(heading, self._facts, self._reason, panes, grow=panes))
         self._present(None)
 
@@ -43,6 +59,7 @@ class RunDetail(QWidget):
         if run_id != self.run_id:
             self.run_id, self.view = run_id, None
             self._looks.forget()
+            self.steps.clearSelection()
             self.log.follow(run_id)
             self.refresh()
 
@@ -65,6 +82,7 @@ class RunDetail(QWidget):
         self.steps.present(view.steps if view else [])
         self._cancel.setEnabled(bool(view and view.finished_at is None))
         self._again.setEnabled(bool(view and view.finished_at is not None))
+        self._retry.setVisible(bool(view and view.finished_at is not None and view.status is not Status.SUCCEEDED))
         self._output.setEnabled(bool(view and view.output_dir))
         self._schedule.setEnabled(bool(view and view.schedule_id))
 
@@ -72,9 +90,19 @@ class RunDetail(QWidget):
         facts = (
             f"Run {view.id}",
             view.scheduled_for and f"slot {short_time(view.scheduled_for, self._backend.clock())}",
+            view.cost_usd and f"cost {spend(view.cost_usd)}",
             view.resolved_sha and f"commit {short(view.resolved_sha)}",
         )
         return "  ·  ".join(str(fact) for fact in facts if fact)
+
+    def _follow_log(self) -> None:
+        step = self.steps.selected
+        self._whole_log.setVisible(step is not None)
+        self.log.follow(self.run_id, step.id if step and not step.id.startswith("↳") else None)
+
+    def _go_on(self) -> None:
+        if view := self.view:
+            self._backend.write(self, lambda space: retry_run(space, view.id), lambda _: self._follow_log())
 
     def _stop(self) -> None:
         if view := self.view:

@@ -13,7 +13,12 @@ from ontick_driver.records import Status, Trigger
 from ontick_driver.usecases.runs import search_runs
 from ontick_driver.usecases.views import RunView
 
-_TRIGGERS = {Trigger.SCHEDULE: "On schedule", Trigger.MANUAL: "By hand", Trigger.API: "By API"}
+_TRIGGERS = {
+    Trigger.SCHEDULE: "On schedule",
+    Trigger.MANUAL: "By hand",
+    Trigger.API: "By API",
+    Trigger.HANDLER: "As a handler",
+}
 _FAILURES = " ".join(status for status in Status if status.is_failure)
 
 
@@ -23,7 +28,12 @@ class RunsPage(Page):
         clock = self.backend.clock
         self._search = line_edit("Filter runs", "Filter by schedule, workflow or tag")
         self._status = choices(
-            "Status", [("Any status", ""), ("Any failure", _FAILURES), *((title_of(it), it.value) for it in Status)]
+            "Status",
+            [
+                ("Any status", ""),
+                ("Any failure", _FAILURES),
+                *((title_of(it), it.value) for it in Status if it is not Status.SKIPPED),
+            ],
         )
         self._trigger = choices("Trigger", [("Any trigger", ""), *((text, it.value) for it, text in _TRIGGERS.items())])
         columns: list[Column[RunView]] = [
@@ -59,17 +69,21 @@ class RunsPage(Page):
 
     def select(self, run_id: str) -> None:
         """The run is shown below even if it is too old for the rows that are loaded."""
+        self._follows_filter = False
         self.table.clearSelection()
         self.detail.show_run(run_id)
         self._keep_a_selection()
 
     def _keep_a_selection(self) -> None:
         if self.table.selected is None and self.table.rows:
-            self.table.select(self.detail.run_id or self.table.rows[0].id)
+            is_listed = self.table.select(self.detail.run_id)
+            if not is_listed and self._follows_filter:
+                self.table.selectRow(0)
 
     def _filter(self) -> None:
         text, statuses = self._search.text(), [Status(it) for it in self._status.currentData().split()]
         trigger = Trigger(self._trigger.currentData()) if self._trigger.currentData() else None
+        self._follows_filter = True
         self._pager.show(
             lambda space, before: search_runs(
                 space, text, statuses=statuses, trigger=trigger, limit=PAGE, before_seq=before

@@ -11,7 +11,7 @@ from ontick_app.gui.theme import Tone
 from ontick_app.gui.widgets.basics import Label, button, column, row
 from ontick_app.gui.widgets.pager import PAGE, Pager
 from ontick_app.gui.widgets.table import Column, Table
-from ontick_app.phrases import abbreviated, outcome_word, sentence, short_time, standing
+from ontick_app.phrases import abbreviated, outcome_word, sentence, short_time, spend, standing
 from ontick_driver.usecases import declare
 from ontick_driver.usecases.removal import Removed, remove, restore
 from ontick_driver.usecases.schedules import schedule_history, show_schedule
@@ -95,9 +95,14 @@ class ScheduleDetail(QWidget):
     def _present(self, view: ScheduleView | None) -> None:
         self.view, status = view, view and view.status
         self._title.say(view.label[:80] if view else " ")
-        self._body.say(abbreviated(view.body or view.file).partition("\n")[0][:200] if view else None)
+        self._body.say(
+            abbreviated(view.body or view.file).partition("\n")[0][:200]
+            + (f"  ·  spent {spend(view.cost_usd)}" if view.cost_usd else "")
+            if view
+            else None
+        )
         noted = view is not None and (
-            status not in (ScheduleStatus.ACTIVE, ScheduleStatus.FINISHED) or bool(view.overdue)
+            status not in (ScheduleStatus.ACTIVE, ScheduleStatus.FINISHED) or bool(view.overdue or view.warning)
         )
         note = (
             sentence(standing(view, self._backend.clock())) if view and noted else view.upstream_error if view else None
@@ -112,7 +117,7 @@ class ScheduleDetail(QWidget):
         self._run.setEnabled(valid and status is not ScheduleStatus.CONSENT_REQUIRED)
         for control, enabled in (
             (self._pause, valid),
-            (self._edit, valid),
+            (self._edit, mine),
             (self._copy, valid),
             (self._delete, mine),
             (self._open, view is not None),

@@ -23,6 +23,8 @@ from ontick_registry.instants import NEVER
 
 
 def _status(row: Row) -> str:
+    if row.is_held:
+        return "held"
     return "failing" if row.failing and row.status is ScheduleStatus.ACTIVE else row.status
 
 
@@ -43,6 +45,7 @@ class SchedulesPage(Page):
         super().__init__(shell)
         self.feed = ScheduleFeed(self.backend, self)
         self._wanted: str | None = None
+        self._may_pick = True
         self._search, self._count = (
             line_edit("Search schedules", "Search by name, command or tag"),
             Label(tone=Tone.MUTED, wrap=False),
@@ -86,7 +89,10 @@ class SchedulesPage(Page):
             lambda: self.detail.show_schedule(self.table.selected.id if self.table.selected else None)
         )
         self.table.activated.connect(self.detail.edit)
-        QShortcut(QKeySequence.StandardKey.Delete, self.table, self.detail.delete, Qt.ShortcutContext.WidgetShortcut)
+        key = QShortcut(
+            QKeySequence.StandardKey.Delete, self.table, self.detail.delete, Qt.ShortcutContext.WidgetShortcut
+        )
+        key.setAutoRepeat(False)
 
     def refresh(self) -> None:
         self.feed.refresh()
@@ -112,12 +118,15 @@ class SchedulesPage(Page):
         everything, words = self.feed.rows, self._search.text().casefold().split()
         rows = [it for it in everything if all(word in it.words for word in words)] if words else everything
         descending = self.table.horizontalHeader().sortIndicatorOrder() is Qt.SortOrder.DescendingOrder
+        before = self.table.selected
         self.table.present(sorted(rows, key=_ORDERS[self._order.currentData()], reverse=descending))
+        if before and self.table.selected is None and all(it.id != before.id for it in everything):
+            self._may_pick = False  # Or a second click on Delete would take the next one too.
         self._count.say(f"{len(rows):,} of {len(everything):,}" if words else "")
         self._stack.setCurrentWidget(self._listing if everything else self._welcome)
         if self._wanted and self.table.select(self._wanted):
             self._wanted = None
-        elif self.table.selected is None and rows and self.feed.is_complete:
+        elif self.table.selected is None and rows and self.feed.is_complete and self._may_pick:
             self.table.selectRow(0)
         self._fetch_recent()
 

@@ -1,5 +1,6 @@
 """Settings, secrets and approved commits."""
 
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QTabWidget, QWidget
 
 from ontick_app.gui import login
@@ -40,6 +41,9 @@ class SettingsPage(Page):
         )
         for part, title in zip(self._parts, ("General", "Secrets", "Approved commits"), strict=True):
             self.tabs.addTab(part, title)
+        files = QTimer(self)  # The settings and the login entry are files, which leave no trace in the ledger.
+        files.timeout.connect(lambda: self.general.refresh() if self.general.isVisible() else None)
+        files.start(800)
         self.tabs.currentChanged.connect(self.refresh)
         self.setLayout(column(self.tabs, margin=16))
 

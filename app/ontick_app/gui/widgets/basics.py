@@ -4,10 +4,11 @@ import html
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import pairwise
 
-from PySide6.QtCore import Qt, QUrl
+from PySide6.QtCore import QEvent, QObject, Qt, QUrl
 from PySide6.QtGui import QDesktopServices, QDropEvent, QFontDatabase
 from PySide6.QtWidgets import (
     QAbstractButton,
+    QAbstractSpinBox,
     QBoxLayout,
     QComboBox,
     QHBoxLayout,
@@ -191,3 +192,18 @@ def _focusable(part: QWidget | QLayout | None) -> Iterator[QWidget]:
         yield part
     elif part:
         yield from _focusable(part.layout())
+
+
+class WheelGuard(QObject):
+    """In a form that scrolls, the wheel scrolls the form. It does not change whatever passes under the pointer."""
+
+    def guard(self, root: QWidget) -> None:
+        controls: list[QWidget] = [*root.findChildren(QComboBox), *root.findChildren(QAbstractSpinBox)]
+        for control in controls:
+            control.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+            control.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() is QEvent.Type.Wheel:
+            event.ignore()
+        return event.type() is QEvent.Type.Wheel

@@ -12,21 +12,22 @@ from ontick_app.gui.theme import Tone
 from ontick_app.gui.widgets.basics import Label, button, code_view, column, line_edit, row
 from ontick_app.phrases import log_text
 from ontick_driver.runner.logs import RunLog
-from ontick_driver.usecases.runs import get_run
+from ontick_driver.usecases.runs import get_run, log_of
 from ontick_driver.usecases.workspace import Workspace
 
 _LONG_LINE = re.compile(r"[^\n]{2000}")  # Qt lays a line out in time that grows faster than its length.
 
 
 class _Follower:
-    def __init__(self, run_id: str) -> None:
+    def __init__(self, run_id: str, step_id: str | None = None) -> None:
+        self._step_id = step_id
         self._run_id, self._decoder = run_id, getincrementaldecoder("utf-8")("replace")
         self._log: RunLog | None = None
 
     def read(self, space: Workspace) -> tuple[str, bool]:
         """One more piece, and whether that was all."""
         run = get_run(space, self._run_id)
-        self._log = self._log or RunLog(space.home, run.id)
+        self._log = self._log or log_of(space, run, self._step_id)
         piece = next(self._log.read(run.attempt), b"")
         return _LONG_LINE.sub(
             "\\g<0>\n", log_text(self._decoder.decode(piece))
@@ -55,13 +56,13 @@ class LogView(QWidget):
             column(*([row(self._search, self._verdict, *finders, grow=self._search)] if searchable else []), self.text)
         )
 
-    def follow(self, run_id: str | None) -> None:
+    def follow(self, run_id: str | None, step_id: str | None = None) -> None:
         self._reader.forget()
         self._timer.stop()
         self.text.clear()
         self.text.setPlaceholderText("")
         if run_id:
-            self._follower = _Follower(run_id)
+            self._follower = _Follower(run_id, step_id)
             self._read()
 
     def _read(self) -> None:

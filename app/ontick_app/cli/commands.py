@@ -1,0 +1,57 @@
+"""The commands. Only the one that is called is imported."""
+
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from ontick_app.cli.desktop import open_app
+from ontick_app.cli.usage import UsageError
+
+_COMMANDS = {
+    "work": ("work:work", "Run a driver, which fires schedules until it is stopped."),
+    "schedule": ("schedule:app", "Create, list, change and run schedules."),
+    "runs": ("runs:app", "List, inspect and cancel runs."),
+    "run": ("runs:run", "Run a workflow once, now, and wait for it."),
+    "inbox": ("inbox:app", "Review and answer what needs your attention."),
+    "trust": ("trust:app", "List and revoke approved commits."),
+    "secret": ("secret:app", "Keep secrets for runs."),
+    "graph": ("graph:app", "Publish and list stored graphs."),
+    "handler": ("handler:app", "Run a workflow on a tick, or when a run ends."),
+    "step": ("durable:step", "In a script: run a command once, and replay its result afterwards."),
+    "sleep": ("durable:sleep", "In a script: suspend the run, leaving no process."),
+    "cost": ("durable:cost", "In a script: report spend, in dollars."),
+    "next": ("inspect:next_slots", "Say what a cron expression or interval means, and list its slots."),
+    "check": ("inspect:check", "Validate schedule files, workflows and settings."),
+    "status": ("inspect:status", "Show the drivers online, what is next and what needs attention."),
+    "schema": ("inspect:schema", "Print the JSON Schema of a schedule file, for editors."),
+    "completion": ("completion:completion", "Print the completion script for a shell."),
+}
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return f"ontick {version('ontick')}"
+
+
+def build_app() -> App:
+    app = App(
+        name="ontick",
+        help="Run workflows on a schedule, with every slot accounted for. With no command, opens the app.",
+        version=_version,
+        help_format="plaintext",
+        default_parameter=Parameter(negative=(), show_default=False),
+        result_action="return_int_as_exit_code_else_zero",
+        suppress_keyboard_interrupt=False,
+    )
+    app.default(open_app)
+    for place, (name, (target, summary)) in enumerate(_COMMANDS.items()):
+        app.command(f"ontick_app.cli.{target}", name=name, help=summary, sort_key=place)
+    return app
+
+
+def dispatch(arguments: Sequence[str]) -> int:
+    try:
+        return int(build_app()(arguments, exit_on_error=False, print_error=False))
+    except CycloptsError as error:
+        raise UsageError(str(error)) from None

@@ -1,0 +1,63 @@
+"""`ontick handler ...`."""
+
+from typing import Annotated, Literal
+
+from cyclopts import App, Parameter
+
+from ontick_app.cli.field_flags import BodyFlags, given_fields
+from ontick_app.cli.options import Json, Shared, Source, Trust, workspace
+from ontick_app.cli.output import say, show_json, show_table
+from ontick_app.cli.remote import pin_source
+from ontick_driver.records import Event
+from ontick_driver.usecases import handlers
+
+app = App(name="handler", help="Run a workflow on a tick, or when a run ends.")
+
+
+@app.command(name="set")
+def set_one(
+    name: str,
+    source: Source = None,
+    /,
+    *,
+    on: Annotated[
+        Literal["schedule.tick", "run.failed", "run.succeeded"], Parameter(name=("--on", "--event"), help="When.")
+    ],
+    schedule: Annotated[str | None, Parameter(help="Only for this schedule.")] = None,
+    tag: Annotated[str | None, Parameter(help="Only for schedules or runs with this tag.")] = None,
+    flags: BodyFlags | None = None,
+    trust: Trust = None,
+    shared: Shared = None,
+    json: Json = False,
+) -> None:
+    """Make or replace a handler. A tick handler runs in place of the schedule's own body."""
+    space, fields = workspace(shared), given_fields(flags or BodyFlags(), source=source)
+    pin_source(space, fields, trust, required=True)
+    view = handlers.set_handler(space, name, Event(on), fields, schedule=schedule, tag=tag)
+    if json:
+        show_json(view)
+    say(f"Set the handler {view.name}.")
+
+
+@app.command(name="list", alias="ls")
+def list_all(*, shared: Shared = None, json: Json = False) -> None:
+    """List the handlers."""
+    views = handlers.list_handlers(workspace(shared))
+    if json:
+        show_json(views)
+    elif views:
+        show_table(
+            ("NAME", "ON", "SCHEDULE", "TAG", "RUNS"),
+            [(it.name, it.event, it.schedule_id, it.tag, it.body) for it in views],
+        )
+    else:
+        say("No handlers.")
+
+
+@app.command
+def rm(name: str, /, *, shared: Shared = None, json: Json = False) -> None:
+    """Remove a handler."""
+    view = handlers.remove_handler(workspace(shared), name)
+    if json:
+        show_json(view)
+    say(f"Removed the handler {view.name}.")

@@ -1,0 +1,94 @@
+"""Recording what a driver's attempts report."""
+
+from collections.abc import Callable, Iterable
+
+from ontick_driver import lifecycle
+from ontick_driver.ledger.ledger import Ledger
+from ontick_driver.queueing import announce
+from ontick_driver.records import Outcome, Reason, Run, Standing, Status, StepRecord
+from ontick_driver.rules.admit import retry_delay
+from ontick_driver.runner.reports import Ending, Report
+from ontick_registry.durations import format_duration
+from ontick_registry.instants import format_instant
+from ontick_registry.schedules.catalog import Catalog
+from ontick_registry.schedules.model import AfterSkip
+
+
+def record_reports(
+    ledger: Ledger, catalog: Catalog, reports: Iterable[Report], now: int, note: Callable[[str], None]
+) -> None:
+    steps: dict[str, dict[int, StepRecord]] = {}
+    endings: dict[str, Report] = {}
+    for report in reports:
+        of_run = steps.setdefault(report.run_id, {})
+        if report.step:
+            of_run[report.step.position] = report.step
+        if report.ending:
+            endings[report.run_id] = report
+    for run_id, records in steps.items():
+        run = ledger.runs.get(run_id)
+        if run is None or run.finished_at is not None:
+            continue
+        for record in records.values():
+            ledger.steps.save(record)
+            run.started_at = run.started_at or record.started_at
+        if (last := endings.get(run_id)) and last.ending:
+            _add_cost(ledger, run, last.cost)
+            _end_attempt(ledger, catalog, run, last.ending, last.at, now)
+            note(
+                f"{run.schedule_id or run.workflow}: run {run.id} {run.status}"
+                + (f": {run.reason}" if run.reason else "")
+            )
+        elif run.status is not Status.RUNNING:
+            ledger.runs.update(
+                run, status=Status.RUNNING, started_at=run.started_at, reason=run.reason if run.stop else None
+            )
+
+
+def _add_cost(ledger: Ledger, run: Run, total: int) -> None:
+    if total > run.cost:
+        if run.schedule_id and (cursor := ledger.cursors.get(run.schedule_id)):
+            ledger.cursors.update(cursor, cost=cursor.cost + total - run.cost)
+        ledger.runs.update(run, cost=total)
+
+
+def _end_attempt(ledger: Ledger, catalog: Catalog, run: Run, ending: Ending, at: int, now: int) -> None:
+    for step in ledger.steps.of(run.id) if run.stop is Status.INTERRUPTED else ():
+        if step.finished_at is None:
+            ledger.steps.update(step, status=ending.status, finished_at=at)
+    if ending.status is Status.SLEEPING:
+        if run.stop is not Status.CANCELLED:
+            _put_off(
+                ledger,
+                run,
+                at + ending.sleep,
+                status=Status.SLEEPING,
+                reason=f"sleeping until {format_instant(at + ending.sleep)}",
+            )
+            return
+        ending = Ending(Status.CANCELLED, run.reason)
+    if ending.status is Status.CANCELLED and run.started_at is None:
+        lifecycle.drop(ledger, run, Outcome.SKIPPED, Reason.CANCELLED, at, words=ending.reason)
+        return
+    may_retry = ending.status.is_failure and not (run.stop or ending.is_final) and not _was_removed(ledger, run)
+    if may_retry and (delay := retry_delay(run.snapshot, run.failures + 1, ending.status)) is not None:
+        reason = f"attempt {run.attempt} {ending.status} ({ending.reason}); retrying after {format_duration(delay)}"
+        afresh = {"failures": run.failures + 1, "resumes_from": run.attempt + 1, "exit_code": ending.exit_code}
+        _put_off(ledger, run, at + delay, status=Status.QUEUED, reason=reason, **afresh)
+        return
+    lifecycle.finish(ledger, run, ending.status, at, reason=ending.reason, exit_code=ending.exit_code)
+    announce(ledger, run, now)
+    schedule = catalog.own_schedule(run.schedule_id) if run.is_tick and run.schedule_id else None
+    if schedule and schedule.after_skip is AfterSkip.ON_COMPLETION:
+        lifecycle.restart_interval(ledger, schedule.id, now)
+
+
+def _was_removed(ledger: Ledger, run: Run) -> bool:
+    cursor = ledger.cursors.get(run.schedule_id) if run.schedule_id else None
+    return cursor is not None and cursor.standing is Standing.REMOVED
+
+
+def _put_off(ledger: Ledger, run: Run, until: int, **changes: object) -> None:
+    ledger.runs.update(
+        run, started_at=run.started_at, attempt=run.attempt + 1, worker=None, stop=None, not_before=until, **changes
+    )

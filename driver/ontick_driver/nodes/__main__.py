@@ -1,0 +1,42 @@
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from ontick_registry.errors import OntickError
+
+
+def main() -> int:
+    request: dict[str, Any] = json.loads(os.environ.pop("ONTICK_NODE"))
+    kind, config = request["kind"], request["config"]
+    outputs: dict[str, object] = {}
+    result = None
+    try:
+        if kind == "code":
+            from ontick_driver.nodes.code import run_code
+
+            result = run_code(config["code"], args=config.get("args", {}), steps=request["steps"])
+        elif kind == "http":
+            from ontick_driver.nodes.http import request_url
+
+            request_url(config, outputs)
+        elif kind == "notify":
+            from ontick_driver.nodes.notify import notify
+
+            notify(config["url"], title=config.get("title", ""), body=config["body"])
+        else:
+            from ontick_registry.workflows.nodes import action_of, read_config
+
+            result = action_of(kind)(**read_config(kind, config))
+        outputs |= result if isinstance(result, dict) else {} if result is None else {"value": result}
+    except OntickError as error:
+        print(error, file=sys.stderr)
+        outputs["error"] = str(error)
+        return 1
+    finally:
+        Path(os.environ["ONTICK_STEP_OUTPUT"]).write_text(json.dumps(outputs, default=str))
+    return 0
+
+
+sys.exit(main())

@@ -1,0 +1,59 @@
+import json
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import httpx
+
+from ontick_registry.durations import SECOND, parse_duration
+from ontick_registry.errors import OntickError
+from ontick_registry.values import as_text
+
+MAX_BODY_BYTES = 256 * 1024
+
+
+def request_url(config: Mapping[str, Any], outputs: dict[str, object]) -> None:
+    """`outputs` is filled in even when the status is not the one expected, for the step that handles that."""
+    method = (config.get("method") or ("POST" if "json" in config or "body" in config else "GET")).upper()
+    headers = {name: as_text(value) for name, value in config.get("headers", {}).items()}
+    outputs["status"] = 0
+    try:
+        url = (
+            httpx.URL(config["url"]).copy_merge_params(config["params"])
+            if config.get("params")
+            else httpx.URL(config["url"])
+        )
+        # A redirect is not followed with the user's own headers, which could carry a key to another host.
+        follow = not headers and not any(300 <= status < 400 for status in _expected(config))
+        options: dict[str, Any] = {"headers": headers, "json": config.get("json"), "content": config.get("body")}
+        with httpx.stream(
+            method,
+            url,
+            timeout=parse_duration(config.get("timeout", "30s")) / SECOND,
+            follow_redirects=follow,
+            **options,
+        ) as response:
+            body = bytearray()
+            for chunk in response.iter_bytes():
+                body += chunk
+                if len(body) > MAX_BODY_BYTES:
+                    break
+    except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+        detail = "a header or the address is not valid" if isinstance(error, httpx.LocalProtocolError) else error
+        raise OntickError(f"{method} failed: {type(error).__name__}: {detail}") from None
+    print(f"{method} {url.host} answered {response.status_code}", file=sys.stderr)
+    outputs |= {"status": response.status_code, "headers": dict(response.headers)}
+    if len(body) <= MAX_BODY_BYTES:
+        outputs["body"] = body.decode(response.encoding or "utf-8", "replace")
+        with suppress(ValueError, RecursionError):
+            outputs["json"] = json.loads(body)
+    else:
+        print(f"The body is over {MAX_BODY_BYTES // 1024} KiB, so it is not among the outputs.", file=sys.stderr)
+    if response.status_code not in _expected(config):
+        raise OntickError(f"HTTP {response.status_code} {response.reason_phrase}")
+
+
+def _expected(config: Mapping[str, Any]) -> list[int]:
+    expected = config.get("expect") or list(range(200, 300))
+    return expected if isinstance(expected, list) else [expected]

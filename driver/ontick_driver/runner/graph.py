@@ -1,0 +1,150 @@
+"""Walking a graph of steps: each starts once those it needs have ended, and branches run side by side."""
+
+import json
+import threading
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from queue import SimpleQueue
+from typing import Any
+
+from ontick_driver.records import Status, StepRecord
+from ontick_driver.runner.context import Context, explained
+from ontick_driver.runner.reports import Ending
+from ontick_driver.runner.step import Result, StepRun
+from ontick_driver.secrets.sealing import Seal
+from ontick_registry.errors import Invalid
+from ontick_registry.instants import format_instant
+from ontick_registry.text import printable
+from ontick_registry.workflows.model import Step, Workflow
+
+MAX_BRANCHES = 16
+
+_SKIPPED = Result(Ending(Status.SKIPPED))
+
+
+def run_graph(context: Context, workflow: Workflow, earlier: Sequence[StepRecord]) -> Ending:
+    if len(workflow.steps) == 1 and workflow.steps[0].argv:
+        ending = context.interruption() or StepRun(context, workflow, 0).run({}).ending
+    else:
+        ending = _Walk(context, workflow).run(earlier)
+    over_budget = context.interruption()
+    return over_budget._replace(exit_code=ending.exit_code) if over_budget and over_budget.is_final else ending
+
+
+class _Walk:
+    def __init__(self, context: Context, workflow: Workflow) -> None:
+        self._context, self._workflow, self._steps = context, workflow, workflow.steps
+        self._results: dict[str, Result] = {}
+        self._passed: set[str] = set()  # Succeeded, or failed and may be gone on from.
+        self._troubled: set[str] = set()  # Failed, or comes after one that did.
+        self._unmet = [len(step.needs) for step in self._steps]
+        self._dependents: dict[str, list[int]] = defaultdict(list)
+        for position, step in enumerate(self._steps):
+            for need in step.needs:
+                self._dependents[need].append(position)
+        self._ready = deque(position for position, step in enumerate(self._steps) if not step.needs)
+        run = context.run
+        about = {"id": run.id, "schedule_id": run.schedule_id or "", "trigger": run.trigger.value, "tick": run.tick}
+        about |= {
+            "scheduled_for": format_instant(run.scheduled_for or run.created_at),
+            "output_dir": context.env["ONTICK_OUTPUT_DIR"],
+        }
+        self._names: dict[str, Any] = {
+            "input": context.job.input or {},
+            "steps": {},
+            "run": about,
+            "secrets": context.secrets,
+        }
+
+    def run(self, earlier: Sequence[StepRecord]) -> Ending:
+        carried, ended, running = self._carried(earlier), SimpleQueue[tuple[int, Result]](), 0
+        while self._ready or running:
+            if not self._ready or running == MAX_BRANCHES:
+                self._note(*ended.get())
+                running -= 1
+                continue
+            position = self._ready.popleft()
+            if self._steps[position].id in carried:
+                self._note(position, carried[self._steps[position].id])
+            elif self._context.interruption():
+                continue
+            elif self._ready or running:
+                threading.Thread(
+                    target=lambda at: ended.put((at, self._take(at))), args=(position,), daemon=True
+                ).start()
+                running += 1
+            else:
+                self._note(position, self._take(position))
+        return self._ending()
+
+    def _take(self, position: int) -> Result:
+        step, step_run = self._steps[position], StepRun(self._context, self._workflow, position)
+        all_passed, any_troubled = (
+            all(it in self._passed for it in step.needs),
+            any(it in self._troubled for it in step.needs),
+        )
+        names = self._names | {"success": lambda: all_passed, "failure": lambda: any_troubled, "always": lambda: True}
+        try:
+            is_wanted = _is_wanted(step, names, all_passed)
+        except Invalid as error:
+            reason = Seal(self._context.secrets).close(explained(error.at(field="if")))
+            return step_run.settle(Result(Ending(Status.FAILED, reason)))
+        return step_run.run(names) if is_wanted else step_run.settle(_SKIPPED)
+
+    def _note(self, position: int, result: Result) -> None:
+        step, status = self._steps[position], result.ending.status
+        self._results[step.id] = result
+        self._names["steps"][step.id] = result.as_seen_by_expressions()
+        if status is Status.SUCCEEDED or (status.is_failure and step.continue_on_failure):
+            self._passed.add(step.id)
+        if status.is_failure or (status is Status.SKIPPED and any(need in self._troubled for need in step.needs)):
+            self._troubled.add(step.id)
+        for dependent in self._dependents[step.id] if status is not Status.SLEEPING else ():
+            self._unmet[dependent] -= 1
+            if not self._unmet[dependent]:
+                self._ready.append(dependent)
+
+    def _carried(self, earlier: Sequence[StepRecord]) -> dict[str, Result]:
+        """What earlier attempts settled. Failed steps run again after a retry, but not after a sleep."""
+        latest, seal = {record.id: record for record in earlier}, Seal(self._context.secrets)
+        woke, carried = self._context.run.status is Status.SLEEPING, dict[str, Result]()
+        for step in self._steps:
+            record = latest.get(printable(step.id))
+            if record is None or not all(
+                it in carried and latest[printable(it)].attempt <= record.attempt for it in step.needs
+            ):
+                continue
+            failed = record.status in (Status.FAILED, Status.TIMED_OUT)
+            if record.status in (Status.SUCCEEDED, Status.SKIPPED) or (failed and (woke or step.continue_on_failure)):
+                data = seal.open(json.loads(record.data or "{}"))
+                carried[step.id] = Result(Ending(record.status, record.reason, record.exit_code), data)
+        return carried
+
+    def _ending(self) -> Ending:
+        endings = {step_id: result.ending for step_id, result in self._results.items()}
+        stopped = self._context.interruption()
+        if stopped and (len(endings) < len(self._steps) or any(it.status is stopped.status for it in endings.values())):
+            return stopped
+        if sleeps := [ending.sleep for ending in endings.values() if ending.status is Status.SLEEPING]:
+            return Ending(Status.SLEEPING, sleep=max(sleeps))
+        for step_id, ending in endings.items():
+            if ending.status.is_failure and step_id not in self._passed:
+                return (
+                    ending._replace(reason=f"step {printable(step_id)}: {ending.reason}")
+                    if self._context.job.node is None
+                    else ending
+                )
+        return Ending(Status.SUCCEEDED, None, 0)
+
+
+def _is_wanted(step: Step, names: dict[str, Any], all_passed: bool) -> bool:
+    """A condition about how other steps ended decides alone; any other applies only when they went well."""
+    if step.condition is None:
+        return all_passed
+    from ontick_registry.workflows.expressions import compile_condition
+
+    condition = compile_condition(step.condition)
+    if not (all_passed or condition.reads_status):
+        return False
+    value = condition.value(names)
+    return bool(value) and not (isinstance(value, str) and value.strip().lower() in ("false", "no", "0"))

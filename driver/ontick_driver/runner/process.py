@@ -1,0 +1,90 @@
+"""One process of one step: starting it, copying its output, and ending it if it must."""
+
+import os
+import shutil
+import signal
+import time
+from collections.abc import Callable, Mapping, Sequence
+
+from ontick_driver.records import Status
+from ontick_driver.runner.context import Context
+from ontick_driver.runner.reports import Ending
+from ontick_registry.durations import SECOND, format_duration
+from ontick_registry.errors import Invalid
+from ontick_registry.host.spawn import Child
+from ontick_registry.workflows.model import Step
+
+KILL_GRACE_SECONDS = 5.0
+_GLANCE_SECONDS = 0.1
+
+
+def spawn(context: Context, argv: Sequence[str], env: Mapping[str, str], cwd: str, *, keep: int = 0) -> Child:
+    program = argv[0] if os.sep in argv[0] else shutil.which(argv[0], path=env["PATH"])
+    if program is None:
+        raise Invalid(f"{argv[0]} is not on the run's PATH", "Install it, or set path in config.toml")
+    try:
+        return Child((program, *argv[1:]), env=env, cwd=cwd, marker=context.marker, keep=keep)
+    except OSError as error:
+        # The child cannot say which of its preparations failed, so try them here.
+        logs = os.path.dirname(context.marker)
+        if not os.path.isdir(logs):
+            os.makedirs(logs, 0o700, exist_ok=True)
+            return spawn(context, argv, env, cwd, keep=keep)
+        os.close(os.open(context.marker, os.O_WRONLY | os.O_CREAT, 0o600))
+        if not os.path.isdir(cwd) or not os.access(cwd, os.X_OK):
+            raise Invalid(f"cannot enter the folder {cwd}", "Create it, or change cwd", field="cwd") from None
+        raise Invalid(f"cannot start {program} ({error.strerror})", "Check that it is installed") from None
+
+
+def see_out(context: Context, step: Step, child: Child, write: Callable[[bytes], None]) -> Ending:
+    def copy_output(seconds: float) -> None:
+        write(child.read(seconds))
+
+    deadline = min(context.deadline, time.monotonic() + (step.timeout or float("inf")) / SECOND)
+    interruption, of_step = None, None
+    next_look = time.monotonic() + _GLANCE_SECONDS
+    while not child.exited and not interruption:
+        copy_output(max(0.0, min(next_look, deadline) - time.monotonic()))
+        if not child.exited and time.monotonic() >= min(next_look, deadline):
+            next_look = time.monotonic() + _GLANCE_SECONDS
+            interruption = context.interruption() or (of_step := _own_interruption(context, step, deadline))
+    leftovers = ""
+    if interruption:
+        gently = interruption.status is not Status.SLEEPING  # A script's traps are not for a sleep.
+        leftovers = end_processes(context, child.pid, step.id if of_step else None, copy_output, gently=gently)
+    write(child.read_rest())
+    code = child.collect()
+    exit_code = code if code >= 0 else 128 - code
+    if interruption:
+        is_asleep = interruption.status is Status.SLEEPING
+        return (
+            interruption
+            if is_asleep
+            else interruption._replace(reason=f"{interruption.reason}{leftovers}", exit_code=exit_code)
+        )
+    if code == 0:
+        return Ending(Status.SUCCEEDED, None, 0)
+    return Ending(
+        Status.FAILED,
+        f"exit code {code}" if code > 0 else f"ended by signal {-code} ({signal.strsignal(-code)})",
+        exit_code,
+    )
+
+
+def _own_interruption(context: Context, step: Step, deadline: float) -> Ending | None:
+    if (length := context.journal.sleep_asked_by(step.id)) is not None:
+        return Ending(Status.SLEEPING, sleep=length)
+    if step.timeout and time.monotonic() >= deadline:
+        return Ending(Status.TIMED_OUT, f"still running after {format_duration(step.timeout)}")
+    return None
+
+
+def end_processes(
+    context: Context, leader: int | None, step_id: str | None, pause: Callable[[float], object], *, gently: bool
+) -> str:
+    """Those of one step, or of the whole run. Returns a note if any could not be ended."""
+    from ontick_registry.host.process_tree import ProcessTree
+
+    tree = ProcessTree(context.run.id, marker=context.marker, leader=leader, step_id=step_id)
+    left = tree.end(grace=KILL_GRACE_SECONDS if gently else 0, pause=pause)
+    return f"; could not end process {', '.join(map(str, left))}" if left else ""

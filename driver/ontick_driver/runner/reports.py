@@ -1,0 +1,50 @@
+"""What passes between an attempt's thread and the driver's loop."""
+
+import threading
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from ontick_driver.records import Run, Status, StepRecord
+from ontick_registry.config import Config
+from ontick_registry.home import Home
+from ontick_registry.instants import Clock
+
+
+class Ending(NamedTuple):
+    status: Status
+    reason: str | None = None
+    exit_code: int | None = None
+    sleep: int = 0  # For `sleeping`, how long.
+    is_final: bool = False  # A failure that trying again would not mend.
+
+
+class Report(NamedTuple):
+    """News of a run, for the driver's loop to record: a step's new state, or the attempt's end."""
+
+    run_id: str
+    at: int
+    step: StepRecord | None = None
+    ending: Ending | None = None
+    cost: int = 0
+    recorded: threading.Event | None = None  # For a report that someone waits on; it is set after the commit.
+
+
+class Start(NamedTuple):
+    """A run, with what its attempt needs from the ledger."""
+
+    run: Run
+    last_success: int | None = None
+    graph: str | None = None
+    earlier_steps: tuple[StepRecord, ...] = ()
+
+
+class Setting(Struct, frozen=True):
+    """What every attempt under one driver shares."""
+
+    home: Home
+    clock: Clock
+    report: Callable[[Report], None]
+    environment: Mapping[str, str]
+    config: Config
