@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: system test lint demo bench screenshots schema constraints
+.PHONY: system test lint demo bench bundle desktop screenshots schema constraints
 
 test: lint system
 	$(BIN)/pytest -q -n 3
@@ -10,6 +10,8 @@ lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --platform darwin --cache-dir .mypy_cache/darwin
+	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
 	$(BIN)/lint-imports --no-logo
 
 demo: .venv/installed system
@@ -17,6 +19,13 @@ demo: .venv/installed system
 
 bench: .venv/installed
 	$(BIN)/python -m tests.bench
+
+bundle: .venv/installed system
+	$(BIN)/pyinstaller --noconfirm packaging/ontick.spec
+	$(BIN)/python packaging/smoke.py dist/ontick/ontick
+
+desktop: .venv/installed
+	$(BIN)/python packaging/install_desktop.py
 
 screenshots: .venv/installed system
 	$(BIN)/python -m tests.screenshots

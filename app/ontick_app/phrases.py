@@ -125,7 +125,7 @@ def shortened_body(view: ScheduleView) -> str:
 def standing(view: ScheduleView, now: int) -> str:
     """The most useful thing to say about a schedule besides its status."""
     if view.status is ScheduleStatus.FOREIGN:
-        return f"belongs to {view.queue}"
+        return view.warning or f"belongs to {view.queue}"
     if view.status is ScheduleStatus.CONSENT_REQUIRED:
         return view.error or "it runs once you approve it in the inbox"
     if view.error:

@@ -1,13 +1,15 @@
 """The inbox items that report trouble. Each cause has at most one open item, which closes when the cause goes."""
 
 from ontick_driver.ledger.ledger import Ledger
-from ontick_driver.records import Cause, Cursor, Item, Line, Outcome, Resolution, Run, Status, new_id
+from ontick_driver.records import Cause, Cursor, Item, Line, Outcome, Resolution, Run, Standing, Status, new_id
 from ontick_registry.cadence.timing import Timing
-from ontick_registry.instants import to_datetime
+from ontick_registry.durations import format_duration
+from ontick_registry.instants import NEVER, to_datetime
 from ontick_registry.text import counted, printable
 from ontick_registry.zones import LOCAL, zone_info
 
 HUNG_AFTER_SKIPS = 3
+UNDELIVERED = "alerts/undelivered"
 HANDLER = "handler/"  # A handler's item stands under this and its name, which no file's name can be.
 
 
@@ -53,7 +55,9 @@ def schedule_is_gone(ledger: Ledger, schedule_id: str, now: int) -> None:
 
 
 def run_ended(ledger: Ledger, cursor: Cursor, run: Run, now: int) -> None:
-    mended = (Cause.FAILED, Cause.MISSED) if run.status is Status.SUCCEEDED else ()
+    if run.status is Status.SUCCEEDED and cursor.expecting_since is not None:
+        ledger.cursors.update(cursor, expecting_since=now)
+    mended = (Cause.FAILED, Cause.MISSED, Cause.OVERDUE) if run.status is Status.SUCCEEDED else ()
     clear(ledger, cursor.schedule_id, (*mended, Cause.HUNG) if run.is_tick else mended, now)
     if run.status.is_failure:
         in_a_row = cursor.failures_in_a_row
@@ -78,9 +82,32 @@ def slot_skipped(ledger: Ledger, schedule_id: str, blocker: Run | None, in_a_row
         raise_item(ledger, schedule_id, Cause.HUNG, summary, now, blocker.id)
 
 
+def expect_success(ledger: Ledger, cursor: Cursor, within: int | None, now: int) -> int:
+    """Raise or clear the item for `expect_success_within`. Returns when to look again."""
+    if within is None or cursor.paused_until or cursor.standing is Standing.FINISHED:
+        if cursor.expecting_since is not None:
+            ledger.cursors.update(cursor, expecting_since=None)
+            clear(ledger, cursor.schedule_id, (Cause.OVERDUE,), now)
+        return NEVER
+    if cursor.expecting_since is None or cursor.expecting_since > now:
+        ledger.cursors.update(cursor, expecting_since=now)
+    since = cursor.expecting_since or now
+    if now < since + within:
+        clear(ledger, cursor.schedule_id, (Cause.OVERDUE,), now)
+        return since + within
+    summary = f"It has had no success since {_local_time(since)}, and one is expected within {format_duration(within)}."
+    if all(item.summary != summary for item in ledger.inbox.refused_for(cursor.schedule_id)):
+        raise_item(ledger, cursor.schedule_id, Cause.OVERDUE, summary, now)
+    return now + within
+
+
+def _local_time(at: int) -> str:
+    return f"{to_datetime(at, zone_info(LOCAL)):%a %Y-%m-%d %H:%M:%S %Z}"
+
+
 def slots_lost(ledger: Ledger, line: Line, timing: Timing, now: int) -> None:
     """Only for a daily or slower cadence: a quicker one has made up for the loss before anyone reads of it."""
     if line.outcome is Outcome.MISSED and line.reason and timing.is_daily_or_slower:
-        when = f"{to_datetime(line.last_slot, zone_info(LOCAL)):%a %Y-%m-%d %H:%M %Z}"
+        when = _local_time(line.last_slot)
         summary = f"Missed {counted(line.slots, 'slot')} up to {when}: {line.reason.words}."
         raise_item(ledger, line.schedule_id, Cause.MISSED, summary, now)

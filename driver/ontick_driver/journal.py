@@ -26,11 +26,13 @@ class Journal:
     def exists(self) -> bool:
         return os.path.exists(self.folder)
 
-    def next_key(self, step: str, name: str) -> str:
-        """The same for the nth use of a name in every attempt."""
+    def next_key(self, name: str, step_try: str) -> str:
+        """The same for the nth use of a name in every attempt and try."""
         self.create()
-        stem = _digest(f"{step}\0{name}")
-        counter = os.open(self._path(f"{stem}.{self._attempt}.count"), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+        stem = _digest(name)
+        counter = os.open(
+            self._path(f"{stem}.{self._attempt}.{step_try}.count"), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600
+        )
         try:
             os.write(counter, b".")
             return f"{stem}.{os.lseek(counter, 0, os.SEEK_CUR)}"

@@ -14,8 +14,10 @@ def finish(
         run, status=status, reason=reason, exit_code=exit_code, started_at=run.started_at, finished_at=now, stop=None
     )
     members = ledger.runs.in_group(run.concurrency_group) if run.concurrency_group else []
-    if held := next((member for member in members if member.not_before == HELD), None):
-        ledger.runs.update(held, not_before=0)
+    for held in (member for member in members if member.not_before == HELD):
+        ledger.runs.update(held, not_before=0, reason=None)
+        if not held.requires:  # One that no driver can take must not hold up the next.
+            break
     if run.trigger is Trigger.HANDLER:
         attention.handler_ended(ledger, run, now)
     if run.lane:

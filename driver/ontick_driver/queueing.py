@@ -1,6 +1,7 @@
 """Putting runs in the ledger's queue, through their concurrency group and throttle."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 import msgspec
 from msgspec.structs import replace
@@ -13,7 +14,7 @@ from ontick_registry.errors import Invalid, OntickError
 from ontick_registry.instants import NEVER
 from ontick_registry.schedules.model import Schedule
 from ontick_registry.workflows.gates import Policy
-from ontick_registry.workflows.job import Job, compile_graph, with_gates
+from ontick_registry.workflows.job import Job, compile_graph, compile_job, with_gates
 
 
 class Refused(OntickError):
@@ -46,7 +47,7 @@ def runs_of(ledger: Ledger, schedule: Schedule, *, trigger: Trigger, now: int, t
     """One run of the schedule's body, or one for each tick handler that replaces it."""
     all_tags = (f"schedule:{schedule.id}", *schedule.tags, *tags)
     runs = [
-        _handler_run(ledger, handler, schedule.job.input or {}, all_tags, trigger, now)
+        _handler_run(ledger, handler, schedule.job.input or {}, all_tags, trigger, now, schedule.job)
         for handler in ledger.handlers.matching(Event.TICK, schedule.id, all_tags)
     ] or [new_run(ledger, schedule.job, workflow=schedule.workflow, tags=all_tags, trigger=trigger, now=now)]
     for run in runs:
@@ -55,9 +56,20 @@ def runs_of(ledger: Ledger, schedule: Schedule, *, trigger: Trigger, now: int, t
 
 
 def _handler_run(
-    ledger: Ledger, handler: Handler, given: dict[str, object], tags: Sequence[str], trigger: Trigger, now: int
+    ledger: Ledger,
+    handler: Handler,
+    given: dict[str, object],
+    tags: Sequence[str],
+    trigger: Trigger,
+    now: int,
+    limits: Job | None = None,
 ) -> Run:
     job = handler.snapshot
+    if job.source and not job.remote:
+        with suppress(Invalid):  # Its run says what is wrong.
+            job = with_gates(job, compile_job(job).header)
+    if limits:
+        job = replace(job, timeout=job.timeout or limits.timeout, budget=job.budget or limits.budget, when=limits.when)
     job = replace(job, input={**(job.input or {}), **given} or None)
     return new_run(
         ledger, job, workflow=handler.workflow, tags=(*tags, f"handler:{handler.name}"), trigger=trigger, now=now
@@ -129,7 +141,9 @@ def may_start(ledger: Ledger, run: Run, now: int) -> bool:
     if run.admitted_at is not None or not (run.concurrency_group or run.throttle_group):
         return True
     members = ledger.runs.in_group(run.concurrency_group) if run.concurrency_group else []
-    if any(it.admitted_at is not None or (it.seq < run.seq and it.not_before != NEVER) for it in members):
+    ahead = [it for it in members if it.seq < run.seq and it.not_before != NEVER]
+    is_held = any(it.admitted_at is not None for it in members)
+    if is_held or any(not it.requires or ledger.is_served(it.requires.split()) for it in ahead):
         ledger.runs.update(run, not_before=HELD, reason=f"waiting for the concurrency group {run.concurrency_group}")
         return False
     throttle = run.snapshot.throttle

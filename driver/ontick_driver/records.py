@@ -26,6 +26,7 @@ class Reason(StrEnum):
     CATCH_UP = "catch_up"
     OVERLAP = "overlap"
     QUEUE_FULL = "queue_full"
+    WHEN = "when"
     CONCURRENCY = "concurrency"
     THROTTLED = "throttled"
     SUPERSEDED = "superseded"
@@ -55,6 +56,7 @@ _WORDS = {
     Reason.CATCH_UP: "fired late, to catch up",
     Reason.OVERLAP: "the previous run was still going",
     Reason.QUEUE_FULL: "100 slots were already waiting",
+    Reason.WHEN: "its `when` condition was not met",
     Reason.CONCURRENCY: "its concurrency group was busy",
     Reason.THROTTLED: "its throttle had been reached",
     Reason.SUPERSEDED: "a newer slot took its place",
@@ -135,11 +137,12 @@ class Cause(StrEnum):
     INVALID = "invalid"
     FAILED = "failed"
     HUNG = "hung"
+    OVERDUE = "overdue"
     MISSED = "missed"
 
     @property
     def kind(self) -> str:
-        return "failing" if self in (Cause.FAILED, Cause.HUNG) else self.value
+        return "failing" if self in (Cause.FAILED, Cause.HUNG, Cause.OVERDUE) else self.value
 
 
 class Resolution(StrEnum):
@@ -175,6 +178,8 @@ class Cursor(Struct, array_like=True, gc=False):
     blocked: Reason | None = None  # Why the ledger, not the file, keeps it from firing.
     next_fire: int | None = None  # As last planned, for those who show it without reading the file.
     cost: int = 0
+    alerted: int = 0  # 1 from an alert of failure until the next success.
+    expecting_since: int | None = None
 
 
 class Line(Struct, array_like=True, gc=False):
@@ -310,6 +315,17 @@ class Item(Struct, array_like=True, gc=False):
     run_id: str | None = None
     closed_at: int | None = None
     resolution: Resolution | None = None
+    seq: int = 0
+    alerted: int = 0
+
+
+class Alert(Struct, array_like=True, gc=False):
+    queue: str
+    target: str
+    title: str
+    body: str
+    tries: int = 0
+    not_before: int = 0
     seq: int = 0
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from msgspec import Struct
 
 from ontick_registry import values
+from ontick_registry.alerting import Notify, parse_address, parse_notify
 from ontick_registry.durations import MINUTE, SECOND, parse_duration
 from ontick_registry.errors import Invalid
 from ontick_registry.text import decode, read_bytes
@@ -20,6 +21,10 @@ class Config(Struct, frozen=True):
     path: str | None = None
     upstream_poll: int = 5 * MINUTE
     secrets_dir: str | None = None
+    notify: Notify = Notify()
+    heartbeat_url: str | None = None
+    heartbeat_every: int = MINUTE
+    keep_awake: bool = True
     keep_runs: int = 1000
     keep_days: int = 90
     max_log_mib: int = 8
@@ -37,6 +42,10 @@ _READERS: dict[str, Callable[[object], Any]] = {
     "path": _search_path,
     "upstream_poll": partial(parse_duration, least=SECOND),
     "secrets_dir": values.path,
+    "notify": parse_notify,
+    "heartbeat_url": parse_address,
+    "heartbeat_every": partial(parse_duration, least=SECOND),
+    "keep_awake": values.boolean,
     "keep_runs": partial(values.whole_number, least=1),
     "keep_days": partial(values.whole_number, least=1, most=36_500),
     "max_log_mib": partial(values.whole_number, least=1, most=4096),

@@ -2,9 +2,10 @@
 
 import os
 import stat
+from contextlib import suppress
 from pathlib import Path
 
-from ontick_registry.host.accounts import is_mine
+from ontick_registry.host.accounts import is_open_to_others
 
 
 class Home:
@@ -22,13 +23,15 @@ class Home:
         self.output = root / "output"
 
     @classmethod
-    def from_environment(cls) -> "Home":
-        return cls(Path(os.path.abspath(os.path.expanduser(os.environ.get("ONTICK_HOME") or "~/.app"))))
+    def from_environment(cls, unless: str | None = None) -> "Home":
+        """`unless` is for launchers that cannot set a variable."""
+        return cls(Path(os.path.abspath(os.path.expanduser(unless or os.environ.get("ONTICK_HOME") or "~/.app"))))
 
     def prepare(self) -> None:
         """Make what is missing, and close a home that was made by hand to other users."""
         for folder in (self.root, self.schedules, self.state, self.drivers, self.logs, self.output):
             folder.mkdir(0o700, parents=True, exist_ok=True)
         status = self.root.stat()
-        if is_mine(status) and status.st_mode & 0o077:
-            self.root.chmod(stat.S_IMODE(status.st_mode) & ~0o077)
+        if is_open_to_others(status):
+            with suppress(PermissionError):
+                self.root.chmod(stat.S_IMODE(status.st_mode) & ~0o077)

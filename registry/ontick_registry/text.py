@@ -6,6 +6,7 @@ import re
 import stat
 
 from ontick_registry.errors import Invalid
+from ontick_registry.host.files import READ
 
 MAX_FILE_BYTES = 1024 * 1024
 
@@ -15,7 +16,7 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 
 def read_bytes(path: str | os.PathLike[str]) -> bytes:
     """A definition file's content. Opening never blocks, whatever kind of file it is."""
-    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    descriptor = os.open(path, READ)
     try:
         status = os.fstat(descriptor)
         if not stat.S_ISREG(status.st_mode):

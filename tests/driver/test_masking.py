@@ -1,7 +1,10 @@
+import json
+
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ontick_driver.secrets.masking import Masker
+from ontick_registry.errors import quoted
 
 
 def masked(secrets, chunks):
@@ -33,3 +36,8 @@ def test_each_line_of_a_long_secret_is_masked():
 
 def test_values_that_overlap_are_both_masked():
     assert masked(["abcd1234", "1234efgh"], ["abcd12", "34efgh"]) == b"***"
+
+
+def test_a_value_is_masked_as_json_and_messages_spell_it():
+    secret = 'back\\slash"' + "x" * 100
+    assert masked([secret], [json.dumps(secret), quoted(secret)]) == b'"***"\'***...'

@@ -66,7 +66,7 @@ def test_three_drivers_under_sigkill_double_nothing_and_account_for_everything(s
 KILLED_AT = """
 import os, signal, sys
 from ontick_app.cli.main import main
-from ontick_registry.host import spawn
+from ontick_registry.host import posix_spawn as spawn
 start = spawn._spawn
 def dying(*arguments):
     if os.environ["DIE"] == "after":

@@ -1,5 +1,7 @@
 """Durable scripts and budgets, through a real driver."""
 
+import json
+
 from tests.support.common import is_running, make_pipeline, until
 
 LOOP = """
@@ -43,7 +45,7 @@ def test_a_driver_that_dies_as_the_script_falls_asleep_loses_nothing(site):
 
 def test_a_retry_replays_what_succeeded_and_repeats_what_failed(site):
     script = "set -e; ontick step a -- sh -c 'echo a >> ~/ran';"
-" ontick step b -- sh -c 'echo b >> ~/ran; test $ONTICK_ATTEMPT = 2'"
+    script += " ontick step b -- sh -c 'echo b >> ~/ran; test $ONTICK_ATTEMPT = 2'"
     site.ontick("run", "--command", script, "--retries", "1", "--retry-delay", "0s")
     assert site.lines("ran") == ["a", "b", "b"]
     assert "only inside a run" in site.ontick("sleep", "1s", code=1).stderr
@@ -88,3 +90,22 @@ def test_a_run_is_stopped_past_its_budget(site):
     )
     assert len(site.lines("ran")) == 6 and site.json("schedule", "show", "job")["cost_usd"] == 0.8
     assert "$0.40" in site.ontick("runs", "list").stdout
+
+
+def test_steps_replay_through_a_steps_own_retries_within_each_other_and_into_a_closed_pipe(site):
+    (site.user_home / "say").write_text("echo $1 >> ~/ran; echo $1; sleep 0.1; echo more")
+    script = """
+        ontick step outer -- ontick step say -- sh say A; ontick step say -- sh say B | head -n 1
+        ontick sleep 1s; ontick step say -- sh say C; test -n "$ONTICK_STEP_TRY" """
+    site.ontick("run", make_pipeline(site, json.dumps({"steps": [{"run": script, "retries": 1, "retry_delay": "0s"}]})))
+    assert site.lines("ran") == ["A", "B", "C"]
+
+
+def test_a_retry_does_not_cut_a_sleep_short(site):
+    site.write("job", command="ontick sleep 1h; echo >> ~/ran", every="1s", max_runs=1)
+    site.work()
+    [run] = until(lambda: site.runs("--status", "sleeping"))
+    site.ontick("runs", "cancel", run["id"])
+    site.ontick("runs", "retry", run["id"])
+    until(lambda: site.runs("--status", "sleeping"))
+    assert site.lines("ran") == []

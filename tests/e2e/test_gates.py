@@ -143,3 +143,13 @@ def test_handlers_of_a_runs_end_cannot_loop(site):
     until(lambda: statuses(site) == ["succeeded"] * 2 + ["failed"] * 3)
     assert site.lines("ran") == ["cheer", "job", "failed job 3", "job"]
     assert {item["schedule_id"] for item in site.json("inbox", "list")} == {"job", "handler/again"}
+
+
+def test_a_handler_that_retries_does_so_once(site):
+    site.ontick(
+        "handler", "set", "again", "--on", "run.failed", "--command", "ontick runs retry --wait $ONTICK_INPUT_RUN_ID"
+    )
+    site.work()
+    site.ontick("run", "--command", "echo >> ~/ran; false", code=None)
+    until(lambda: statuses(site) == ["failed", "failed"])
+    assert len(site.lines("ran")) == 2

@@ -190,3 +190,10 @@ def test_the_backup_and_report_examples(site, driver):
     assert len(kept) == 2 and any(last["id"] in name for name in kept)
     printed = site.ontick("run", EXAMPLES / "report.yaml", "--input", "folder=kept", "--input", "large_kib=1").stdout
     assert "[write] 2 files in" in printed and "getting large" in printed
+
+
+def test_a_branch_that_goes_wrong_in_any_way_still_ends(site, driver):
+    deep = "echo '" + json.dumps({"a": []}).replace("[]", "[" * 600 + "]" * 600) + "'"
+    steps = [{"run": deep}, {"run": "true", "if": "['x'] | join([','])"}, {"run": "true", "if": "'a'" + "|tojson" * 60}]
+    run = site.json("run", make_pipeline(site, json.dumps({"steps": steps})), code=1)
+    assert set(fates(run).values()) == {"failed"}

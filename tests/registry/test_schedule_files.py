@@ -74,7 +74,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(place, saved):
         (json.dumps(CLEAN | {"timeout": 30}), "timeout: 30 is not a length of time"),
         (json.dumps(CLEAN | {"jitter": "25h"}), "jitter: '25h' is too long"),
         (json.dumps(CLEAN | {"max_runs": 0}), "max_runs: 0 is not allowed"),
-        (json.dumps(CLEAN | {"notify": "x"}), "notify: this version of Ontick does not support"),
+        (json.dumps(CLEAN | {"notify": "x"}), "notify: this is not an address"),
         (json.dumps(CLEAN | {"after_skip": "on_completion"}), "after_skip: on_completion restarts an interval"),
         (json.dumps(CLEAN | {"identity": {"Person": "me"}}), "is not an identity"),
         (json.dumps(CLEAN | {"env": {"ONTICK_RUN_ID": "1"}}), "reserved"),

@@ -48,7 +48,10 @@ class Place:
         self.configure()
 
     def configure(self, **settings):
-        lines = [f"{name} = {json.dumps(value)}\n" for name, value in {"path": TEST_PATH, **settings}.items()]
+        lines = [
+            f"{name} = {json.dumps(value)}\n"
+            for name, value in {"path": TEST_PATH, "keep_awake": False, **settings}.items()
+        ]
         self.home.config.write_text("".join(lines))
 
     def write(self, schedule_id, **fields):

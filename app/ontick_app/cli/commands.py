@@ -23,6 +23,11 @@ _COMMANDS = {
     "next": ("inspect:next_slots", "Say what a cron expression or interval means, and list its slots."),
     "check": ("inspect:check", "Validate schedule files, workflows and settings."),
     "status": ("inspect:status", "Show the drivers online, what is next and what needs attention."),
+    "doctor": ("health:doctor", "Say what would stop the next run."),
+    "notify": ("health:notify", "Try the targets that alerts go to."),
+    "import": ("importing:app", "Bring schedules over from cron or Cori."),
+    "apply": ("importing:apply", "Make the schedules match a project's ontick.yaml."),
+    "service": ("service:app", "Keep a driver running, with systemd, launchd or Task Scheduler."),
     "schema": ("inspect:schema", "Print the JSON Schema of a schedule file, for editors."),
     "completion": ("completion:completion", "Print the completion script for a shell."),
 }

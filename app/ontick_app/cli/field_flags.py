@@ -38,6 +38,7 @@ class BodyFlags:
     as_: Annotated[str | None, _flag("as", _WHAT, "KIND")] = None
     input: Annotated[list[str] | None, _flag("input", _WHAT, "K=V", help="A parameter's value. Repeatable.")] = None
     env: Annotated[list[str] | None, _flag("env", _WHAT, "K=V", help="A variable for the run. Repeatable.")] = None
+    stdin: Annotated[str | None, _flag("stdin", _WHAT, "TEXT")] = None
     cwd: Annotated[str | None, _flag("cwd", _WHAT, "FOLDER")] = None
     secrets: Annotated[list[str] | None, _flag("secrets", _WHAT, "NAME", "--secret", "--secrets")] = None
     resolved_sha: Annotated[str | None, _flag("resolved_sha", _WHAT, "SHA")] = None
@@ -73,6 +74,12 @@ class ScheduleFlags(JobFlags):
     missed: Annotated[str | None, _flag("missed", _POLICY, "POLICY")] = None
     dst_gap: Annotated[str | None, _flag("dst_gap", _POLICY, "POLICY")] = None
     on_move: Annotated[str | None, _flag("on_move", _POLICY, "POLICY")] = None
+    when: Annotated[str | None, _flag("when", _WHEN, "LINE")] = None
+    hosts: Annotated[list[str] | None, _flag("hosts", _WHEN, "HOST", "--host", "--hosts")] = None
+    notify: Annotated[
+        list[str] | None, _flag("notify", _POLICY, "ADDRESS", help="An address, or JSON. Repeatable.")
+    ] = None
+    expect_success_within: Annotated[str | None, _flag("expect_success_within", _POLICY, "DURATION")] = None
     identity: Annotated[str | None, _flag("identity", _POLICY, "QUEUE", help="ontick.user.U or ontick.service.P.")] = (
         None
     )
@@ -87,10 +94,12 @@ def given_fields(flags: BodyFlags, *, source: str | None, editing: bool = False)
             given[name] = None
         elif name in ("input", "env") and isinstance(value, list):
             given[name] = {key: text or (None if editing else "") for key, text in pairs_of(name, value).items()}
-        elif name in ("tags", "secrets", "requires") and isinstance(value, list):
+        elif name in ("tags", "secrets", "requires", "hosts") and isinstance(value, list):
             given[name] = list(labels(",".join(value)))
+        elif name == "notify" and isinstance(value, list) and value[0].lstrip().startswith("{"):
+            given[name] = _json_object(value[0], name)
         elif name == "config" and isinstance(value, str):
-            given[name] = _json_object(value)
+            given[name] = _json_object(value, name)
         elif value is not None:
             given[name] = value
     for group, flag_names in (
@@ -106,12 +115,12 @@ def given_fields(flags: BodyFlags, *, source: str | None, editing: bool = False)
     return given
 
 
-def _json_object(written: str) -> dict[str, object]:
+def _json_object(written: str, field: str) -> dict[str, object]:
     try:
         return parse_document(written.encode(errors="surrogateescape"))
     except Invalid as error:
         raise Invalid(
-            error.problem, 'Write a JSON object, like \'{"url": "https://example.org"}\'', field="config"
+            error.problem, 'Write a JSON object, like \'{"url": "https://example.org"}\'', field=field
         ) from None
 
 

@@ -57,13 +57,19 @@ def check(
     return 1 if errors else 0
 
 
-def status(*, shared: Shared = None, json: Json = False) -> None:
+def status(
+    *,
+    check: Annotated[bool, Parameter(help="Exit with 1 if no driver is online or something needs attention.")] = False,
+    shared: Shared = None,
+    json: Json = False,
+) -> int:
     """Show the drivers online, what is next and what needs attention."""
     space = workspace(shared)
     view, now = overview(space), space.clock()
+    code = int(check and (not view.online or bool(view.problems)))
     if json:
         show_json(view)
-        return
+        return code
     show(unserved_warning(space) or f"A driver is online for {view.queue}.")
     counts = ", ".join(f"{count:,} {name}" for name, count in sorted(view.schedules.items()))
     show(
@@ -89,6 +95,7 @@ def status(*, shared: Shared = None, json: Json = False) -> None:
         if rows:
             show(f"\n{title}")
             show_table(None, rows, indent="  ")
+    return code
 
 
 def schema() -> None:

@@ -39,6 +39,9 @@ def _fail(message: str, code: int) -> int:
 def main() -> None:
     if sys.getfilesystemencoding() != "utf-8":  # Or paths and commands would mean different bytes to different drivers.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # Started without a console.
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(invoke(sys.argv[1:]))

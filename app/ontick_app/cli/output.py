@@ -13,7 +13,7 @@ from ontick_registry.text import one_line, printable
 
 _COLOURS = {
     **dict.fromkeys(("active", "succeeded", "fired", "ok", "online"), 32),
-    **dict.fromkeys(("invalid", "failed", "timed_out", "interrupted", "missed", "failing"), 31),
+    **dict.fromkeys(("invalid", "failed", "timed_out", "interrupted", "missed", "refused", "failing"), 31),
     **dict.fromkeys(
         ("paused", "skipped", "waiting", "cancelled", "draining", "consent_required", "consent", "changed"), 33
     ),
@@ -94,4 +94,4 @@ def confirm(question: str) -> bool:
 
 
 def at_terminal() -> bool:
-    return sys.stdin is not None and sys.stdin.isatty()
+    return sys.stdin is not None and not sys.stdin.closed and sys.stdin.isatty()

@@ -33,6 +33,7 @@ app = App(name="schedule", help="Create, list, change and run schedules.")
 app.command(schedule_reports.list_all, name="list", alias="ls")
 app.command(schedule_reports.show_one, name="show")
 app.command(schedule_reports.history)
+app.command(schedule_reports.why)
 app.command(schedule_runs.run)
 app.command(schedule_runs.backfill)
 

@@ -1,10 +1,16 @@
 """`ontick schedule list`, `show` and `history`."""
 
+import sys
 from collections.abc import Sequence
+from typing import Annotated
+
+from cyclopts import Parameter
 
 from ontick_app.cli.options import Json, Limit, ScheduleId, Shared, one_more, workspace
 from ontick_app.cli.output import say, say_if_more, show, show_fields, show_json, show_table
+from ontick_app.ics import calendar_file
 from ontick_app.phrases import decision, relative, shortened_body, slot_note, spend, standing, wall_time
+from ontick_driver.usecases import why as explaining
 from ontick_driver.usecases.schedules import list_schedules, schedule_history, show_schedule
 from ontick_driver.usecases.status import unserved_warning
 from ontick_driver.usecases.views import LineView, ScheduleStatus, SlotView
@@ -23,10 +29,18 @@ _SHOWN_IN_WORDS = (
 )
 
 
-def list_all(*, shared: Shared = None, json: Json = False) -> None:
+def list_all(
+    *,
+    ics: Annotated[bool, Parameter(help="Print each schedule's next 50 fires as iCalendar.")] = False,
+    shared: Shared = None,
+    json: Json = False,
+) -> None:
     """List every schedule, with invalid files and other identities' too."""
     space = workspace(shared)
-    views, now = list_schedules(space), space.clock()
+    views, now = list_schedules(space, slots=50 if ics else 1), space.clock()
+    if ics:
+        sys.stdout.buffer.write(calendar_file(views, now))
+        return
     if json:
         show_json(views)
         return
@@ -112,3 +126,16 @@ def _why(line: LineView) -> str | None:
         if line.count > 1
         else line.explanation
     )
+
+
+def why(
+    schedule_id: ScheduleId,
+    /,
+    *,
+    at: Annotated[str | None, Parameter(help="A day or time, in the schedule's zone.")] = None,
+    shared: Shared = None,
+    json: Json = False,
+) -> None:
+    """Say why its last slot, or the one at a time, did or did not run."""
+    explained = explaining.why(workspace(shared), schedule_id, at=at)
+    show_json(explained) if json else show(explained.answer)

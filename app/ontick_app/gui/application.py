@@ -16,6 +16,7 @@ from ontick_app.gui.supervisor import Supervisor
 from ontick_app.instance import Instance
 from ontick_driver.usecases.workspace import Workspace, queue_for
 from ontick_registry.home import Home
+from ontick_registry.host.processes import stop_signals
 from ontick_registry.instants import system_clock
 
 
@@ -39,7 +40,7 @@ def run(home: Home, instance: Instance, *, in_tray: bool, advice: str) -> int:
     writer.setblocking(False)
     signal.set_wakeup_fd(writer.fileno())
     _when_readable(reader.fileno(), lambda: reader.recv(64), controller)
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in stop_signals():
         signal.signal(number, lambda *_: controller.quit())
     controller.start(in_tray=in_tray)
     code = application.exec()

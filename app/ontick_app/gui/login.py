@@ -4,11 +4,11 @@ from ontick_app.gui.theme import icon_path
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.host import autostart
 from ontick_registry.host.autostart import starts_at_login
-from ontick_registry.host.machine import own_command
+from ontick_registry.host.processes import own_command
 
 __all__ = ["set_start_at_login", "starts_at_login"]
 
 
 def set_start_at_login(space: Workspace, wanted: bool) -> None:
-    command = ["/usr/bin/env", f"ONTICK_HOME={space.home.root}", *own_command(), "--tray"]
+    command = [*own_command(windowless=True), "--tray", "--home", str(space.home.root)]
     autostart.set_start_at_login(command if wanted else None, icon=icon_path())

@@ -9,7 +9,7 @@ from contextlib import suppress
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from ontick_registry.home import Home
-from ontick_registry.host.machine import own_command
+from ontick_registry.host.processes import APART, own_command
 
 _HEALTHY_SECONDS = 30
 
@@ -44,7 +44,7 @@ class Supervisor(QObject):
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
-                start_new_session=True,  # Ctrl-C is for the app, which then tells the driver once.
+                **APART,  # Ctrl-C is for the app, which then tells the driver once.
             )
         except OSError as error:
             self._on_end(str(error))

@@ -2,24 +2,23 @@
 
 import os
 import re
-import signal
 import subprocess
 import threading
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
 from ontick_registry.errors import OntickError
+from ontick_registry.host.processes import APART, kill_helper
 from ontick_registry.text import one_line
 
 _SETTINGS = (
     "gc.auto=0",  # Fetched commits have no ref until they are kept.
     "maintenance.auto=false",
     "fetch.unpackLimit=1",  # Packs are synced to disk; loose objects are not.
-    "core.hooksPath=/dev/null",
-    "core.attributesFile=/dev/null",
+    f"core.hooksPath={os.devnull}",
+    f"core.attributesFile={os.devnull}",
     "core.quotePath=false",
     "credential.interactive=false",
 )
@@ -81,9 +80,7 @@ def git(
 def _start(command: Sequence[str], env: Mapping[str, str], stdin: int, stderr: int) -> subprocess.Popen[bytes]:
     try:
         # In a session of its own there is no terminal for ssh to ask on.
-        return subprocess.Popen(
-            command, stdin=stdin, stdout=subprocess.PIPE, stderr=stderr, env=env, cwd="/", start_new_session=True
-        )
+        return subprocess.Popen(command, stdin=stdin, stdout=subprocess.PIPE, stderr=stderr, env=env, cwd="/", **APART)
     except FileNotFoundError:
         raise OntickError("Remote workflows need git, which is not on PATH. Install it.") from None
 
@@ -113,8 +110,7 @@ def _collect(process: subprocess.Popen[bytes], seconds: float, limit: int) -> tu
 
 def _end(process: subprocess.Popen[bytes]) -> None:
     if process.returncode is None:  # Not collected, so the group is still ours.
-        with suppress(OSError):
-            os.killpg(process.pid, signal.SIGKILL)
+        kill_helper(process)
 
 
 def end_all() -> None:

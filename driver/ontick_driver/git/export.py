@@ -4,6 +4,7 @@
 """
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +17,7 @@ from ontick_driver.git.repository import Repository
 from ontick_registry.errors import Invalid, OntickError, quoted
 from ontick_registry.gitref import GitRef, short
 from ontick_registry.home import Home
+from ontick_registry.host.files import BINARY
 from ontick_registry.workflows.job import load_source
 from ontick_registry.workflows.model import Workflow
 
@@ -44,7 +46,10 @@ def list_files(store: Path, source: GitRef, commit: str) -> list[File]:
             raise Invalid(
                 f"{quoted(name)} is a submodule, which nobody would review", "Copy its files into the workflow"
             )
-        if path and any(part.lower() in ("", ".", "..", ".git") for part in path.split("/")):
+        if path and any(
+            part.lower() in ("", ".", "..", ".git") or (os.name == "nt" and re.search(r"[\\:]", part))
+            for part in path.split("/")
+        ):
             raise Invalid(f"the path {quoted(name)} leaves the workflow", "Ask its author to remove it")
         files.append(File(path, mode, blob, int(size)))
     if listing.cut or len(files) > MAX_FILES or sum(file.size for file in files) > MAX_BYTES:
@@ -83,7 +88,7 @@ def _write(store: Path, files: list[File], root: str) -> None:
                 links.append((file.path, path, os.fsdecode(content)))
                 continue
             permissions = 0o700 if file.mode == _EXECUTABLE else 0o600
-            with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, permissions), "wb") as written:
+            with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | BINARY, permissions), "wb") as written:
                 written.write(content)
         for _, path, target in links:  # Last, so that nothing is ever written through one.
             os.symlink(target.replace("\0", "") or ".", path)

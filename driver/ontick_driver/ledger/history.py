@@ -35,6 +35,15 @@ class History(Table[Line]):
             GROUP BY history.schedule_id, outcome, runs.status, last_slot / 900000"""
         return self._store.execute(sql, (self._queue, start, end))
 
+    def covering(self, schedule_id: str, start: int, end: int) -> Line | None:
+        """The newest line with slots on both sides of, or within, a range."""
+        return self._first(
+            "schedule_id = ? AND first_slot <= ? AND last_slot >= ? AND slots > 0 ORDER BY seq DESC",
+            schedule_id,
+            end,
+            start,
+        )
+
     def fired(self, schedule_id: str, slot: int) -> Line | None:
         clause = "outcome = 'fired' AND schedule_id = ? AND last_slot = ? AND queue = ?"
         return self._first(clause, schedule_id, slot, self._queue)

@@ -23,6 +23,9 @@ class Inbox(Table[Item]):
     def all_open(self) -> list[Item]:
         return self._where(f"{_OPEN} ORDER BY seq DESC", self._queue)
 
+    def unalerted(self) -> list[Item]:
+        return self._where(f"{_OPEN} AND alerted = 0", self._queue)
+
     def open_for(self, schedule_id: str) -> list[Item]:
         return self._where(f"{_OPEN} AND schedule_id = ?", self._queue, schedule_id)
 

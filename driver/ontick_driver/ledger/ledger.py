@@ -9,6 +9,7 @@ from ontick_driver.ledger.history import History
 from ontick_driver.ledger.inbox import Inbox
 from ontick_driver.ledger.locks import Liveness
 from ontick_driver.ledger.marks import Marks
+from ontick_driver.ledger.outbox import Outbox
 from ontick_driver.ledger.pruning import Pruning
 from ontick_driver.ledger.runs import Runs, Steps
 from ontick_driver.ledger.secret_names import SecretNames
@@ -35,6 +36,7 @@ class Ledger:
         self.secret_names = SecretNames(store, queue)
         self.graphs = Graphs(store, queue)
         self.handlers = Handlers(store, queue)
+        self.outbox = Outbox(store, queue)
         self.marks = Marks(store, queue)
         self.close = store.close
         self.pruning = Pruning(store, queue)

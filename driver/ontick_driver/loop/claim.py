@@ -10,7 +10,7 @@ from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.loop.broken_files import SAVE_TIME, BrokenFiles
 from ontick_driver.queueing import Refused, enqueue, runs_of
 from ontick_driver.records import Cause, Cursor, Line, Outcome, Reason, Run, Standing, Status, Trigger, Worker
-from ontick_driver.rules.admit import Load, Verdict, admit_slot, admit_waiting, catch_up_delay
+from ontick_driver.rules.admit import Load, Verdict, admit_slot, admit_waiting, ask_again_at, catch_up_delay
 from ontick_driver.rules.plan import Moment, follow, is_spent, plan
 from ontick_registry.durations import MINUTE, SECOND
 from ontick_registry.instants import NEVER, format_instant
@@ -43,8 +43,8 @@ class Claim:
         for schedule_id in schedule_ids:
             # Each driver goes by the file as it is under the lock, so two drivers never disagree about it.
             entry, cursor = self._catalog.refresh(schedule_id), self._ledger.cursors.get(schedule_id)
-            if entry and entry.schedule and entry.queue == self._ledger.queue:
-                wake_at = self._claim(entry.schedule, cursor)
+            if schedule := self._catalog.own_schedule(schedule_id):
+                wake_at = self._claim(schedule, cursor)
             else:
                 wake_at = self._stand_down(entry, cursor) if cursor else NEVER
             self.wake_times[schedule_id] = min(wake_at, self._review_file(schedule_id, entry, cursor))
@@ -62,6 +62,10 @@ class Claim:
             if is_spent(schedule, cursor):
                 for line in waiting:
                     lifecycle.resolve(self._ledger, line, Outcome.SKIPPED, Reason.FINISHED, self.moment.now)
+            elif waiting[0].reason is Reason.WHEN and self.moment.now < (
+                again := ask_again_at(waiting[0], self.moment.now)
+            ):
+                self.wake_times[schedule_id] = min(self.wake_times[schedule_id], again)
             elif admit_waiting(schedule.overlap, _load(self._ledger.runs.in_flight(schedule_id), waiting)):
                 self._fire(schedule, cursor, waiting[0])
                 self._ledger.history.save(waiting[0])
@@ -73,17 +77,17 @@ class Claim:
 
     def _review_file(self, schedule_id: str, entry: Entry | None, cursor: Cursor | None) -> int:
         ledger, now = self._ledger, self.moment.now
-        error, ask_again_at = self._broken_files.review(schedule_id, now, at_once=self.moment.starting)
+        error, review_at = self._broken_files.review(schedule_id, now, at_once=self.moment.starting)
         if error:
             attention.file_is_invalid(ledger, schedule_id, error, now)
-        elif schedule_id in self._with_items and ask_again_at == NEVER:
+        elif schedule_id in self._with_items and review_at == NEVER:
             if entry:
                 attention.file_is_sound(ledger, schedule_id, now)
             elif cursor is None or cursor.standing is Standing.REMOVED:
                 attention.schedule_is_gone(ledger, schedule_id, now)
             elif now - cursor.standing_since >= SAVE_TIME:
                 attention.clear(ledger, schedule_id, tuple(Cause), now)
-        return ask_again_at
+        return review_at
 
     def _claim(self, schedule: Schedule, before: Cursor | None) -> int:
         blocked = None
@@ -107,11 +111,14 @@ class Claim:
             self._admit(schedule, result.cursor, result.fire)
             result.lines = sorted([*result.lines, result.fire], key=lambda line: line.last_slot)
         record_plan(self._ledger, before, result, self.moment.now)
+        expected_by = attention.expect_success(
+            self._ledger, result.cursor, schedule.expect_success_within, self.moment.now
+        )
         if result.cursor.standing is Standing.FINISHED and any(
             run.started_at is None for run in self._ledger.runs.in_flight(schedule.id)
         ):
             return self.moment.now + SECOND  # If that run is dropped, its place under max_runs comes back.
-        return result.wake_at
+        return min(result.wake_at, expected_by)
 
     def _admit(self, schedule: Schedule, cursor: Cursor, line: Line) -> None:
         ledger, now = self._ledger, self.moment.now
@@ -120,6 +127,9 @@ class Claim:
             return
         cursor.newest_fired = max(cursor.newest_fired, line.last_slot)
         in_flight, waiting = ledger.runs.in_flight(schedule.id), ledger.history.waiting(schedule.id)
+        for unmet in (it for it in waiting if it.reason is Reason.WHEN):
+            lifecycle.resolve(ledger, unmet, Outcome.SKIPPED, Reason.WHEN, now)
+        waiting = [it for it in waiting if it.outcome is Outcome.WAITING]
         verdict = admit_slot(schedule.overlap, _load(in_flight, waiting))
         if verdict in (Verdict.START, Verdict.WAIT_INSTEAD, Verdict.CANCEL_AND_WAIT):
             for older in waiting:
@@ -173,7 +183,7 @@ class Claim:
         if cursor.standing is Standing.REMOVED:
             lifecycle.withdraw(ledger, cursor.schedule_id, Reason.REMOVED, now)
             return NEVER
-        handed_over = entry is not None and entry.queue not in (None, ledger.queue)
+        handed_over = entry is not None and (entry.queue not in (None, ledger.queue) or entry.is_for_other_hosts)
         standing = Standing.INVALID if entry else Standing.ABSENT
         if cursor.standing is not standing or cursor.standing_since > now:
             ledger.cursors.update(cursor, standing=standing, standing_since=now)

@@ -7,6 +7,9 @@ from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
+from ontick_driver.alerts.courier import Courier
+from ontick_driver.alerts.deciding import Alerts
+from ontick_driver.alerts.heartbeat import Heartbeat
 from ontick_driver.ledger.ledger import open_ledger
 from ontick_driver.ledger.store import LedgerUnavailable
 from ontick_driver.loop import recovery
@@ -29,6 +32,7 @@ from ontick_registry.durations import SECOND
 from ontick_registry.errors import explain_os_error
 from ontick_registry.home import Home
 from ontick_registry.host.machine import boot_id, host_name
+from ontick_registry.host.power import Wakefulness
 from ontick_registry.instants import NEVER, Clock, system_clock
 from ontick_registry.schedules.catalog import Catalog
 
@@ -67,6 +71,8 @@ class Driver:
         self._crew = Crew(self._pipe.wake)
         self._timetable, self._broken_files = Timetable(), BrokenFiles(self.catalog)
         self._upstreams = UpstreamWatch(home, queue, self.settings, clock, self.files_changed)
+        self._courier = Courier(lambda: open_ledger(home, queue), clock)
+        self._heartbeat, self._wakefulness, self._was_busy = Heartbeat(), Wakefulness(), False
         self._alertness = Alertness(clock())
         self._reported_files: deque[set[str]] = deque()
         self._changed_files: set[str] = set()
@@ -138,6 +144,8 @@ class Driver:
 
     def close(self) -> None:
         self._upstreams.stop()
+        self._wakefulness.keep(False)
+        self._courier.wait(10 if self._only else 2)
         try:
             if self.is_idle and self.is_ready:
                 with self.ledger.transaction():
@@ -163,6 +171,10 @@ class Driver:
             self._review_everything = True
         self._next_glance = now + _GLANCE
         self._crew.shrink()
+        self._wakefulness.keep(self._was_busy and not self.is_idle and self.settings.config.keep_awake)
+        self._was_busy = not self.is_idle
+        if self.is_ready and self._claims_slots and not self._trouble:
+            self._heartbeat.beat(self.settings.config, now)
         if jumped or abs(now - self._zone_read_at) >= _ZONE_CHECK:
             before, self._zone, self._zone_read_at = self._zone, self._read_zone(), now
             if self._zone != before:
@@ -208,7 +220,7 @@ class Driver:
                     for run in recovery.adopt_runs(ledger, self.home, peer, self.me, now)
                 ]
                 role = self._register(now, starting=starting)
-                record_reports(ledger, self.catalog, reports, now, notes.append)
+                ended = record_reports(ledger, self.catalog, reports, now, notes.append)
                 moment = Moment(
                     now,
                     self._zone,
@@ -224,15 +236,20 @@ class Driver:
                     claim.look_at(dict.fromkeys(schedule_ids))
                     claim.release_waiting()
                 starts, next_pass = self._dispatch(claim, now)
+                alerts = Alerts(ledger, self.catalog, self.home, self.settings.config.notify)
+                alerts.of_runs(ended)
+                alerts.of_new_items()
+                mail, next_mail = self._courier.lease(ledger, now)
         except BaseException:
             for schedule_id in schedule_ids:
                 self._timetable.set(schedule_id, 0)
             raise
         self._crew.forget(reports)
         self._launch(starts, orphans)
+        self._courier.deliver(mail, self.settings.config)
 
         self.me.role, self.is_ready, self._review_everything = role, True, False
-        self._next_pass = 0 if self._changed_files and self._claims_slots else next_pass
+        self._next_pass = 0 if self._changed_files and self._claims_slots else min(next_pass, next_mail)
         for schedule_id, wake_at in claim.wake_times.items():
             self._timetable.set(schedule_id, wake_at)
             if not self._only:

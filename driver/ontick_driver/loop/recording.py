@@ -11,12 +11,14 @@ from ontick_driver.runner.reports import Ending, Report
 from ontick_registry.durations import format_duration
 from ontick_registry.instants import format_instant
 from ontick_registry.schedules.catalog import Catalog
-from ontick_registry.schedules.model import AfterSkip
+from ontick_registry.schedules.model import AfterSkip, Missed
 
 
 def record_reports(
     ledger: Ledger, catalog: Catalog, reports: Iterable[Report], now: int, note: Callable[[str], None]
-) -> None:
+) -> list[Run]:
+    """Returns the runs that have ended."""
+    ended: list[Run] = []
     steps: dict[str, dict[int, StepRecord]] = {}
     endings: dict[str, Report] = {}
     for report in reports:
@@ -32,9 +34,12 @@ def record_reports(
         for record in records.values():
             ledger.steps.save(record)
             run.started_at = run.started_at or record.started_at
-        if (last := endings.get(run_id)) and last.ending:
+        if (last := endings.get(run_id)) and last.ending and last.ending.status is Status.SKIPPED:
+            _take_back(ledger, catalog, run, now)
+        elif last and last.ending:
             _add_cost(ledger, run, last.cost)
             _end_attempt(ledger, catalog, run, last.ending, last.at, now)
+            ended += [run] if run.finished_at is not None else []
             note(
                 f"{run.schedule_id or run.workflow}: run {run.id} {run.status}"
                 + (f": {run.reason}" if run.reason else "")
@@ -43,6 +48,21 @@ def record_reports(
             ledger.runs.update(
                 run, status=Status.RUNNING, started_at=run.started_at, reason=run.reason if run.stop else None
             )
+    return ended
+
+
+def _take_back(ledger: Ledger, catalog: Catalog, run: Run, now: int) -> None:
+    """Its `when` said no, so the slot has not fired and there was no run."""
+    schedule_id, schedule = run.schedule_id or "", catalog.own_schedule(run.schedule_id or "")
+    line = ledger.history.fired(schedule_id, run.scheduled_for or 0)
+    is_newest = line is not None and ledger.history.newest(schedule_id, 1)[0].seq == line.seq
+    asks_again = is_newest and schedule is not None and schedule.missed is Missed.CATCH_UP_ONCE
+    lifecycle.drop(ledger, run, Outcome.WAITING if asks_again else Outcome.SKIPPED, Reason.WHEN, now)
+    ledger.runs.delete(run)
+    if line:
+        ledger.history.update(line, run_id=None)
+    if (cursor := ledger.cursors.get(schedule_id)) and cursor.ticks == run.tick:
+        ledger.cursors.update(cursor, ticks=run.tick - 1)
 
 
 def _add_cost(ledger: Ledger, run: Run, total: int) -> None:

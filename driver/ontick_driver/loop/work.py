@@ -17,6 +17,7 @@ from ontick_driver.loop.retention import prune
 from ontick_driver.runner.environment import login_path
 from ontick_registry.errors import OntickError
 from ontick_registry.home import Home
+from ontick_registry.host.processes import stop_signals
 from ontick_registry.instants import system_clock
 from ontick_registry.schedules.watch import Watcher
 from ontick_registry.text import counted, one_line
@@ -72,10 +73,18 @@ def _load(driver: Driver) -> None:
 
 def _announce(driver: Driver) -> None:
     if driver.is_ready:
+        _tell_service_manager("READY=1")
         own = sum(driver.catalog.own_schedule(schedule_id) is not None for schedule_id in driver.catalog.entries)
         log.info(
             "ready: %s on %s, pid %s, in %s", counted(own, "schedule"), driver.me.queue, driver.me.pid, driver.home.root
         )
+
+
+def _tell_service_manager(state: str) -> None:
+    if "NOTIFY_SOCKET" in os.environ:
+        from ontick_registry.host.services import tell_systemd
+
+        tell_systemd(state)
 
 
 def _serve(driver: Driver) -> None:
@@ -86,18 +95,14 @@ def _serve(driver: Driver) -> None:
             return
         if driver.is_stopping and not draining:
             draining = True
+            _tell_service_manager("STOPPING=1")
             log.info("draining: running runs may finish; signal again to cancel them")
         driver.sleep()
 
 
 @contextmanager
 def on_stop_signals(react: Callable[[], None]) -> Iterator[None]:
-    """Under `nohup` a hang-up stays ignored."""
-    numbers = [signal.SIGTERM, signal.SIGINT]
-    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
-        numbers.append(signal.SIGHUP)
-    handlers = {number: signal.signal(number, lambda *_: react()) for number in numbers}
-    handlers[signal.SIGCHLD] = signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # Ignored, it would discard exit codes.
+    handlers = {number: signal.signal(number, lambda *_: react()) for number in stop_signals()}
     try:
         yield
     finally:

@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import sys
@@ -12,6 +13,8 @@ def main() -> int:
     kind, config = request["kind"], request["config"]
     outputs: dict[str, object] = {}
     result = None
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)  # The log is live.
     try:
         if kind == "code":
             from ontick_driver.nodes.code import run_code

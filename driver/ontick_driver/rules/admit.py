@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from ontick_driver.records import Status
+from ontick_driver.records import Line, Status
 from ontick_registry.durations import DAY, MINUTE, SECOND
 from ontick_registry.schedules.model import Overlap
 from ontick_registry.workflows.gates import Concurrency, Policy, Throttle
@@ -79,3 +79,9 @@ def throttled_until(throttle: Throttle, starts: Sequence[int], now: int) -> int 
         return None
     oldest = starts[throttle.limit - 1]
     return oldest + throttle.period if oldest <= now < oldest + throttle.period else None
+
+
+def ask_again_at(line: Line, now: int) -> int:
+    """When to try an unmet `when` again: soon at first, as after a wake, and then once a minute."""
+    asked_at = line.decided_at
+    return asked_at + max(2 * SECOND, min(MINUTE, (asked_at - line.last_slot) // 4)) if line.decided_at <= now else now

@@ -4,21 +4,24 @@ import os
 import shutil
 import time
 from contextlib import suppress
+from pathlib import Path
 
 from ontick_driver.records import Status, StepRecord
 from ontick_driver.runner.context import Context, explained
 from ontick_driver.runner.environment import run_variables
 from ontick_driver.runner.graph import run_graph
-from ontick_driver.runner.process import end_processes
+from ontick_driver.runner.process import end_processes, see_out, spawn
 from ontick_driver.runner.reports import Ending, Report, Setting, Start
 from ontick_registry.errors import Invalid
+from ontick_registry.host.processes import shell_command
 from ontick_registry.schedules.build import fitted
 from ontick_registry.text import printable
 from ontick_registry.workflows.inputs import input_variables
 from ontick_registry.workflows.job import compile_graph, compile_job
-from ontick_registry.workflows.model import Workflow
+from ontick_registry.workflows.model import Step, Workflow
 
 _FIRST_DURABLE_POSITION = 1_000_000
+_CONDITION_TIMEOUT = 60_000
 
 
 class Attempt:
@@ -57,7 +60,7 @@ class Attempt:
             leftovers = end_processes(self._context, None, None, time.sleep, gently=not is_asleep)
             ending = ending._replace(reason=f"{ending.reason}{leftovers}")
             if is_asleep:
-                ending = Ending(Status.SLEEPING, sleep=max(filter(None, asked), default=0))
+                ending = Ending(Status.SLEEPING, sleep=min(length or 0 for length in asked))
         finally:
             self._end(ending)
 
@@ -114,8 +117,21 @@ class Attempt:
 
         return SecretStore(self._setting.config.secrets_dir).get(names)
 
+    def _ask_condition(self, line: str) -> Ending | None:
+        """It leaves no marker: a driver that dies while asking has started nothing."""
+        context, job = self._context, self._context.job
+        env = {**self._setting.environment, **(job.env or {}), **input_variables(job.input or {})}
+        env |= run_variables(context.run, last_success=self._start.last_success, output=self._output)
+        step = Step("when", shell_command(line, env), timeout=_CONDITION_TIMEOUT)
+        child = spawn(context, step.argv, env | {"ONTICK_STEP_ID": step.id}, job.cwd or env["HOME"], marker=os.devnull)
+        ending = see_out(context, step, child, lambda _: None)
+        return context.interruption() or (None if ending.status is Status.SUCCEEDED else Ending(Status.SKIPPED))
+
     def _run_steps(self) -> Ending:
-        workflow, context, run = self._compile(), self._context, self._start.run
+        context, run = self._context, self._start.run
+        if context.job.when and run.is_tick and run.attempt == 1 and (unmet := self._ask_condition(context.job.when)):
+            return unmet
+        workflow = self._compile()
         job = context.job
         env = {**self._setting.environment, **(job.env or {})}
         if missing := [tool for tool in workflow.header.tools_required if not shutil.which(tool, path=env["PATH"])]:
@@ -135,6 +151,10 @@ class Attempt:
             os.mkdir(self._output, 0o700)
         except (FileExistsError, FileNotFoundError):
             os.makedirs(self._output, 0o700, exist_ok=True)
+        if job.stdin:
+            context.journal.create()
+            context.stdin = os.path.join(context.journal.folder, "stdin")
+            Path(context.stdin).write_bytes(job.stdin.encode())
         if not workflow.steps[0].argv:  # Nodes leave their outputs there.
             context.journal.create()
         return run_graph(context, workflow, self._start.earlier_steps)

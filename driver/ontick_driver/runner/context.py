@@ -24,7 +24,7 @@ class Context:
         self.deadline = time.monotonic() + (self.job.timeout or float("inf")) / SECOND
         self.env: dict[str, str] = {}
         self.secrets: dict[str, str] = {}
-        self.cwd = ""
+        self.cwd, self.stdin = "", os.devnull
         self._stop: Ending | None = None
 
     def stop(self, ending: Ending) -> None:

@@ -1,7 +1,6 @@
 """A run's environment. It is built from nothing, so that it does not depend on how the driver was started."""
 
 import os
-import shlex
 import threading
 from contextlib import suppress
 from functools import cache
@@ -10,6 +9,7 @@ from ontick_driver.records import Run
 from ontick_registry.atomic import write_atomically
 from ontick_registry.home import Home
 from ontick_registry.host import machine
+from ontick_registry.host.processes import DEFAULT_SHELL, own_command
 from ontick_registry.instants import format_instant
 
 DESKTOP_VARIABLES = (
@@ -37,7 +37,7 @@ def login_path() -> str:
 def base_environment(home: Home, configured_path: str | None) -> dict[str, str]:
     return {
         **machine.account_variables(),
-        "SHELL": machine.DEFAULT_SHELL,
+        "SHELL": DEFAULT_SHELL,
         "LANG": machine.UTF8_LOCALE,
         **{name: os.environ[name] for name in DESKTOP_VARIABLES if name in os.environ},
         "PATH": os.pathsep.join((str(home.state / "bin"), configured_path or login_path())),
@@ -47,8 +47,8 @@ def base_environment(home: Home, configured_path: str | None) -> dict[str, str]:
 
 def install_own_command(home: Home) -> None:
     """Put `ontick`, and nothing else of its installation, where runs find it."""
-    command = home.state / "bin" / "ontick"
-    script = os.fsencode(f'#!/bin/sh\nexec {shlex.join(machine.own_command())} "$@"\n')
+    name, script = machine.launcher(own_command())
+    command = home.state / "bin" / name
     with suppress(OSError):
         if command.read_bytes() == script:
             return

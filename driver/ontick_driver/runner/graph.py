@@ -85,11 +85,10 @@ class _Walk:
         )
         names = self._names | {"success": lambda: all_passed, "failure": lambda: any_troubled, "always": lambda: True}
         try:
-            is_wanted = _is_wanted(step, names, all_passed)
-        except Invalid as error:
-            reason = Seal(self._context.secrets).close(explained(error.at(field="if")))
-            return step_run.settle(Result(Ending(Status.FAILED, reason)))
-        return step_run.run(names) if is_wanted else step_run.settle(_SKIPPED)
+            return step_run.run(names) if _is_wanted(step, names, all_passed) else step_run.settle(_SKIPPED)
+        except Exception as error:  # The walk waits for every branch, so each must come back.
+            reason = explained(error.at(field="if") if isinstance(error, Invalid) else error)
+            return step_run.settle(Result(Ending(Status.FAILED, Seal(self._context.secrets).close(reason))))
 
     def _note(self, position: int, result: Result) -> None:
         step, status = self._steps[position], result.ending.status
@@ -126,7 +125,7 @@ class _Walk:
         if stopped and (len(endings) < len(self._steps) or any(it.status is stopped.status for it in endings.values())):
             return stopped
         if sleeps := [ending.sleep for ending in endings.values() if ending.status is Status.SLEEPING]:
-            return Ending(Status.SLEEPING, sleep=max(sleeps))
+            return Ending(Status.SLEEPING, sleep=min(sleeps))
         for step_id, ending in endings.items():
             if ending.status.is_failure and step_id not in self._passed:
                 return (

@@ -14,8 +14,9 @@ from contextlib import suppress
 
 from ontick_driver.secrets.masking import Masker
 from ontick_registry.home import Home
+from ontick_registry.host.files import BINARY
 
-_APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND
+_APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND | BINARY
 _TAIL_PIECES = 4
 _CHUNK = 256 * 1024
 

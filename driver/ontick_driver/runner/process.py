@@ -18,18 +18,22 @@ KILL_GRACE_SECONDS = 5.0
 _GLANCE_SECONDS = 0.1
 
 
-def spawn(context: Context, argv: Sequence[str], env: Mapping[str, str], cwd: str, *, keep: int = 0) -> Child:
+def spawn(
+    context: Context, argv: Sequence[str], env: Mapping[str, str], cwd: str, *, keep: int = 0, marker: str | None = None
+) -> Child:
     program = argv[0] if os.sep in argv[0] else shutil.which(argv[0], path=env["PATH"])
     if program is None:
         raise Invalid(f"{argv[0]} is not on the run's PATH", "Install it, or set path in config.toml")
     try:
-        return Child((program, *argv[1:]), env=env, cwd=cwd, marker=context.marker, keep=keep)
+        return Child(
+            (program, *argv[1:]), env=env, cwd=cwd, marker=marker or context.marker, keep=keep, stdin=context.stdin
+        )
     except OSError as error:
         # The child cannot say which of its preparations failed, so try them here.
         logs = os.path.dirname(context.marker)
         if not os.path.isdir(logs):
             os.makedirs(logs, 0o700, exist_ok=True)
-            return spawn(context, argv, env, cwd, keep=keep)
+            return spawn(context, argv, env, cwd, keep=keep, marker=marker)
         os.close(os.open(context.marker, os.O_WRONLY | os.O_CREAT, 0o600))
         if not os.path.isdir(cwd) or not os.access(cwd, os.X_OK):
             raise Invalid(f"cannot enter the folder {cwd}", "Create it, or change cwd", field="cwd") from None

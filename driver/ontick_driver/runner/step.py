@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 import threading
 import time
 from collections.abc import Mapping
@@ -19,12 +18,13 @@ from ontick_driver.secrets.sealing import Seal
 from ontick_registry import values
 from ontick_registry.durations import DAY, SECOND
 from ontick_registry.errors import Invalid, OntickError
-from ontick_registry.host.machine import DEFAULT_SHELL
+from ontick_registry.host.processes import own_module, shell_command
 from ontick_registry.text import printable, read_bytes
 from ontick_registry.values import as_text
 from ontick_registry.workflows.model import Workflow
 
 MAX_OUTPUT_BYTES = 64 * 1024
+_MAX_DEPTH = 60
 _LEDGER_PATIENCE_SECONDS = 2
 
 
@@ -57,7 +57,7 @@ class StepRun:
         )
         for tries in range(1, step.retries + 2):
             try:
-                result = self._try(names)
+                result = self._try(names, tries)
             except Exception as error:  # Other branches go on, and some step may be waiting for this one to fail.
                 result = Result(Ending(Status.FAILED, Seal(context.secrets).close(explained(error))))
                 self._log.write(f"[ontick: {result.ending.reason}]\n".encode())
@@ -94,9 +94,11 @@ class StepRun:
             time.sleep(min(left, 0.1))
         return self._context.interruption() is not None
 
-    def _try(self, names: Mapping[str, Any]) -> Result:
+    def _try(self, names: Mapping[str, Any], tries: int) -> Result:
         context, step = self._context, self._step
         argv, env, cwd = step.argv, {**context.env, **step.env, "ONTICK_STEP_ID": step.id}, context.cwd
+        if tries > 1:
+            env["ONTICK_STEP_TRY"] = str(tries)
         outputs_file = os.path.join(context.journal.folder, f"{self._record.position}.outputs")
         if is_node := not argv:
             argv, cwd = self._prepare_node(names, env)
@@ -128,7 +130,7 @@ class StepRun:
                 raise error.at(field=f"env.{name}") from None
         cwd = values.path(expand(step.cwd, names), base=self._context.cwd) if step.cwd else self._context.cwd
         if step.node == "shell":
-            return (env.get("SHELL") or DEFAULT_SHELL, "-c", str(step.config["command"])), cwd
+            return shell_command(str(step.config["command"]), env), cwd
         config = {
             key: value if key == PROGRAM_TEXT.get(step.node) else expand(value, names)
             for key, value in step.config.items()
@@ -140,7 +142,7 @@ class StepRun:
         if len(request) > values.MAX_TEXT_BYTES:
             raise OntickError(f"Its config and inputs are over {values.MAX_TEXT_BYTES:,} bytes. Pass a file instead.")
         env["ONTICK_NODE"] = request
-        return (sys.executable, "-P", "-u", "-m", "ontick_driver.nodes"), cwd
+        return tuple(own_module("ontick_driver.nodes")), cwd
 
 
 def _take_outputs(file: str, printed: str) -> dict[str, Any]:
@@ -154,10 +156,22 @@ def _take_outputs(file: str, printed: str) -> dict[str, Any]:
             os.unlink(file)
     if text.lstrip().startswith("{"):
         with suppress(ValueError, RecursionError):
-            return dict(json.loads(text))
+            outputs = dict(json.loads(text))
+            if _depth(outputs) > _MAX_DEPTH:
+                raise OntickError(f"Its outputs nest over {_MAX_DEPTH} deep.")
+            return outputs
     pairs = [line.removesuffix("\r").partition("=") for line in text.split("\n") if line.strip() and was_written]
     if not all(equals for _, equals, _ in pairs):
         raise OntickError(
             "It wrote something to $ONTICK_STEP_OUTPUT that is neither a JSON object nor name=value lines."
         )
     return {name.strip(): value for name, _, value in pairs}
+
+
+def _depth(value: object) -> int:
+    level, depth = [value], 0
+    while level := [
+        item for it in level if isinstance(it, list | dict) for item in (it.values() if isinstance(it, dict) else it)
+    ]:
+        depth += 1
+    return depth

@@ -1,5 +1,6 @@
 """Taking secret values out of a stream, wherever its chunks happen to be cut."""
 
+import json
 import re
 from collections.abc import Iterable
 
@@ -13,7 +14,13 @@ class Masker:
         # A shell that prints a value unquoted, or a line at a time, changes the white space in it.
         lines = {line.strip() for value in whole for line in value.splitlines() if len(line.strip()) >= _SHORTEST_LINE}
         squeezed = {b" ".join(value.split()) for value in whole}
-        pieces = (whole | lines | squeezed) - {b""}
+        # As JSON and Python spell it, and as much of it as a message that is cut short would quote.
+        texts = [value.decode(errors="surrogateescape") for value in whole]
+        spellings = {
+            it[1:-1] for text in texts for it in (repr(text), json.dumps(text), json.dumps(text, ensure_ascii=False))
+        }
+        spelled = {it[:size].encode(errors="surrogateescape") for it in spellings for size in (76, None)}
+        pieces = (whole | lines | squeezed | spelled) - {b""}
         # Two values that overlap, printed run together, are masked as one.
         joined = {
             a + b[size:]

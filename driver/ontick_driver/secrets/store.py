@@ -3,14 +3,14 @@
 import json
 import os
 import subprocess
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from ontick_registry import values
 from ontick_registry.atomic import write_atomically
 from ontick_registry.errors import Invalid, OntickError
-from ontick_registry.host.accounts import other_writer
+from ontick_registry.host.accounts import is_open_to_others, other_writer
+from ontick_registry.host.processes import APART, own_module
 from ontick_registry.text import decode, read_bytes
 
 KEYRING_SECONDS = 10.0
@@ -78,7 +78,7 @@ def _read(file: Path) -> str:
 
 
 def _private(file: Path) -> Path:
-    if file.stat().st_mode & 0o077 or other_writer(file.stat()) or other_writer(file.parent.stat()):
+    if is_open_to_others(file.stat()) or other_writer(file.stat()) or other_writer(file.parent.stat()):
         fix = "Make it and its folder yours alone (chmod 600)"
         raise Invalid(f"other users can reach the secret {file.name}", fix, file=str(file))
     return file
@@ -87,12 +87,12 @@ def _private(file: Path) -> Path:
 def _ask_keyring(action: str, names: Sequence[str], value: str | None = None) -> dict[str, str]:
     try:
         done = subprocess.run(
-            [sys.executable, "-P", "-m", "ontick_driver.secrets.keyring_child"],
+            own_module("ontick_driver.secrets.keyring_child"),
             input=json.dumps({"do": action, "names": names, "value": value}).encode(),
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             timeout=KEYRING_SECONDS,
-            start_new_session=True,
+            **APART,
         )
         answer = json.loads(done.stdout or '{"error": "the keyring gave no answer. Check that it is running"}')
     except subprocess.TimeoutExpired:

@@ -63,7 +63,7 @@ class Board:
             return known[3]
         schedule, good_until = entry.schedule, NEVER
         words = " ".join((entry.id, entry.label, *((schedule.job.body, *schedule.tags) if schedule else ()))).casefold()
-        if entry.queue not in (None, self.space.queue):
+        if entry.queue not in (None, self.space.queue) or entry.is_for_other_hosts:
             row = Row(entry.id, entry.label, ScheduleStatus.FOREIGN, schedule.timing if schedule else None, words=words)
         elif schedule is None:
             row = Row(

@@ -51,7 +51,7 @@ def create(
     declared = read_fields(document)
     space = space.for_queue(declared["identity"])
     if schedule_id is not None:
-        _require_usable_id(schedule_id)
+        require_usable_id(schedule_id)
     with space.ledger.transaction():
         taken = space.catalog.list_ids()
         for candidate in [schedule_id] if schedule_id else _ids_for(document):
@@ -76,7 +76,7 @@ def _ids_for(document: Document) -> "itertools.chain[str]":
     return itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
 
 
-def _require_usable_id(schedule_id: str) -> None:
+def require_usable_id(schedule_id: str) -> None:
     if (
         not (schedule_id.isprintable() and re.fullmatch(r"\w[^/\\]{0,99}(?<! )", schedule_id))
         or len(schedule_id.encode()) > 200
@@ -192,5 +192,5 @@ def _write(space: Workspace, schedule_id: str, document: Document) -> None:
         raise Invalid("the schedule would be over 1 MiB", "Move large data to a file of its own")
     write_atomically(Path(space.catalog.path_of(schedule_id)), content)
     entry = space.catalog.refresh(schedule_id, force=True)
-    if entry and entry.schedule and entry.queue:
+    if entry and entry.schedule and entry.queue and not entry.is_for_other_hosts:
         record_declaration(space.ledger.for_queue(entry.queue), entry.schedule, space.moment())

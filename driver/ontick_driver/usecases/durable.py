@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 
 from ontick_driver.journal import NANO, Journal, dollars
 from ontick_driver.secrets.sealing import Seal
@@ -25,15 +26,31 @@ def _journal(command: str) -> tuple[Journal, str]:
     return Journal(folder, int(attempt)), os.environ.get("ONTICK_STEP_ID", "")
 
 
+def _step_try() -> str:
+    return os.environ.get("ONTICK_STEP_TRY", "1")
+
+
+def _next_key(journal: Journal, step_id: str, name: str) -> str:
+    """Calls within a step are counted apart, since replaying that step skips them."""
+    return journal.next_key(f"{step_id}\0{os.environ.get('ONTICK_WITHIN', '')}\0{name}", _step_try())
+
+
+def _echo(output: bytes) -> None:
+    """A reader that has had enough must not keep the step from being recorded."""
+    with suppress(BrokenPipeError):
+        while output:
+            output = output[os.write(1, output) :]
+
+
 def step(name: str, command: Sequence[str]) -> int:
     """Run the command, or give what it printed and returned in an earlier attempt. A retry runs a failed one again."""
-    (journal, step_id), this_try = _journal("step"), os.environ.get("ONTICK_ATTEMPT")
+    (journal, step_id), this_try = _journal("step"), f"{os.environ.get('ONTICK_ATTEMPT')}.{_step_try()}"
     seal = Seal({name: os.environ.get(name, "") for name in os.environ.get("ONTICK_SECRETS", "").split()})
-    key = journal.next_key(step_id, f"step {name}")
+    key = _next_key(journal, step_id, f"step {name}")
     if (entry := journal.read(key)) and (entry["exit_code"] == 0 or entry["try"] == this_try):
-        sys.stdout.buffer.write(seal.open(entry["output"]).encode(errors="surrogateescape"))
+        _echo(seal.open(entry["output"]).encode(errors="surrogateescape"))
         return int(entry["exit_code"])
-    started_at, output, exit_code = _now(), *_run(command)
+    started_at, output, exit_code = _now(), *_run(command, key)
     occurrence = int(key.rpartition(".")[2])
     entry = {
         "name": seal.close(name) + (f" #{occurrence}" if occurrence > 1 else ""),
@@ -44,9 +61,11 @@ def step(name: str, command: Sequence[str]) -> int:
     return exit_code
 
 
-def _run(command: Sequence[str]) -> tuple[str, int]:
+def _run(command: Sequence[str], key: str) -> tuple[str, int]:
     try:
-        process = subprocess.Popen(command, stdout=subprocess.PIPE, close_fds=False)
+        process = subprocess.Popen(
+            command, stdout=subprocess.PIPE, close_fds=False, env={**os.environ, "ONTICK_WITHIN": key}
+        )
     except OSError as error:
         print(f"ontick: cannot start {quoted(command[0])}: {error.strerror}", file=sys.stderr)
         return "", 127
@@ -57,8 +76,7 @@ def _run(command: Sequence[str]) -> tuple[str, int]:
             if len(output) > MAX_RECORDED_BYTES:
                 process.kill()
                 raise OntickError("A step's output is over 8 MiB, too much to replay. Have the command write a file.")
-            sys.stdout.buffer.write(chunk)
-            sys.stdout.flush()
+            _echo(chunk)
     return output.decode(
         errors="surrogateescape"
     ), process.returncode if process.returncode >= 0 else 128 - process.returncode
@@ -67,10 +85,12 @@ def _run(command: Sequence[str]) -> tuple[str, int]:
 def sleep(written_length: str) -> None:
     """Returns only in the attempt after the sleep. In this one, the driver ends the script."""
     (journal, step_id), length = _journal("sleep"), parse_duration(written_length, least=0)
-    key = journal.next_key(step_id, "sleep")
-    if journal.read(key) is None:
-        journal.write(key, {})
-        journal.ask_to_sleep(step_id, length)
+    key = _next_key(journal, step_id, "sleep")
+    if (entry := journal.read(key)) is None:
+        journal.write(key, {"until": _now() + length})
+    left = length if entry is None else min(length, entry["until"] - _now())
+    if entry is None or left > 0:
+        journal.ask_to_sleep(step_id, left)
         _await_the_driver()
 
 

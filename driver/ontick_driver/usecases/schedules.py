@@ -112,7 +112,9 @@ def view_of(space: Workspace, entry: Entry, moment: Moment, *, slots: int) -> Sc
                 view.cadence = (
                     view.cadence if any(lookup(view.declared, name) for name in CADENCES) else "As its manifest says"
                 )
-    if entry.queue not in (None, space.queue):
+    if entry.schedule and entry.is_for_other_hosts:
+        view.next, view.overdue, view.warning = [], 0, f"it fires only on {', '.join(entry.schedule.hosts)}"
+    if entry.queue not in (None, space.queue) or entry.is_for_other_hosts:
         view.status = ScheduleStatus.FOREIGN
     return view
 

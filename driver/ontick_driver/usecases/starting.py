@@ -7,6 +7,7 @@ from ontick_driver.accounting import record_declaration
 from ontick_driver.consent import is_approved
 from ontick_driver.queueing import clear_the_way, enqueue, new_run, runs_of
 from ontick_driver.records import Run, Status, Trigger
+from ontick_driver.rules.admit import throttled_until
 from ontick_driver.usecases.runs import get_run
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import NotFound, OntickError
@@ -111,7 +112,21 @@ def retry_run(space: Workspace, wanted: str) -> Run:
         clear_the_way(ledger, run, now)
         blank = dict.fromkeys(("reason", "finished_at", "exit_code", "worker", "lane", "admitted_at"))
         counts = {"attempt": run.attempt + 1, "failures": run.failures + 1}
-        ledger.runs.update(run, status=Status.QUEUED, not_before=0, retried_at=now, **blank, **counts)
+        throttle, caller = run.snapshot.throttle, _calling_run(space)
+        turn = (
+            throttled_until(throttle, ledger.runs.starts(run.throttle_group or "", throttle.limit), now)
+            if throttle
+            else None
+        )
+        ledger.runs.update(
+            run,
+            handler=run.handler or (caller.handler if caller else None),
+            status=Status.QUEUED,
+            not_before=turn or 0,
+            retried_at=now,
+            **blank,
+            **counts,
+        )
     ledger.wake_drivers()
     return run
 

@@ -54,7 +54,7 @@ def overview(space: Workspace) -> Overview:
     own = [view for view in schedules if view.status is not ScheduleStatus.FOREIGN]
     upcoming = [Upcoming(view.id, view.name, slot.scheduled_for, slot.fires_at) for view in own for slot in view.next]
     taken, alive = ledger.runs.taken(), {driver.id for driver in drivers}
-    problems = _home_problems(space)
+    problems = home_problems(space)
     problems += [view.error or "" for view in own if view.status is ScheduleStatus.INVALID]
     if space.moment().all_paused:
         problems.append("All schedules are paused. `ontick schedule resume --all` lets them fire again.")
@@ -104,7 +104,7 @@ def unserved_warning(space: Workspace) -> str | None:
     return f"No driver is online for {space.queue}, so nothing will fire. Start one with `{command}`."
 
 
-def _home_problems(space: Workspace) -> list[str]:
+def home_problems(space: Workspace) -> list[str]:
     problems = []
     try:
         load_config(space.home.config)

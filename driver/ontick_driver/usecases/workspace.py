@@ -112,6 +112,8 @@ class Workspace:
         entry = self.find_own(wanted)
         if entry.schedule is None:
             raise OntickError(f"{entry.id} is invalid. {entry.error}")
+        if entry.is_for_other_hosts:
+            raise OntickError(f"{entry.id} runs only on {', '.join(entry.schedule.hosts)}.")
         return entry.schedule
 
     def find_approved(self, wanted: str) -> Schedule:

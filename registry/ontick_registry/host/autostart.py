@@ -1,7 +1,9 @@
 """Starting the app when the user logs in."""
 
+import os
 import plistlib
 import re
+import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,6 +16,8 @@ from ontick_registry.atomic import write_atomically
 def _entry() -> Path:
     if sys.platform == "darwin":
         return Path.home() / "Library" / "LaunchAgents" / "org.ontick.app.plist"
+    if sys.platform == "win32":
+        return Path(os.environ["APPDATA"], "Microsoft/Windows/Start Menu/Programs/Startup/Ontick.cmd")
     return platformdirs.user_config_path() / "autostart" / "ontick.desktop"
 
 
@@ -27,9 +31,11 @@ def set_start_at_login(command: Sequence[str] | None, *, icon: str = "") -> None
         return
     _entry().parent.mkdir(parents=True, exist_ok=True)
     agent = {"Label": "org.ontick.app", "ProgramArguments": list(command), "RunAtLoad": True}
-    write_atomically(
-        _entry(), plistlib.dumps(agent) if sys.platform == "darwin" else desktop_entry(command, icon), mode=0o644
-    )
+    by_system = {
+        "darwin": plistlib.dumps(agent),
+        "win32": f'@start "" {subprocess.list2cmdline(command).replace("%", "%%")}\r\n'.encode(errors="replace"),
+    }
+    write_atomically(_entry(), by_system.get(sys.platform) or desktop_entry(command, icon), mode=0o644)
 
 
 def desktop_entry(command: Sequence[str], icon: str) -> bytes:

@@ -1,29 +1,38 @@
 """Facts about this machine."""
 
 import os
+import shlex
+import socket
 import subprocess
 import sys
 from functools import cache
 from pathlib import Path
 
 from ontick_registry.host.accounts import current_user, login_shell
+from ontick_registry.host.processes import APART
 
-SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
-DEFAULT_SHELL = "/bin/sh"
+SYSTEM_PATH = os.environ.get("PATH", "") if sys.platform == "win32" else "/usr/local/bin:/usr/bin:/bin"
 UTF8_LOCALE = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
 
+_WINDOWS_NEEDS = "SYSTEMROOT WINDIR COMSPEC PATHEXT TEMP TMP USERPROFILE USERNAME APPDATA LOCALAPPDATA PROGRAMDATA"
 _NETWORK_FILESYSTEMS = ("nfs", "cifs", "smb", "afpfs", "afs", "ceph", "lustre", "gpfs", "9p", "webdav", "virtiofs")
 _NETWORK_FUSE = ("fuse.sshfs", "fuse.glusterfs", "fuse.rclone", "fuse.ceph", "fuse.s3fs")
 
 
 def host_name() -> str:
-    return os.uname().nodename
+    return socket.gethostname()
 
 
 @cache
 def boot_id() -> str:
     if sys.platform == "linux":
         return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    if sys.platform == "win32":
+        import winreg
+
+        counted_in = r"SYSTEM\CurrentControlSet\Control\Session Manager\Memory Management\PrefetchParameters"
+        with winreg.OpenKey(winreg.HKEY_LOCAL_MACHINE, counted_in) as key:
+            return str(winreg.QueryValueEx(key, "BootId")[0])
     return subprocess.check_output(["/usr/sbin/sysctl", "-n", "kern.bootsessionuuid"], text=True).strip()
 
 
@@ -37,23 +46,28 @@ def is_on_network(path: Path) -> bool:
 
 
 def account_variables() -> dict[str, str]:
-    return {"HOME": os.path.expanduser("~"), "USER": current_user(), "LOGNAME": current_user()}
+    own = {"HOME": os.path.expanduser("~"), "USER": current_user(), "LOGNAME": current_user()}
+    return own | {
+        name: os.environ[name] for name in _WINDOWS_NEEDS.split() if sys.platform == "win32" and name in os.environ
+    }
 
 
 def login_path() -> str | None:
     """The PATH that the user's login shell builds from nothing, or None if it does not say within seconds."""
+    if (shell := login_shell()) is None:
+        return None
     try:
         printed = subprocess.run(
-            [login_shell(), "-l", "-c", "echo; /usr/bin/env"],
+            [shell, "-l", "-c", "echo; /usr/bin/env"],
             env={**account_variables(), "PATH": SYSTEM_PATH},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=5,
-            start_new_session=True,
+            **APART,
         ).stdout
     except (OSError, subprocess.TimeoutExpired):
         return None
-    paths = [line[5:] for line in os.fsdecode(printed).splitlines() if line.startswith("PATH=")]
+    paths = [line[5:] for line in os.fsdecode(bytes(printed)).splitlines() if line.startswith("PATH=")]
     return paths[-1] if paths else None
 
 
@@ -61,6 +75,14 @@ def has_display() -> bool:
     return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")))
 
 
-def own_command() -> list[str]:
-    """How to run this installation's `ontick`, whatever is on PATH."""
-    return [sys.executable, "-P", "-m", "ontick_app"]
+def is_this_host(name: str) -> bool:
+    """By its whole name or its first part, in any case: macOS adds and drops `.local`."""
+    own = host_name().lower()
+    return name.lower() in (own, own.partition(".")[0]) or name.lower().removesuffix(".local") == own
+
+
+def launcher(command: list[str]) -> tuple[str, bytes]:
+    """The name and text of a script that passes its arguments on to a command."""
+    if sys.platform == "win32":
+        return "ontick.cmd", f"@{subprocess.list2cmdline(command).replace('%', '%%')} %*\r\n".encode()
+    return "ontick", os.fsencode(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')

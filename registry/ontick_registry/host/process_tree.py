@@ -1,6 +1,7 @@
 """Finding and ending the processes of one run, and only those."""
 
 import os
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -8,7 +9,7 @@ from contextlib import suppress
 
 import psutil
 
-from ontick_registry.host.spawn import MARKER_DESCRIPTOR
+from ontick_registry.host.processes import MARKER_DESCRIPTOR
 
 _GIVE_UP_SECONDS = 10
 
@@ -46,8 +47,8 @@ class ProcessTree:
         for pid in set(psutil.pids()) - {os.getpid()}:
             with suppress(psutil.Error, OSError):
                 process = processes[pid] = psutil.Process(pid)
-                followers[process.ppid()].append(pid)
-                followers[os.getsid(pid)].append(pid)
+                for leader in _leaders_of(process):
+                    followers[leader].append(pid)
                 if process in self._known or self._is_marked(process):
                     pending.append(pid)
         found = set()
@@ -60,7 +61,7 @@ class ProcessTree:
         return sorted(filter(_is_alive, self._known), key=lambda it: (it.pid != self._leader, it.create_time(), it.pid))
 
     def _is_marked(self, process: psutil.Process) -> bool:
-        if process.uids().real != os.getuid():
+        if sys.platform != "win32" and process.uids().real != os.getuid():
             return False
         with suppress(OSError):
             if os.readlink(f"/proc/{process.pid}/fd/{MARKER_DESCRIPTOR}") == self._marker and self._step_id is None:
@@ -70,6 +71,13 @@ class ProcessTree:
             None,
             variables.get("ONTICK_STEP_ID"),
         )
+
+
+def _leaders_of(process: psutil.Process) -> list[int]:
+    if sys.platform != "win32":
+        return [process.ppid(), os.getsid(process.pid)]
+    parent = process.parent()  # Windows leaves an orphan its parent's pid, which may be another process's by now.
+    return [parent.pid] if parent else []
 
 
 def _is_alive(process: psutil.Process) -> bool:

@@ -1,69 +1,17 @@
-"""Starting a run's process so that a crash at any moment leaves proof of whether it exists.
+"""Starting a run's process."""
 
-The child itself creates the marker file, between fork and exec. Until then it shares the driver's liveness lock, so
-by the time another driver sees the first one dead, the marker exists if and only if the process did. Neither
-`subprocess` (no file actions) nor `os.posix_spawn` (no working folder) can do this; the C library can.
-"""
-
-import ctypes
 import os
-import select
-import subprocess
 import sys
-import threading
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-# Runs keep the marker open here, where shells leave it alone. It identifies a process that cleared its environment.
-MARKER_DESCRIPTOR = 100
+from ontick_registry.host.processes import MARKER_DESCRIPTOR
 
-_SETSIGDEF, _SETSIGMASK = 0x04, 0x08
-_SETSID, _CLOSE_OTHERS = (0x400, 0x4000) if sys.platform == "darwin" else (0x80, 0)
-_OPAQUE_BYTES = 1024
+if sys.platform == "win32":
+    from ontick_registry.host.windows_spawn import Child
+else:
+    from ontick_registry.host.posix_spawn import Child
 
-_spawning = ctypes.CDLL(None)
-_preparing = ctypes.PyDLL(None)  # Keeps the GIL: giving it up costs far more than these calls take.
-_close_from = getattr(_preparing, "posix_spawn_file_actions_addclosefrom_np", None)
-
-
-def _new_session_with_default_signals() -> ctypes.Array[ctypes.c_char]:
-    attributes, signals = ctypes.create_string_buffer(_OPAQUE_BYTES), ctypes.create_string_buffer(_OPAQUE_BYTES)
-    _preparing.posix_spawnattr_init(attributes)
-    _preparing.posix_spawnattr_setsigmask(attributes, signals)
-    _preparing.sigfillset(signals)
-    _preparing.posix_spawnattr_setsigdefault(attributes, signals)
-    _preparing.posix_spawnattr_setflags(attributes, _SETSID | _SETSIGDEF | _SETSIGMASK | _CLOSE_OTHERS)
-    return attributes
-
-
-_ATTRIBUTES = _new_session_with_default_signals()
-
-
-def _strings(items: Sequence[str]) -> ctypes.Array[ctypes.c_char_p]:
-    return (ctypes.c_char_p * (len(items) + 1))(*os.fsencode("\0".join(items)).split(b"\0"))
-
-
-def _spawn(argv: Sequence[str], env: Mapping[str, str], cwd: str, marker: str, outputs: Sequence[int]) -> int:
-    actions, pid = ctypes.create_string_buffer(_OPAQUE_BYTES), ctypes.c_int()
-    _preparing.posix_spawn_file_actions_init(actions)
-    try:
-        _preparing.posix_spawn_file_actions_adddup2(actions, outputs[0], 1)
-        _preparing.posix_spawn_file_actions_adddup2(actions, outputs[-1], 2)
-        _preparing.posix_spawn_file_actions_addopen(actions, 0, os.fsencode(marker), os.O_RDONLY | os.O_CREAT, 0o600)
-        if _close_from:
-            _close_from(actions, 3)
-        _preparing.posix_spawn_file_actions_adddup2(actions, 0, MARKER_DESCRIPTOR)
-        _preparing.posix_spawn_file_actions_addopen(actions, 0, b"/dev/null", os.O_RDONLY, 0)
-        _preparing.posix_spawn_file_actions_addchdir_np(actions, os.fsencode(cwd))
-        variables = _strings([f"{name}={value}" for name, value in env.items()])
-        failure = _spawning.posix_spawn(
-            ctypes.byref(pid), os.fsencode(argv[0]), actions, _ATTRIBUTES, _strings(argv), variables
-        )
-    finally:
-        _preparing.posix_spawn_file_actions_destroy(actions)
-    if failure:
-        raise OSError(failure, os.strerror(failure), argv[0])
-    return pid.value
+__all__ = ["Child", "is_inside_a_run"]
 
 
 def is_inside_a_run() -> bool:
@@ -71,93 +19,3 @@ def is_inside_a_run() -> bool:
         if os.readlink(f"/proc/self/fd/{MARKER_DESCRIPTOR}").endswith(".log"):
             return True
     return "ONTICK_RUN_ID" in os.environ
-
-
-class Child:
-    """A process that leads its own session. Its stdout and stderr are read as one stream."""
-
-    def __init__(self, argv: Sequence[str], *, env: Mapping[str, str], cwd: str, marker: str, keep: int = 0) -> None:
-        """The first `keep` bytes of stdout are also set apart, in `kept`, which takes a second pipe."""
-        readers, writers = zip(*(os.pipe() for _ in range(2 if keep else 1)), strict=True)
-        try:
-            self.pid = _spawn(argv, env, cwd, marker, writers)
-        except BaseException:
-            for reader in readers:
-                os.close(reader)
-            raise
-        finally:
-            for writer in writers:
-                os.close(writer)
-        self.exited, self.kept = False, bytearray()
-        self._open, self._stdout, self._keep = list(readers), readers[0], keep
-        self._exit_notice: int | None = None
-        self._events = select.poll()
-        for reader in readers:
-            self._events.register(reader, select.POLLIN)
-        if sys.platform == "linux":
-            with suppress(OSError):
-                self._exit_notice = os.pidfd_open(self.pid)
-                self._events.register(self._exit_notice, select.POLLIN)
-
-    def read(self, seconds: float) -> bytes:
-        """Whatever the process prints within `seconds`. Returns early, perhaps with nothing, when it exits."""
-        if self._exit_notice is None and not self._open:
-            seconds = min(seconds, 0.01)
-        ready = dict(self._events.poll(seconds * 1000))
-        if self._exit_notice in ready:
-            self.exited = True
-            self._events.unregister(self._exit_notice)
-        elif self._exit_notice is None and not self.exited:
-            self.exited = _has_exited(self.pid)
-        return b"".join(self._read_from(reader, ready[reader]) for reader in self._open.copy() if reader in ready)
-
-    def _read_from(self, reader: int, events: int) -> bytes:
-        output = os.read(reader, 65_536) if events & select.POLLIN else b""
-        if not output:
-            self._open.remove(reader)
-            self._events.unregister(reader)
-            os.close(reader)
-        elif reader == self._stdout:
-            self.kept += output[: self._keep - len(self.kept)]
-        return output
-
-    def read_rest(self) -> bytes:
-        """What the exited process left in the pipes, without waiting for children that still hold them."""
-        rest = bytearray()
-        while self._open and len(rest) < 2**20 and (output := self.read(0)):
-            rest += output
-        return bytes(rest)
-
-    def collect(self) -> int:
-        """The exit code, negative for a signal. Until this call the pid cannot be given to another process."""
-        code = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
-        if self._exit_notice is not None:
-            os.close(self._exit_notice)
-        for reader in self._open:
-            threading.Thread(target=_discard, args=(reader,), daemon=False).start()
-        return code
-
-
-def _has_exited(pid: int) -> bool:
-    import psutil
-
-    return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-
-
-def _discard(output: int) -> None:
-    """A child left in the background would die of SIGPIPE if nobody read what it prints, even once we are gone."""
-    hang_up = select.poll()
-    hang_up.register(output, 0)
-    if not hang_up.poll(100):  # Usually the pipe is open only because another spawn holds it for a moment.
-        with suppress(OSError):
-            reader = ["/bin/sh", "-c", "exec 3<&0; /bin/cat <&3 &"]
-            subprocess.run(
-                reader,
-                stdin=output,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                env={},
-                cwd="/",
-                start_new_session=True,
-            )
-    os.close(output)

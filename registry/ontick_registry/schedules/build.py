@@ -21,8 +21,19 @@ from ontick_registry.zones import zone_info
 
 HeaderOf = Callable[[Job], Header | None]
 
-_OF_JOB = ("requires", "secrets", "input", "env", "cwd", "timeout", "retries", "retry_delay")
-_OF_SCHEDULE = ("pause_reason", "overlap", "after_skip", "missed", "dst_gap", "max_runs", "on_move")
+_OF_JOB = ("stdin", "when", "requires", "secrets", "input", "env", "cwd", "timeout", "retries", "retry_delay")
+_OF_SCHEDULE = (
+    "hosts",
+    "notify",
+    "expect_success_within",
+    "pause_reason",
+    "overlap",
+    "after_skip",
+    "missed",
+    "dst_gap",
+    "max_runs",
+    "on_move",
+)
 
 
 def build_job(fields: Mapping[str, Any]) -> Job:

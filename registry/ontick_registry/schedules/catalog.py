@@ -12,6 +12,7 @@ from msgspec import Struct
 from ontick_registry.errors import Invalid
 from ontick_registry.home import Home
 from ontick_registry.host.accounts import is_sticky, other_writer, user_name
+from ontick_registry.host.machine import is_this_host
 from ontick_registry.identity import parse_identity, user_queue
 from ontick_registry.schedules.build import build_schedule
 from ontick_registry.schedules.document import Document, lookup, parse_document
@@ -35,6 +36,10 @@ class Entry(Struct, gc=False):
     name: str | None = None
     stamp: int = 0
     sources: "Sources | None" = None
+
+    @property
+    def is_for_other_hosts(self) -> bool:
+        return bool(self.schedule and self.schedule.hosts and not any(map(is_this_host, self.schedule.hosts)))
 
     @property
     def label(self) -> str:
@@ -104,7 +109,7 @@ class Catalog:
     def own_schedule(self, schedule_id: str) -> Schedule | None:
         """The schedule as last read, if it is valid and this queue's."""
         entry = self.entries.get(schedule_id)
-        return entry.schedule if entry and entry.queue == self.queue else None
+        return entry.schedule if entry and entry.queue == self.queue and not entry.is_for_other_hosts else None
 
     def list_ids(self) -> set[str]:
         try:
@@ -139,14 +144,19 @@ class Catalog:
         changed = self.list_ids() ^ entries.keys()
         with suppress(FileNotFoundError):
             # This loop is nearly all that an idle driver with thousands of files does, so it is kept bare.
-            folder, names, stat = os.open(self.folder, os.O_RDONLY), self._unusual_names, os.stat
+            folder = os.open(self.folder, os.O_RDONLY) if os.stat in os.supports_dir_fd else None
+            names, stat, prefix = self._unusual_names, os.stat, self._prefix if folder is None else ""
             for schedule_id, entry in entries.items():
                 try:
-                    if _stamp(stat(names.get(schedule_id) or schedule_id + _EXTENSION, dir_fd=folder)) != entry.stamp:
+                    if (
+                        _stamp(stat(prefix + (names.get(schedule_id) or schedule_id + _EXTENSION), dir_fd=folder))
+                        != entry.stamp
+                    ):
                         changed.add(schedule_id)
                 except OSError:
                     changed.add(schedule_id)
-            os.close(folder)
+            if folder is not None:
+                os.close(folder)
         return changed | self.find_changed_sources(entries.values())
 
     def find_changed_sources(self, entries: Collection[Entry]) -> set[str]:

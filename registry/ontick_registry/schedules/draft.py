@@ -40,9 +40,11 @@ def validate(document: Mapping[str, object], header_of: HeaderOf, *, by_schema: 
     return schedule
 
 
-def spelled_out(fields: Mapping[str, object], header_of: HeaderOf, *, machine_zone: str) -> Document:
+def spelled_out(
+    fields: Mapping[str, object], header_of: HeaderOf, *, machine_zone: str, base: str | None = None
+) -> Document:
     """A new schedule's document, with absolute paths and the cadence and zone in force."""
-    document = edited({}, fields, header_of)
+    document = edited({}, fields, header_of, base=base)
     read = read_fields(document)
     header = header_of(build_job(read)) or Header()
     if header.schedule and not any(name in read for name in CADENCES):
@@ -57,7 +59,9 @@ def spelled_out(fields: Mapping[str, object], header_of: HeaderOf, *, machine_zo
     return dict(sorted(document.items(), key=lambda pair: order.index(pair[0]) if pair[0] in order else len(order)))
 
 
-def edited(document: Mapping[str, object], changes: Mapping[str, object], header_of: HeaderOf) -> Document:
+def edited(
+    document: Mapping[str, object], changes: Mapping[str, object], header_of: HeaderOf, *, base: str | None = None
+) -> Document:
     """The document with some fields changed. A new body or cadence takes the place of the old one."""
     changes = {name: _as_written(name, value) for name, value in changes.items()}
     for group in (BODIES, CADENCES):
@@ -82,7 +86,9 @@ def edited(document: Mapping[str, object], changes: Mapping[str, object], header
     result = with_changes(document, changes)
     if isinstance(typed, dict) and isinstance(merged := changes["input"], dict):
         header = header_of(build_job(read_fields(result))) or Header()
-        passed = typed_input(header.parameters, {key: merged[key] for key in typed if key in merged}, base=os.getcwd())
+        passed = typed_input(
+            header.parameters, {key: merged[key] for key in typed if key in merged}, base=base or os.getcwd()
+        )
         merged.update(typed_by_schema(header.input_schema or {}, passed))
     return result
 

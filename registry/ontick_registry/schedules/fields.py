@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from ontick_registry import values
+from ontick_registry.alerting import Notify, parse_notify
 from ontick_registry.durations import DAY, parse_duration
 from ontick_registry.errors import Invalid
 from ontick_registry.gitref import parse_commit
@@ -25,6 +26,13 @@ class Field(NamedTuple):
     read: Callable[[object], Any]
     shape: Mapping[str, object]
     description: str
+
+
+def _notify(value: object) -> Notify:
+    try:
+        return parse_notify(value)
+    except Invalid as error:
+        raise error.inside("notify") from None
 
 
 def _node_kind(value: object) -> str:
@@ -51,6 +59,7 @@ _TEXT = {"type": "string"}
 _BOOLEAN = {"type": "boolean"}
 _LIST = {"type": "array", "items": _TEXT}
 _DURATION = {"type": "string", "examples": ["90s", "1h30m", "1d"]}
+_NOTIFY = {"anyOf": [_TEXT, _LIST, {"type": "object"}, {"const": False}]}
 _IDENTITY = {"anyOf": [_named("Person", "user_id"), _named("Service", "pool"), _TEXT]}
 
 FIELDS = {
@@ -83,6 +92,11 @@ FIELDS = {
     "retry_delay": Field(partial(parse_duration, least=0, most=DAY), _DURATION, "The first delay; each one doubles."),
     "cwd": Field(values.path, _TEXT, "The working folder."),
     "env": Field(values.environment, {"type": "object"}, "Variables for the run."),
+    "stdin": Field(values.raw_text, _TEXT, "Text for the run's standard input."),
+    "when": Field(values.command, _TEXT, "A shell line; if it fails, the slot is skipped."),
+    "hosts": Field(values.labels, _LIST, "The machines that may fire it, for a folder that is synced."),
+    "notify": Field(_notify, _NOTIFY, "Whom to alert: addresses, or {to, on, after}; false is nobody."),
+    "expect_success_within": Field(parse_duration, _DURATION, "Alert when the last success is older than this."),
     "requires": Field(values.plain_names, _LIST, "Capabilities that the driver must advertise."),
     "max_cost_usd": Field(values.budget, {"type": "number", "exclusiveMinimum": 0}, "Stop a run that reports more."),
     "secrets": Field(values.secret_names, _LIST, "Secrets to give the run, each as the variable of its name."),
@@ -90,9 +104,6 @@ FIELDS = {
     "on_move": _choice(OnMove, "What happens when a git ref moves on."),
 }
 
-_NOT_BUILT = {
-    *("hosts", "when", "notify", "expect_success_within"),
-}
 _HINTS = {
     **dict.fromkeys(("cron", "crontab"), "schedule"),
     **dict.fromkeys(("tz", "timezone", "time_zone", "zone"), "schedule_tz"),
@@ -109,10 +120,7 @@ def read_fields(document: Mapping[str, object]) -> dict[str, Any]:
     pairs = []
     for key, value in document.items():
         name = key if key in FIELDS else values.field_name(key)
-        if name in _NOT_BUILT:
-            if value is not None:
-                raise Invalid("this version of Ontick does not support the field", "Remove it", field=name)
-        elif name in FIELDS or not BOOKKEEPING.fullmatch(name):
+        if name in FIELDS or not BOOKKEEPING.fullmatch(name):
             pairs.append((key, value))
     fields = {}
     for name, value in values.known_fields(pairs, FIELDS, hints=_HINTS):

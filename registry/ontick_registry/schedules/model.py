@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from ontick_registry.alerting import Notify
 from ontick_registry.cadence.timing import Timing
 from ontick_registry.workflows.job import Job
 
@@ -51,3 +52,6 @@ class Schedule(Struct, frozen=True, gc=False):
     dst_gap: DstGap = DstGap.SHIFT
     max_runs: int | None = None
     on_move: OnMove = OnMove.PAUSE
+    hosts: tuple[str, ...] = ()
+    notify: Notify | None = None
+    expect_success_within: int | None = None

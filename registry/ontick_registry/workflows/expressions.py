@@ -15,7 +15,7 @@ from ontick_registry.values import as_text
 
 NAMES = ("input", "steps", "run", "secrets", "success", "failure", "always")
 _MAX_LENGTH = 1000
-_MAX_SIZE = 10_000_000
+_MAX_SIZE = 2_000_000
 _PLACEHOLDER = re.compile(r"\$?\{\{(.*?)\}\}", re.DOTALL)
 _FILTERS = "abs default d first float int last length count lower max min round sort string sum trim upper"
 _METHODS = ("startswith", "endswith", "split", "splitlines", "strip", "lower", "upper", "get")
@@ -41,9 +41,15 @@ class _Sandbox(ImmutableSandboxedEnvironment):
 
 
 def _join(items: Any, separator: str = "") -> str:
-    if len(items) * len(separator) > _MAX_SIZE:
+    if len(items) * len(separator) + len(str(items)) > _MAX_SIZE:
         raise SecurityError("the result would be too large")
     return separator.join(map(as_text, items))
+
+
+def _to_json(value: object) -> str:
+    if len(text := json.dumps(value, ensure_ascii=False)) > _MAX_SIZE:
+        raise SecurityError("the result would be too large")
+    return text
 
 
 def _round(number: float, digits: int = 0) -> float:
@@ -53,7 +59,13 @@ def _round(number: float, digits: int = 0) -> float:
 _SANDBOX = _Sandbox(undefined=StrictUndefined, optimized=False)
 _SANDBOX.globals.clear()
 _SANDBOX.filters = {name: _SANDBOX.filters[name] for name in _FILTERS.split()}
-_SANDBOX.filters |= {"join": _join, "round": _round, "tojson": json.dumps, "fromjson": json.loads}
+_SANDBOX.filters |= {
+    "join": _join,
+    "string": lambda value: value if isinstance(value, str) else _to_json(value),
+    "round": _round,
+    "tojson": _to_json,
+    "fromjson": json.loads,
+}
 
 
 class Expression(NamedTuple):
@@ -66,7 +78,7 @@ class Expression(NamedTuple):
         try:
             value = self.compute(**context)
             json.dumps(value, default=_refuse)  # Finds an undefined name, however deep in the value.
-        except (TemplateError, ArithmeticError, ValueError, TypeError, LookupError, RecursionError) as error:
+        except Exception as error:  # Any filter can meet any value.
             raise Invalid(f"{quoted(self.text)} has no value ({error})", "Check it, or add | default(...)") from None
         return value
 

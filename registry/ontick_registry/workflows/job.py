@@ -33,6 +33,8 @@ class Job(Struct, frozen=True, omit_defaults=True, gc=False):
     input: dict[str, object] | None = None
     env: dict[str, str] | None = None
     cwd: str | None = None
+    stdin: str | None = None
+    when: str | None = None
     timeout: int | None = None
     retries: int = 0
     retry_delay: int = 30 * SECOND

@@ -7,12 +7,13 @@ from collections.abc import Mapping
 
 from ontick_registry import values
 from ontick_registry.errors import Invalid
-from ontick_registry.host.machine import DEFAULT_SHELL
+from ontick_registry.host.files import READ
+from ontick_registry.host.processes import DEFAULT_SHELL, shell_command
 from ontick_registry.text import decode, read_bytes
 from ontick_registry.workflows.model import Step
 
 _INTERPRETERS = {
-    ".sh": (DEFAULT_SHELL,),
+    ".sh": (DEFAULT_SHELL if DEFAULT_SHELL.endswith("/sh") else "sh",),
     ".bash": ("bash",),
     ".zsh": ("zsh",),
     ".fish": ("fish",),
@@ -32,7 +33,7 @@ _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def command_step(line: str, env: Mapping[str, str]) -> Step:
-    return Step("command", (env.get("SHELL") or DEFAULT_SHELL, "-c", line))
+    return Step("command", shell_command(line, env))
 
 
 def script_step(path: str, *, is_known: bool = False) -> Step:
@@ -40,9 +41,9 @@ def script_step(path: str, *, is_known: bool = False) -> Step:
     name, (head, mode) = os.path.basename(path), _peek(path)
     interpreter = _shebang(head) or _INTERPRETERS.get(os.path.splitext(name)[1].lower())
     if is_known and not interpreter and b"\0" not in head:
-        interpreter = (DEFAULT_SHELL,)
+        interpreter = _INTERPRETERS[".sh"]
     if not interpreter:
-        if mode & 0o111 and b"\0" in head:
+        if mode & 0o111 and (b"\0" in head or (os.name == "nt" and name.lower().endswith((".bat", ".cmd")))):
             return Step(name, (path,))
         raise Invalid(
             "nothing says how to run this file",
@@ -56,7 +57,7 @@ def script_step(path: str, *, is_known: bool = False) -> Step:
 
 
 def _peek(path: str) -> tuple[bytes, int]:
-    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    descriptor = os.open(path, READ)
     try:
         mode = os.fstat(descriptor).st_mode
         if not stat.S_ISREG(mode):

@@ -14,7 +14,9 @@ MAX_DEPTH = 40
 MAX_VALUES = 200_000
 
 # YAML reserves a leading * or @, which is how cron expressions often start.
-_BARE_CRON = re.compile(r"^(schedule[ \t]*:[ \t]+)([*@][^\n'#]*(?:(?<! )#[^\n'#]*)*)", re.MULTILINE | re.IGNORECASE)
+_BARE_CRON = re.compile(
+    r"^([ -]*schedule[ \t]*:[ \t]+)([*@][^\n'#]*(?:(?<! )#[^\n'#]*)*)", re.MULTILINE | re.IGNORECASE
+)
 
 
 class Unquoted(str):

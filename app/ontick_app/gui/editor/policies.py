@@ -43,6 +43,8 @@ _TEXTS = {
     "max_runs": ("Stop after", "Any number of runs"),
     "max_cost_usd": ("Budget a run, in $", "None"),
     "requires": ("Driver must have", "Capabilities, separated by commas"),
+    "when": ("Only if", "A shell line that must succeed"),
+    "expect_success_within": ("Expect success in", "Never. For example 26h"),
     "cwd": ("Working folder", "The workflow's own, or your home"),
     "tags": ("Tags", "Separated by commas"),
     "secrets": ("Secrets", "Names, separated by commas"),

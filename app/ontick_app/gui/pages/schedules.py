@@ -9,6 +9,7 @@ from PySide6.QtGui import QKeySequence, QPainter, QShortcut
 from PySide6.QtWidgets import QLabel, QStackedLayout, QWidget
 
 from ontick_app.gui import theme
+from ontick_app.gui.pages.import_dialog import ImportDialog
 from ontick_app.gui.pages.page import Page, Shell, split
 from ontick_app.gui.pages.schedule_detail import ScheduleDetail
 from ontick_app.gui.pages.schedule_feed import ScheduleFeed
@@ -167,7 +168,8 @@ def _welcome(shell: Shell) -> QWidget:
     hint = Label("You can also drop a script or workflow folder on this window.", Tone.MUTED)
     for line in (*lines, hint):
         line.setAlignment(Qt.AlignmentFlag.AlignCenter)
-    start = row(STRETCH, button("Create your first schedule…", shell.new_schedule, primary=True), STRETCH)
+    importer = button("Import from cron…", lambda: ImportDialog(picture.window(), shell).open())
+    start = row(STRETCH, button("Create your first schedule…", shell.new_schedule, primary=True), importer, STRETCH)
     layout = column(STRETCH, *lines, start, hint, STRETCH, margin=32)
     layout.setSpacing(14)
     return boxed(layout)

@@ -1,0 +1,134 @@
+"""`ontick import ...` and `ontick apply`."""
+
+import os
+import sys
+from typing import Annotated
+
+from cyclopts import App, Parameter
+
+from ontick_app.cli.options import Json, Shared, workspace
+from ontick_app.cli.output import at_terminal, confirm, say, show_json, show_table
+from ontick_driver.usecases import importing
+from ontick_driver.usecases.importing import Action, Change
+from ontick_driver.usecases.status import unserved_warning
+from ontick_driver.usecases.workspace import Workspace
+from ontick_registry.errors import OntickError
+from ontick_registry.text import MAX_FILE_BYTES, counted, one_line
+
+app = App(name="import", help="Bring schedules over from cron or Cori.")
+
+Yes = Annotated[bool, Parameter(alias="-y", help="Act without asking.")]
+CatchUp = Annotated[bool, Parameter(help="Run daily or slower jobs once after sleep or an outage.")]
+_ACTS = (Action.CREATE, Action.UPDATE, Action.REMOVE)
+
+
+@app.command
+def crontab(
+    file: Annotated[
+        str | None, Parameter(help="A crontab, or - for stdin. The default is `crontab -l`.", allow_leading_hyphen=True)
+    ] = None,
+    /,
+    *,
+    yes: Yes = False,
+    catch_up: CatchUp = False,
+    shared: Shared = None,
+    json: Json = False,
+) -> int:
+    """Preview a crontab's jobs as schedules, then create them. The crontab is left alone."""
+    space = workspace(shared)
+    changes = importing.plan_crontab(space, importing.own_crontab() if file is None else _read(file))
+    code = _import(space, changes, yes=yes, catch_up=catch_up, json=json)
+    if any(change.id for change in changes):
+        say(importing.STILL_IN_CRON)
+    return code
+
+
+@app.command
+def cori(
+    folder: Annotated[
+        str | None, Parameter(help="Cori's home or its schedules folder. The default is ~/.cori.")
+    ] = None,
+    /,
+    *,
+    yes: Yes = False,
+    catch_up: CatchUp = False,
+    shared: Shared = None,
+    json: Json = False,
+) -> int:
+    """Preview Cori's schedules, then create them. Cori's files are left alone, and it will still fire them."""
+    space = workspace(shared)
+    return _import(space, importing.plan_cori(space, folder), yes=yes, catch_up=catch_up, json=json)
+
+
+def apply(
+    file: Annotated[str, Parameter(help="The default is ontick.yaml.")] = "ontick.yaml",
+    /,
+    *,
+    prune: Annotated[bool, Parameter(help="Also remove what this file made and no longer declares.")] = False,
+    dry_run: Annotated[bool, Parameter(help="Only show the plan.")] = False,
+    yes: Yes = False,
+    shared: Shared = None,
+    json: Json = False,
+) -> None:
+    """Make the schedules match a project file. On a terminal it asks first."""
+    space = workspace(shared)
+    changes = importing.plan_project(
+        space, os.path.join(file, "ontick.yaml") if os.path.isdir(file) else file, prune=prune
+    )
+    acts = _show(changes, json=json)
+    if acts and not dry_run and (yes or json or not at_terminal() or confirm(f"Make {counted(acts, 'change')}?")):
+        importing.carry_out(space, changes)
+        _say_done(space, f"Made {counted(acts, 'change')}.")
+    else:
+        say("Nothing changed.")
+
+
+def _read(file: str) -> bytes:
+    if os.path.realpath(file) == "/etc/crontab" or os.path.realpath(file).startswith("/etc/cron.d/"):
+        raise OntickError("A system crontab names a user on each line. Copy your lines to a file without that column.")
+    with sys.stdin.buffer if file == "-" else open(file, "rb") as stream:
+        content = stream.read(MAX_FILE_BYTES + 1)
+    if len(content) > MAX_FILE_BYTES:
+        raise OntickError("The crontab is over 1 MiB. Split it.")
+    return content
+
+
+def _show(changes: list[Change], *, json: bool) -> int:
+    if json:
+        show_json(changes)
+    else:
+        show_table(
+            ("FROM", "ACTION", "ID", "WHEN", "RUNS"),
+            [(it.origin, it.action, it.id, it.cadence, it.body) for it in changes],
+        )
+    for change in changes:
+        for note in change.notes if change.action is not Action.UNCHANGED else ():
+            say(
+                one_line(
+                    f"{change.origin or change.id}: {'not carried over: ' * (change.action is Action.REFUSED)}{note}"
+                )
+            )
+    return sum(change.action in _ACTS for change in changes)
+
+
+def _import(space: Workspace, changes: list[Change], *, yes: bool, catch_up: bool, json: bool) -> int:
+    acts, may_ask = _show(changes, json=json), at_terminal() and not (yes or json)
+    slow = counted(sum(change.can_catch_up for change in changes), "daily or slower job")
+    is_offered = not catch_up and any(change.can_catch_up for change in changes)
+    if acts and (yes or (may_ask and confirm(f"Create {counted(acts, 'schedule')}?"))):
+        catch_up = catch_up or (
+            is_offered and may_ask and confirm(f"Have {slow} run once after sleep or an outage, if missed?")
+        )
+        importing.carry_out(space, changes, catch_up=catch_up)
+        _say_done(space, f"Created {counted(acts, 'schedule')}.")
+    else:
+        say("Nothing changed." + (f" Add --yes to create {counted(acts, 'schedule')}." if acts and not may_ask else ""))
+    if is_offered and not may_ask:
+        say(f"{slow} could catch up after sleep: import with --catch-up, or `schedule edit ID --missed catch-up-once`.")
+    return int(any(change.action is Action.REFUSED for change in changes) and not any(change.id for change in changes))
+
+
+def _say_done(space: Workspace, message: str) -> None:
+    say(message)
+    if warning := unserved_warning(space):
+        say(f"Warning: {warning}")

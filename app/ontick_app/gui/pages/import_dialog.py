@@ -1,0 +1,80 @@
+"""Bringing the user's crontab over."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QDialog, QWidget
+
+from ontick_app.gui.pages.page import Shell
+from ontick_app.gui.theme import Tone
+from ontick_app.gui.widgets.basics import STRETCH, Label, button, column, row
+from ontick_app.gui.widgets.table import Column, Table
+from ontick_app.phrases import sentence
+from ontick_driver.usecases import importing
+from ontick_driver.usecases.importing import Action, Change
+from ontick_registry.text import counted
+
+
+class ImportDialog(QDialog):
+    def __init__(self, parent: QWidget, shell: Shell) -> None:
+        super().__init__(parent)
+        self._shell = shell
+        self.setWindowTitle("Import from cron – Ontick")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        columns: list[Column[Change]] = [
+            Column("From", lambda it: it.origin, 8),
+            Column("Command", lambda it: it.body, 34),
+            Column(
+                "When",
+                lambda it: it.cadence or "Cannot be carried over",
+                34,
+                tone=lambda it: None if it.cadence else Tone.BAD,
+            ),
+            Column("Note", lambda it: sentence(" ".join(it.notes)), tone=lambda _: Tone.MUTED),
+        ]
+        self._table, self._problem = (
+            Table("Jobs in your crontab", columns, lambda it: it.origin, empty="No jobs."),
+            Label(tone=Tone.BAD),
+        )
+        self._catch_up = QCheckBox("Run daily or slower jobs once after sleep if a time was missed")
+        self._catch_up.setAccessibleName("Catch up after sleep")
+        self._catch_up.setChecked(True)
+        self._go = button("Import", self._import, primary=True)
+        self._go.setEnabled(False)
+        buttons = row(self._catch_up, STRETCH, button("Cancel", self.reject), self._go)
+        self.setLayout(
+            column(
+                Label("Import from cron", scale=1.3),
+                self._table,
+                self._problem,
+                Label(importing.STILL_IN_CRON, Tone.WARN),
+                buttons,
+                margin=16,
+            )
+        )
+        self.resize(900, 440)
+        shell.backend.read(
+            self,
+            lambda space: importing.plan_crontab(space, importing.own_crontab()),
+            self._present,
+            lambda error: self._problem.say(str(error)),
+            slow=True,
+        )
+
+    def _present(self, changes: list[Change]) -> None:
+        self._table.present(changes)
+        self._go.setEnabled(any(change.action is Action.CREATE for change in changes))
+
+    def _import(self) -> None:
+        changes, catch_up = list(self._table.rows), self._catch_up.isChecked()
+
+        def done(_: None) -> None:
+            made = counted(sum(change.action is Action.CREATE for change in changes), "schedule")
+            self._shell.tell(f"Created {made}. {importing.STILL_IN_CRON}")
+            self.accept()
+
+        self._go.setEnabled(False)
+        self._shell.backend.write(
+            self,
+            lambda space: importing.carry_out(space, changes, catch_up=catch_up),
+            done,
+            lambda error: self._problem.say(str(error)),
+        )

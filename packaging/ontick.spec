@@ -1,0 +1,28 @@
+# `make bundle`: Ontick with its own Python, as the folder dist/ontick.
+import sys
+
+from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy_metadata
+
+OURS = ("ontick_registry", "ontick_driver", "ontick_app", "ontick_resources")
+
+analysis = Analysis(
+    ["bundle_entry.py"],
+    hiddenimports=[name for package in (*OURS, "apprise", "keyring.backends") for name in collect_submodules(package)],
+    datas=[
+        *collect_data_files("ontick_driver"),
+        *collect_data_files("ontick_resources"),
+        *collect_data_files("apprise", include_py_files=True),  # It finds its plugins by listing their folder.
+        *collect_data_files("cron_descriptor"),
+        *collect_data_files("tzdata"),
+        *copy_metadata("ontick"),
+    ],
+    excludes=["tkinter", "mypy", "pytest", "hypothesis", "setuptools"],
+)
+archive = PYZ(analysis.pure)
+options = [("X utf8", None, "OPTION")]
+# Windows decides by the program whether it gets a console, so there the app and the service have one without.
+programs = [
+    EXE(archive, analysis.scripts, options, exclude_binaries=True, name=name, console=name == "ontick")
+    for name in (("ontick", "ontickw") if sys.platform == "win32" else ("ontick",))
+]
+COLLECT(*programs, analysis.binaries, analysis.datas, name="ontick")

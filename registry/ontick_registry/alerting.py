@@ -1,0 +1,76 @@
+"""Whom to tell, and of what. The same form serves a schedule's `notify` and the default in `config.toml`."""
+
+import re
+from enum import StrEnum
+
+from msgspec import Struct
+
+from ontick_registry import values
+from ontick_registry.errors import Invalid
+
+SECRET = "secret:"
+
+
+class Topic(StrEnum):
+    FAILURE = "failure"
+    RECOVERY = "recovery"
+    APPROVAL = "approval"
+    OUTPUT = "output"
+
+
+class Notify(Struct, frozen=True):
+    """What is None comes from the default."""
+
+    to: tuple[str, ...] | None = None
+    on: tuple[Topic, ...] | None = None
+    after: int | None = None
+
+    def over(self, default: "Notify") -> "Notify":
+        return Notify(
+            default.to if self.to is None else self.to,
+            self.on if self.on is not None else default.on if default.on is not None else _USUAL,
+            self.after or default.after or 1,
+        )
+
+    def targets_for(self, topic: Topic) -> tuple[str, ...]:
+        return (self.to or ()) if topic in (self.on or ()) else ()
+
+
+_USUAL = (Topic.FAILURE, Topic.RECOVERY, Topic.APPROVAL)
+
+
+def parse_address(value: object) -> str:
+    """An address often holds a key, so no message quotes one."""
+    address = values.text(value)
+    if address.startswith(SECRET) and "://" not in address:
+        return SECRET + values.secret_name(address.removeprefix(SECRET))
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9+]*://\S*", address):
+        raise Invalid(
+            "this is not an address",
+            "Write one like ntfy://topic or mailto://..., or secret:NAME for one kept as a secret",
+        )
+    return address
+
+
+def describe_address(address: str) -> str:
+    return address if "://" not in address else f"{address.partition('://')[0]}://…"
+
+
+def parse_notify(value: object) -> Notify:
+    if value is False:
+        return Notify(to=())
+    if not isinstance(value, dict):
+        return Notify(to=_addresses(value))
+    fields = dict(
+        values.known_fields(value.items(), ("to", "on", "after"), hints={"url": "to", "urls": "to", "targets": "to"})
+    )
+    to, on, after = (fields.get(name) for name in ("to", "on", "after"))
+    return Notify(
+        None if to is None else _addresses(to),
+        None if on is None else tuple(values.choice(topic, Topic) for topic in values.labels(on)),
+        None if after is None else values.whole_number(after, least=1),
+    )
+
+
+def _addresses(value: object) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(map(parse_address, value if isinstance(value, list) else [value])))

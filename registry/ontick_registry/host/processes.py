@@ -1,0 +1,62 @@
+"""Ontick's own helper processes, and the signals that end them."""
+
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+# Runs keep the marker open here, where shells leave it alone. It identifies a process that cleared its environment.
+MARKER_DESCRIPTOR = 100
+
+if sys.platform == "win32":
+    DEFAULT_SHELL = os.environ.get("COMSPEC", "cmd.exe")
+    APART: dict[str, Any] = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
+else:
+    DEFAULT_SHELL = "/bin/sh"
+    APART: dict[str, Any] = {"start_new_session": True}  # No terminal to prompt on, and no Ctrl-C meant for us.
+
+
+def shell_command(line: str, env: Mapping[str, str]) -> tuple[str, ...]:
+    shell = env.get("SHELL") or DEFAULT_SHELL
+    return (shell, "/d", "/s", "/c", line) if shell.lower().endswith("cmd.exe") else (shell, "-c", line)
+
+
+def own_module(module: str) -> list[str]:
+    """How to run one of this installation's modules, whatever is on PATH. A bundle has no `-m`."""
+    if getattr(sys, "frozen", False):
+        return [sys.executable] if module == "ontick_app" else [sys.executable, "--module", module]
+    return [sys.executable, "-P", "-m", module]
+
+
+def own_command(*, windowless: bool = False) -> list[str]:
+    program, *rest = own_module("ontick_app")
+    if windowless and sys.platform == "win32":
+        program = program.removesuffix(".exe").removesuffix("w") + "w.exe"
+    return [program, *rest]
+
+
+def kill_helper(process: subprocess.Popen[bytes]) -> None:
+    """One that was started with APART and has not been collected, with all that it started."""
+    if sys.platform == "win32":
+        import psutil
+
+        with suppress(psutil.Error):
+            for child in psutil.Process(process.pid).children(recursive=True):
+                child.kill()
+        process.kill()
+    else:
+        with suppress(OSError):
+            os.killpg(process.pid, signal.SIGKILL)
+
+
+def stop_signals() -> list[signal.Signals]:
+    """Under `nohup` a hang-up stays ignored."""
+    if sys.platform == "win32":
+        return [signal.SIGTERM, signal.SIGINT, signal.SIGBREAK]
+    else:  # noqa: RET505
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # Inherited as ignored, it would discard exit codes.
+        is_ignored = signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
+        return [signal.SIGTERM, signal.SIGINT, *([] if is_ignored else [signal.SIGHUP])]

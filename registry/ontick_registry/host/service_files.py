@@ -1,0 +1,68 @@
+"""How each system's service manager is told to run a command. Any path stays whole in them."""
+
+import plistlib
+import re
+import subprocess
+from collections.abc import Sequence
+from xml.sax.saxutils import escape
+
+DRAIN_SECONDS = 900
+
+
+def _systemd_word(word: str) -> str:
+    escaped = re.sub(r"[\x00-\x1f]", lambda match: f"\\x{ord(match[0]):02x}", re.sub(r'(["\\])', r"\\\1", word))
+    return '"' + escaped.replace("%", "%%") + '"'
+
+
+def systemd_unit(command: Sequence[str], *, home: str, description: str, user: str | None) -> str:
+    """With a `user`, a system unit. It starts through `env` because systemd forbids quotes in a program's own path."""
+    lines = [
+        "[Unit]",
+        f"Description={description}",
+        *(["Wants=network-online.target", "After=network-online.target time-sync.target"] if user else []),
+        "",
+        "[Service]",
+        "Type=notify",
+        *([f"User={user.replace('%', '%%')}"] if user else []),
+        f"Environment={_systemd_word(f'ONTICK_HOME={home}')}",
+        "ExecStart=/usr/bin/env " + " ".join(_systemd_word(word).replace("$", "$$") for word in command),
+        "Restart=always",
+        "RestartSec=5",
+        "# Stopping signals the driver alone, which lets its runs finish.",
+        "KillMode=mixed",
+        f"TimeoutStopSec={DRAIN_SECONDS}",
+        "OOMPolicy=continue",
+        "",
+        "[Install]",
+        f"WantedBy={'multi-user' if user else 'default'}.target",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def launchd_plist(command: Sequence[str], *, home: str, label: str, user: str | None) -> str:
+    job = {"Label": label, "ProgramArguments": list(command), "EnvironmentVariables": {"ONTICK_HOME": home}}
+    lifetime = {"RunAtLoad": True, "KeepAlive": True, "ExitTimeOut": DRAIN_SECONDS, "AbandonProcessGroup": True}
+    return plistlib.dumps({**job, **lifetime, **({"UserName": user} if user else {})}).decode()
+
+
+def windows_task(command: Sequence[str], *, home: str, description: str, user: str) -> str:
+    """A task has no environment of its own, so the home is an argument."""
+    arguments = subprocess.list2cmdline([*command[1:], "--home", home])
+    return f"""<Task version="1.2" xmlns="http://schemas.microsoft.com/windows/2004/02/mit/task">
+  <RegistrationInfo><Description>{escape(description)}</Description></RegistrationInfo>
+  <Triggers><LogonTrigger><UserId>{escape(user)}</UserId></LogonTrigger></Triggers>
+  <Principals>
+    <Principal id="User"><UserId>{escape(user)}</UserId><LogonType>InteractiveToken</LogonType></Principal>
+  </Principals>
+  <Settings>
+    <MultipleInstancesPolicy>IgnoreNew</MultipleInstancesPolicy>
+    <DisallowStartIfOnBatteries>false</DisallowStartIfOnBatteries>
+    <StopIfGoingOnBatteries>false</StopIfGoingOnBatteries>
+    <ExecutionTimeLimit>PT0S</ExecutionTimeLimit>
+    <RestartOnFailure><Interval>PT1M</Interval><Count>255</Count></RestartOnFailure>
+  </Settings>
+  <Actions Context="User">
+    <Exec><Command>{escape(command[0])}</Command><Arguments>{escape(arguments)}</Arguments></Exec>
+  </Actions>
+</Task>
+"""

@@ -1,0 +1,80 @@
+"""Starting a run's process on Windows: suspended, then the marker, then resumed, so that unmarked means unstarted."""
+
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from queue import Empty, Queue
+from typing import IO
+
+import psutil
+
+assert sys.platform == "win32"
+
+_SUSPENDED = 0x4
+
+
+class Child:
+    def __init__(
+        self,
+        argv: Sequence[str],
+        *,
+        env: Mapping[str, str],
+        cwd: str,
+        marker: str,
+        keep: int = 0,
+        stdin: str = os.devnull,
+    ) -> None:
+        # cmd.exe does not undo the quoting that other programs do.
+        is_cmd = list(argv[1:4]) == ["/d", "/s", "/c"]
+        command = f'{subprocess.list2cmdline(argv[:4])} "{argv[4]}"' if is_cmd else list(argv)
+        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP | _SUSPENDED
+        errors = subprocess.PIPE if keep else subprocess.STDOUT
+        with open(stdin, "rb") as given:
+            self._process = subprocess.Popen(
+                command, env=env, cwd=cwd, stdin=given, stdout=subprocess.PIPE, stderr=errors, creationflags=flags
+            )
+        try:
+            open(marker, "ab").close()
+            psutil.Process(self._process.pid).resume()
+        except BaseException:
+            self._process.kill()
+            raise
+        self.pid, self.exited, self.kept = self._process.pid, False, bytearray()
+        self._chunks: Queue[bytes] = Queue(64)
+        self._is_collected = False
+        streams = (stream for stream in (self._process.stdout, self._process.stderr) if stream)
+        self._readers = [
+            threading.Thread(target=self._pass_on, args=(it, keep * (it is self._process.stdout)), daemon=True)
+            for it in streams
+        ]
+        for reader in self._readers:
+            reader.start()
+
+    def read(self, seconds: float) -> bytes:
+        self.exited = self._process.poll() is not None
+        with suppress(Empty):
+            return self._chunks.get(timeout=0 if self.exited else min(seconds, 0.02))
+        return b""
+
+    def read_rest(self) -> bytes:
+        rest = bytearray()
+        for reader in self._readers:
+            reader.join(0.1)
+            while len(rest) < 2**22 and (chunk := self.read(0)):
+                rest += chunk
+        return bytes(rest)
+
+    def collect(self) -> int:
+        self._is_collected = True
+        self.read_rest()  # Frees a reader that is waiting for room.
+        return self._process.wait()
+
+    def _pass_on(self, stream: IO[bytes], keep: int) -> None:
+        with stream:
+            while chunk := os.read(stream.fileno(), 65_536):
+                if not self._is_collected:
+                    self.kept += chunk[: max(0, keep - len(self.kept))]
+                    self._chunks.put(chunk)

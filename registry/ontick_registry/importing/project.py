@@ -1,0 +1,65 @@
+"""`ontick.yaml`: the schedules that a repository declares."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from ontick_registry import values
+from ontick_registry.errors import Invalid
+from ontick_registry.gitref import is_remote
+from ontick_registry.schedules.fields import read_fields
+from ontick_registry.text import decode, read_bytes
+from ontick_registry.workflows import header, yaml_text
+
+_TYPED = ("input", "config", "notify", "enabled", "manual", "retries", "max_runs")
+
+
+class Declared(NamedTuple):
+    id: str
+    fields: dict[str, object]
+    written: yaml_text.Mapping
+
+
+def read_project(file: Path) -> list[Declared]:
+    try:
+        top = header.read_fields(yaml_text.parse_yaml(decode(read_bytes(file))), {"schedules": lambda value: value})
+        listed = top.get("schedules", [])
+        if not isinstance(listed, list | dict):
+            raise Invalid(
+                "this is not a set of schedules", "Put each schedule's fields under its id", field="schedules"
+            )
+        pairs = listed.items() if isinstance(listed, dict) else [(None, item) for item in listed]
+        declared = [_declared(schedule_id, written, file.parent) for schedule_id, written in pairs]
+        seen = set()
+        for it in declared:
+            if it.id in seen:
+                raise Invalid(f"two schedules are called {it.id}", "Rename one", field="id", line=it.written.line)
+            seen.add(it.id)
+    except Invalid as error:
+        raise error.at(file=file) from None
+    return declared
+
+
+def _declared(schedule_id: object, written: object, folder: Path) -> Declared:
+    """Paths start at the file's folder, which is also where a command runs."""
+    if not isinstance(written, yaml_text.Mapping):
+        raise Invalid(
+            "a schedule is a set of fields", "Write one `field: value` a line", field=str(schedule_id or "schedules")
+        )
+    try:
+        read_fields(
+            {
+                key: yaml_text.typed(value, as_text=values.field_name(key) not in _TYPED)
+                for key, value in written.items()
+            }
+        )
+        fields = {values.field_name(key): value for key, value in written.items() if value is not None}
+        fields = {name: yaml_text.typed(value, as_text=name not in _TYPED) for name, value in fields.items()}
+        if not (schedule_id := fields.pop("id", schedule_id)):
+            raise Invalid("a schedule has no id", "Give it one", field="id")
+        if "source" in fields and not is_remote(values.text(fields["source"])):
+            fields["source"] = values.path(fields["source"], base=str(folder))
+        if "cwd" in fields or "command" in fields:
+            fields["cwd"] = values.path(fields.get("cwd", "."), base=str(folder))
+        return Declared(values.text(schedule_id), fields, written)
+    except Invalid as error:
+        raise header.located(error, written) from None
