@@ -68,7 +68,12 @@ def sentence(text: str) -> str:
 
 
 def item_title(kind: str, label: str) -> str:
-    endings = {"consent": "needs your approval", "changed": "has a new version", "missed": "was missed"}
+    endings = {
+        "consent": "needs your approval",
+        "changed": "has a new version",
+        "missed": "was missed",
+        "request": "is proposed",
+    }
     return f"{label[:80]} {endings.get(kind, f'is {kind}')}"
 
 

@@ -139,6 +139,7 @@ class Cause(StrEnum):
     HUNG = "hung"
     OVERDUE = "overdue"
     MISSED = "missed"
+    REQUEST = "request"
 
     @property
     def kind(self) -> str:
@@ -317,6 +318,17 @@ class Item(Struct, array_like=True, gc=False):
     resolution: Resolution | None = None
     seq: int = 0
     alerted: int = 0
+    proposal: str | None = None  # The schedule that a request asks for, as JSON.
+
+
+class Receipt(Struct, array_like=True, gc=False):
+    """Which run a caller's idempotency key started."""
+
+    queue: str
+    request_key: str
+    fingerprint: str
+    run_id: str
+    created_at: int
 
 
 class Alert(Struct, array_like=True, gc=False):

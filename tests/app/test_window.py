@@ -1,6 +1,7 @@
 """The window's pages, against a real home and driver."""
 
 import threading
+from contextlib import closing
 
 import pytest
 from PySide6.QtCore import QObject, Qt, QUrl, Slot
@@ -21,7 +22,8 @@ from ontick_driver.ledger.ledger import open_ledger
 from ontick_driver.ledger.sqlite import SqliteStore
 from ontick_driver.queueing import new_run
 from ontick_driver.records import Status, Trigger
-from ontick_driver.usecases.workspace import queue_for
+from ontick_driver.usecases.proposals import propose
+from ontick_driver.usecases.workspace import Workspace, queue_for
 from ontick_registry.workflows.job import Job
 from tests.support.common import GATED
 
@@ -273,3 +275,16 @@ def test_a_pipelines_steps_each_have_their_result_and_log_and_it_can_be_retried(
     site.open_gate()
     gui.click("Retry")
     gui.until(lambda: gui.cells("Steps", 1) == ["Succeeded", "Failed", "Succeeded"])
+
+
+def test_an_agents_request_is_shown_whole_and_approved(gui, site):
+    with closing(Workspace(site.home, queue_for(None))) as space:
+        propose(space, {"command": "echo <b>hi</b>", "every": "1h"}, schedule_id="asked", reason=None, workflows=None)
+    gui.go("Inbox")
+    gui.until(lambda: gui.cells("Inbox"))
+    gui.control("Inbox").selectRow(0)
+    gui.until(lambda: '"command": "echo <b>hi</b>"' in gui.control("Commits and diff").toPlainText())
+    assert not list(site.home.schedules.iterdir())
+    gui.click("Approve")
+    gui.until(lambda: list(site.home.schedules.glob("*.json")) and not gui.app.pulse.inbox)
+    assert site.document("asked")["command"] == "echo <b>hi</b>"

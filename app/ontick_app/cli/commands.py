@@ -28,6 +28,7 @@ _COMMANDS = {
     "import": ("importing:app", "Bring schedules over from cron or Cori."),
     "apply": ("importing:apply", "Make the schedules match a project's ontick.yaml."),
     "service": ("service:app", "Keep a driver running, with systemd, launchd or Task Scheduler."),
+    "mcp": ("mcp:serve", "Serve agents over MCP, on stdin and stdout."),
     "schema": ("inspect:schema", "Print the JSON Schema of a schedule file, for editors."),
     "completion": ("completion:completion", "Print the completion script for a shell."),
 }

@@ -12,7 +12,7 @@ from ontick_app.cli.output import at_terminal, confirm, say, show, show_diff, sh
 from ontick_app.cli.runs import exit_code_for
 from ontick_app.cli.schedule_runs import start_now
 from ontick_app.phrases import capability_rows, commit_line, relative, standing, wall_time
-from ontick_driver.usecases import decide
+from ontick_driver.usecases import decide, proposals
 from ontick_driver.usecases.inbox import ItemView, list_items, show_item
 from ontick_driver.usecases.schedules import show_schedule
 from ontick_driver.usecases.trust import FULL_RIGHTS, require_a_person
@@ -34,7 +34,16 @@ def list_all(*, shared: Shared = None, json: Json = False) -> None:
     if json:
         show_json(items)
     elif items:
-        rows = [(item.id, item.kind, item.schedule_id, relative(item.opened_at, now), item.summary) for item in items]
+        rows = [
+            (
+                item.id,
+                item.kind,
+                item.label if item.kind == "request" else item.schedule_id,
+                relative(item.opened_at, now),
+                item.summary,
+            )
+            for item in items
+        ]
         show_table(("ITEM", "KIND", "SCHEDULE", "SINCE", "WHAT"), rows)
     else:
         say("Nothing needs your attention.")
@@ -50,6 +59,8 @@ def show_one(item_id: ItemId, /, *, shared: Shared = None, json: Json = False) -
     _describe(item)
     if item.new_sha and not item.problem and item.closed_at is None:
         say(f"\nTo approve: ontick inbox approve {item.id} --sha {item.new_sha}")
+    elif item.proposal and item.closed_at is None:
+        say(f"\nTo approve: ontick inbox approve {item.id}")
 
 
 @app.command
@@ -67,11 +78,16 @@ def approve(
     shared: Shared = None,
     json: Json = False,
 ) -> int:
-    """Trust the commit shown, and pin the schedule to it."""
+    """Trust the commit shown, and pin the schedule to it; or create the schedule that a request shows."""
     require_a_person()
     space, asking = workspace(shared), at_terminal() and not json and not sha
     inputs = {key: value or None for key, value in pairs_of("input", input or []).items()}
     item = show_item(space, item_id)
+    if item.proposal:
+        if sha or inputs or run:
+            raise OntickError("A request is approved exactly as it is shown, without --sha, --input or --run.")
+        _grant(space, item, asking=asking, json=json)
+        return 0
     if not sha and item.new_sha and not item.problem:
         if not asking:
             raise OntickError(
@@ -118,6 +134,14 @@ def decline(
         _say_standing(space, item.schedule_id)
 
 
+def _grant(space: Workspace, item: ItemView, *, asking: bool, json: bool) -> None:
+    if asking:
+        _ask(item)
+    written = proposals.grant(space, item.id)
+    show_json(show_schedule(space, written.id)) if json else show(written.id)
+    say(f"Approved. The schedule is {written.id}.")
+
+
 def _say_standing(space: Workspace, schedule_id: str) -> None:
     view = show_schedule(space, schedule_id)
     if view.status is ScheduleStatus.PAUSED:
@@ -128,7 +152,7 @@ def _ask(item: ItemView) -> str | None:
     with redirect_stdout(sys.stderr):
         _describe(item)
     say(f"\n{FULL_RIGHTS}")
-    if not confirm(f"Approve {short(item.new_sha)}?"):
+    if not confirm("Create this schedule?" if item.proposal else f"Approve {short(item.new_sha)}?"):
         raise OntickError("Nothing was approved.")
     return item.new_sha
 
@@ -138,7 +162,7 @@ def _describe(item: ItemView) -> None:
         [
             ("item", item.id),
             ("kind", item.kind),
-            ("schedule", item.schedule_id),
+            ("schedule", item.proposal.id if item.proposal else item.schedule_id),
             ("what", item.summary),
             ("closed", item.resolution),
             ("log", item.run_id and f"ontick runs logs {item.run_id}"),
@@ -150,6 +174,8 @@ def _describe(item: ItemView) -> None:
             ),
         ]
     )
+    if item.proposal:
+        show(f"\n{item.proposal.text}")
     if review := item.review:
         for note in review.notes:
             show(f"\n{note}")

@@ -18,6 +18,8 @@ Trust = Annotated[str | None, Parameter(help="Approve a git ref, if it is at thi
 ScheduleId = Annotated[str, Parameter(name="ID", help="A schedule's id, a unique start of it, or its name.")]
 RunId = Annotated[str, Parameter(name="RUN", help="A run's id, or a unique start of it.")]
 
+Workflows = Annotated[str | None, Parameter(help="The folder whose workflows callers may name.", metavar="DIR")]
+
 
 def workspace(shared: str | None = None) -> Workspace:
     return Workspace(Home.from_environment(), queue_for(shared))

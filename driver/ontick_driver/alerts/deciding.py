@@ -16,6 +16,7 @@ _OUTPUT_CHARACTERS = 4000
 _TITLES = {
     Cause.CONSENT: "needs your approval",
     Cause.CHANGED: "has a new version to approve",
+    Cause.REQUEST: "needs your approval",
     Cause.INVALID: "is invalid",
     Cause.HUNG: "may be hung",
     Cause.MISSED: "was missed",
@@ -47,7 +48,7 @@ class Alerts:
             is_about_a_schedule = "/" not in item.schedule_id
             if (item.cause is Cause.FAILED and is_about_a_schedule) or item.schedule_id == UNDELIVERED:
                 continue
-            topic = Topic.APPROVAL if item.source or item.cause.kind == "request" else Topic.FAILURE
+            topic = Topic.APPROVAL if item.source or item.proposal else Topic.FAILURE
             body = item.summary + (f"\nReview it with: ontick inbox show {item.id}" if topic is Topic.APPROVAL else "")
             self._add(
                 self._policy(item.schedule_id), topic, item.schedule_id, _TITLES.get(item.cause, "needs you"), body
@@ -66,7 +67,4 @@ class Alerts:
             self._ledger.outbox.add(Alert(self._ledger.queue, target, title, printable(body)))
 
     def _output_of(self, run: Run) -> str:
-        tail = b""
-        for chunk in RunLog(self._home, run.id).read(run.attempt):
-            tail = (tail + chunk)[-_OUTPUT_CHARACTERS:]
-        return tail.decode(errors="replace").strip()
+        return RunLog(self._home, run.id).tail(run.attempt, _OUTPUT_CHARACTERS).strip()

@@ -35,6 +35,11 @@ class History(Table[Line]):
             GROUP BY history.schedule_id, outcome, runs.status, last_slot / 900000"""
         return self._store.execute(sql, (self._queue, start, end))
 
+    def outcomes_since(self, start: int) -> list[tuple[str, str | None, int]]:
+        sql = """SELECT outcome, reason, CAST(SUM(slots) AS BIGINT) FROM history
+            WHERE queue = ? AND last_slot >= ? GROUP BY outcome, reason"""
+        return self._store.execute(sql, (self._queue, start))
+
     def covering(self, schedule_id: str, start: int, end: int) -> Line | None:
         """The newest line with slots on both sides of, or within, a range."""
         return self._first(

@@ -23,6 +23,9 @@ class Inbox(Table[Item]):
     def all_open(self) -> list[Item]:
         return self._where(f"{_OPEN} ORDER BY seq DESC", self._queue)
 
+    def open_before(self, seq: int | None, limit: int) -> list[Item]:
+        return self._where(f"{_OPEN} AND seq < ? ORDER BY seq DESC{limited(limit)}", self._queue, seq or 2**62)
+
     def unalerted(self) -> list[Item]:
         return self._where(f"{_OPEN} AND alerted = 0", self._queue)
 

@@ -11,6 +11,7 @@ from ontick_driver.ledger.locks import Liveness
 from ontick_driver.ledger.marks import Marks
 from ontick_driver.ledger.outbox import Outbox
 from ontick_driver.ledger.pruning import Pruning
+from ontick_driver.ledger.receipts import Receipts
 from ontick_driver.ledger.runs import Runs, Steps
 from ontick_driver.ledger.secret_names import SecretNames
 from ontick_driver.ledger.sqlite import SqliteStore
@@ -37,6 +38,7 @@ class Ledger:
         self.graphs = Graphs(store, queue)
         self.handlers = Handlers(store, queue)
         self.outbox = Outbox(store, queue)
+        self.receipts = Receipts(store, queue)
         self.marks = Marks(store, queue)
         self.close = store.close
         self.pruning = Pruning(store, queue)

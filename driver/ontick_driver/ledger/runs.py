@@ -31,6 +31,7 @@ class RunFilter(Struct, frozen=True):
     statuses: tuple[Status, ...] = ()
     queue: str | None = None
     before_seq: int | None = None
+    is_unfinished: bool = False
     text: str | None = None  # Any part of the workflow or a tag, in any case...
     or_schedules: tuple[str, ...] = ()  # ...or else a run of one of these.
 
@@ -126,6 +127,8 @@ class Runs(Table[Run]):
             terms.append((f"status IN ({', '.join('?' * len(wanted.statuses))})", *wanted.statuses))
         terms = [term for term in terms if term[1] is not None]
         clause = " AND ".join(str(term[0]) for term in terms) or "1 = 1"
+        if wanted.is_unfinished:
+            clause += " AND seq IN (SELECT seq FROM runs WHERE finished_at IS NULL)"
         return self._where(
             f"{clause} ORDER BY seq DESC{limited(limit)}", *(value for term in terms for value in term[1:])
         )

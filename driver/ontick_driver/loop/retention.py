@@ -33,6 +33,7 @@ def prune(ledger: Ledger, home: Home, config: Config, now: int) -> None:
     with ledger.transaction():
         for cursor in ledger.cursors.removed_before(before):
             ledger.cursors.delete(cursor)
+        ledger.receipts.delete_before(before)
         ledger.inbox.delete_settled(keep=config.keep_runs)
     _sweep_driver_files(ledger, home)
 

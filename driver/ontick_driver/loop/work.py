@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from logging.handlers import RotatingFileHandler
+from typing import Protocol
 
 from ontick_driver.ledger.ledger import open_ledger
 from ontick_driver.ledger.sqlite import claim_for_this_host
@@ -28,7 +29,22 @@ _HOUSEKEEPING_SECONDS = 30
 _PRUNE_EVERY = 20  # rounds of housekeeping
 
 
-def work(home: Home, queue: str, *, capabilities: Sequence[str] = (), until_stdin_closes: bool = False) -> None:
+class Companion(Protocol):
+    """A service that is up from before the driver is ready until it has drained."""
+
+    def open(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def work(
+    home: Home,
+    queue: str,
+    *,
+    capabilities: Sequence[str] = (),
+    until_stdin_closes: bool = False,
+    beside: Companion | None = None,
+) -> None:
     driver = Driver(home, queue, capabilities=capabilities)
     _log_to_stderr_and_file(home)
     watcher, stopping = Watcher(driver.catalog, driver.files_changed), threading.Event()
@@ -37,6 +53,8 @@ def work(home: Home, queue: str, *, capabilities: Sequence[str] = (), until_stdi
     with on_stop_signals(driver.request_stop):
         try:
             watcher.start()
+            if beside:
+                beside.open()
             _load(driver)
             while not driver.is_ready and not driver.is_done:
                 driver.step()
@@ -47,6 +65,8 @@ def work(home: Home, queue: str, *, capabilities: Sequence[str] = (), until_stdi
         finally:
             stopping.set()
             watcher.stop()
+            if beside:
+                beside.close()
             driver.close()
     if driver.is_displaced:
         raise OntickError("The driver stopped because its ledger was taken away.")

@@ -169,6 +169,12 @@ class RunLog:
                     yield f"[ontick: attempt {attempt}]\n".encode()
                 yield from self._reader.read()
 
+    def tail(self, attempts: int, size: int) -> str:
+        last = b""
+        for chunk in self.read(attempts):
+            last = (last + chunk)[-size:]
+        return last.decode(errors="replace")
+
     def _reader_of(self, attempt: int) -> LogReader:
         path = log_path(self._home, self._run_id, attempt)
         return LogReader(path if self._position is None else step_log_path(path, self._position))

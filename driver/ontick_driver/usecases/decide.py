@@ -61,7 +61,7 @@ def decline(space: Workspace, wanted: str, *, keep_running: bool = False, sha: s
             raise OntickError(_closed_message(item))
         if sha and not (item.new_sha or "").startswith(sha.strip().lower()):
             raise OntickError(f"Item {item.id} is not about commit {quoted(sha)}. Nothing was declined.")
-        lasts = item.cause not in (Cause.FAILED, Cause.MISSED)  # Those are raised again by the next one.
+        lasts = item.cause not in (Cause.FAILED, Cause.MISSED, Cause.REQUEST)  # The next one is a new item.
         ledger.inbox.close(item, Resolution.DECLINED if lasts else Resolution.DISMISSED, space.clock())
         if item.cause in consent.REVIEWS and (schedule := _schedule(space, item)):
             if keep_running or schedule.on_move is OnMove.KEEP_RUNNING:

@@ -8,6 +8,7 @@ from ontick_driver import attention, consent, upstream
 from ontick_driver.git.repository import Repository
 from ontick_driver.git.review import Capabilities, Commit, Contents, contents_of, diff_of, is_rewritten, log_of, only_in
 from ontick_driver.records import Item, Resolution
+from ontick_driver.usecases import proposals
 from ontick_driver.usecases.views import Instant, instant
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import Invalid, NotFound, OntickError, quoted
@@ -42,11 +43,13 @@ class ItemView(Struct):
     source: str | None
     old_sha: str | None
     new_sha: str | None
+    seq: int
     capabilities: Capabilities = {}
     capabilities_added: Capabilities = {}
     capabilities_removed: Capabilities = {}
     problem: str | None = None  # Why it cannot be approved as it is.
     review: Review | None = None
+    proposal: proposals.Proposal | None = None
 
 
 def list_items(space: Workspace, *, with_capabilities: bool = True, catch_up: bool = True) -> list[ItemView]:
@@ -55,6 +58,10 @@ def list_items(space: Workspace, *, with_capabilities: bool = True, catch_up: bo
         _catch_up(space)
     items = space.ledger.inbox.all_open()
     return [_view(space, item, whole=False) if with_capabilities else brief_view(space, item) for item in items]
+
+
+def page_of_items(space: Workspace, *, limit: int, before_seq: int | None) -> list[ItemView]:
+    return [brief_view(space, item) for item in space.ledger.inbox.open_before(before_seq, limit)]
 
 
 def show_item(space: Workspace, wanted: str) -> ItemView:
@@ -90,11 +97,12 @@ def brief_view(space: Workspace, item: Item) -> ItemView:
         item.id,
         item.cause.kind,
         item.schedule_id,
-        space.label_of(item.schedule_id),
+        proposals.label_of(item) if item.proposal else space.label_of(item.schedule_id),
         item.summary,
         *times,
         item.resolution,
         *about,
+        item.seq,
     )
 
 
@@ -117,6 +125,8 @@ def _catch_up(space: Workspace) -> None:
 
 def _view(space: Workspace, item: Item, *, whole: bool) -> ItemView:
     view = brief_view(space, item)
+    if item.proposal and whole:
+        view.proposal = proposals.proposal_of(space, item)
     if item.source is None:
         return view
     ref = parse_ref(item.source)

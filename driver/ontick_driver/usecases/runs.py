@@ -19,6 +19,7 @@ from ontick_registry.text import printable
 def get_run(space: Workspace, wanted: str) -> Run:
     prefix = printable(wanted).strip().lower()
     matches = space.ledger.runs.starting_with(prefix, 6) if prefix else []
+    matches = [run for run in matches if run.id == wanted or not space.exact_ids]
     if len(matches) > 1:
         raise OntickError(
             f"{quoted(wanted)} fits several runs ({', '.join(run.id for run in matches)}). Give more of the id."
@@ -59,6 +60,7 @@ def list_runs(
     trigger: Trigger | None = None,
     statuses: Sequence[Status] = (),
     queue: str | None = None,
+    before_seq: int | None = None,
 ) -> list[RunView]:
     """Newest first. `workflow` is a workflow's id or its source's path."""
     workflow = workflow and printable(workflow)
@@ -70,6 +72,7 @@ def list_runs(
         trigger=trigger,
         statuses=tuple(statuses),
         queue=queue,
+        before_seq=before_seq,
     )
     return [run_view(space, run) for run in space.ledger.runs.search(wanted, limit)]
 

@@ -34,7 +34,10 @@ class Workspace:
         *,
         clock: Clock = system_clock,
         machine_zone: Callable[[], str] = zones.machine_zone,
+        exact_ids: bool = False,
     ) -> None:
+        """`exact_ids` is for programs, to which a near miss must never mean another schedule or run."""
+        self.exact_ids = exact_ids
         self.home, self.queue, self.clock, self.machine_zone = home, queue, clock, machine_zone
         self.catalog = Catalog(home, queue)
 
@@ -70,10 +73,12 @@ class Workspace:
 
     def find(self, wanted: str, *, exact: bool = False) -> Entry:
         """The schedule with this id, else this name, else the only one whose id starts so."""
-        usable = bool(wanted) and os.sep not in wanted and len(os.fsencode(wanted)) < 250 and wanted[0] != "."
+        usable = wanted.isprintable() and os.sep not in wanted and 0 < len(wanted.encode()) < 250 and wanted[0] != "."
         if usable and (entry := self.catalog.refresh(wanted)):
             return entry
-        if exact and (wanted not in self.catalog.list_ids() or not self.catalog.refresh(wanted)):
+        if exact or self.exact_ids:
+            if wanted in self.catalog.list_ids() and (entry := self.catalog.refresh(wanted)):
+                return entry
             raise NotFound(f"There is no schedule {quoted(wanted)}.")
         entries, folded = list(self.catalog.load().values()), _folded(wanted)
         matches = (

@@ -11,7 +11,7 @@ from ontick_app.gui.widgets.form import Form
 from ontick_app.gui.widgets.log_view import LogView
 from ontick_app.gui.widgets.review import DiffColours, add_fact
 from ontick_app.phrases import capability_rows, commit_line, item_title, short_time
-from ontick_driver.usecases import decide
+from ontick_driver.usecases import decide, proposals
 from ontick_driver.usecases.inbox import ItemView, show_item
 from ontick_driver.usecases.trust import FULL_RIGHTS
 from ontick_registry.errors import OntickError
@@ -41,7 +41,6 @@ class ItemDetail(QWidget):
         self._keep = button("Keep current version", lambda: self._refuse(keep_running=True))
         self._decline, self._dismiss = button("Decline", self._refuse), button("Dismiss", self._refuse)
         self._keep.setToolTip("Go on running the approved commit, and do not ask about this one again.")
-        self._decline.setToolTip("Do not run it, and stay paused.")
         self._log = button("Show the run", lambda: shell.open_run(self.item.run_id or "") if self.item else None)
         self._run = button("Run now", lambda: shell.run_now(self.item.schedule_id) if self.item else None)
         self._schedule = button(
@@ -71,7 +70,7 @@ class ItemDetail(QWidget):
     def show_item(self, item: ItemView | None) -> None:
         self._looks.forget()
         self._present(item)
-        if item and item.source:
+        if item and (item.source or item.kind == "request"):
             self._looks.ask(lambda space: show_item(space, item.id), self._present, self._complain)
 
     def say(self, message: str) -> None:
@@ -96,11 +95,15 @@ class ItemDetail(QWidget):
                     add_fact(self._facts, title, text, Tone.WARN if kind in added else None)
             log = "\n".join(f"{short(commit.sha)}  {commit_line(commit)}" for commit in review.log)
             self.diff.setPlainText(f"{log}\n\n{review.diff}")
-        is_code = bool(item and item.source)
+        proposal = item.proposal if item else None
+        if proposal:
+            self.diff.setPlainText(proposal.text)
+        self._decline.setToolTip("Do not create it." if proposal else "Do not run it, and stay paused.")
+        is_code, has_text = bool(item and (item.source or item.kind == "request")), bool(review or proposal)
         shown = {
-            self.diff: review is not None,
+            self.diff: has_text,
             self._run_log: bool(item and item.run_id),
-            self._filler: review is None and not (item and item.run_id),
+            self._filler: not has_text and not (item and item.run_id),
             self._answers: is_code,
             self._others: item is not None and not is_code,
             self._keep: bool(item and item.old_sha),
@@ -110,10 +113,18 @@ class ItemDetail(QWidget):
         for control, visible in shown.items():
             control.setVisible(visible)
         self._answers.setEnabled(True)
-        self._approve.setEnabled(bool(item and review and not item.problem))
+        self._approve.setEnabled(bool(item and has_text and not item.problem))
 
     def _accept(self) -> None:
         item, inputs, shell = self.item, self._parameters.input(), self._shell
+        if item and item.proposal:
+            self._begin_answer()
+            self._backend.write(
+                self,
+                lambda space: proposals.grant(space, item.id),
+                lambda it: shell.open_schedule(it.id),
+                self._complain,
+            )
         if item is None or item.new_sha is None:
             return
         sha = item.new_sha

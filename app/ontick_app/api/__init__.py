@@ -1,0 +1,1 @@
+"""REST and MCP: the use cases, for programs and agents."""

@@ -1,0 +1,31 @@
+"""Calling use cases from an event loop. A workspace belongs to one thread, and a write may wait for the lock."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from ontick_driver.usecases.workspace import Workspace
+from ontick_registry.home import Home
+
+Result = TypeVar("Result")
+
+
+class Desk:
+    def __init__(self, home: Home, queue: str, workflows: str | None) -> None:
+        self.home, self.queue, self.workflows = home, queue, workflows
+        self._own = threading.local()
+        self._readers, self._writer = ThreadPoolExecutor(2), ThreadPoolExecutor(1)
+
+    async def read(self, task: Callable[[Workspace], Result]) -> Result:
+        return await asyncio.wrap_future(self._readers.submit(self._do, task))
+
+    async def write(self, task: Callable[[Workspace], Result]) -> Result:
+        return await asyncio.wrap_future(self._writer.submit(self._do, task))
+
+    def _do(self, task: Callable[[Workspace], Result]) -> Result:
+        if not hasattr(self._own, "space"):
+            self._own.space = Workspace(self.home, self.queue, exact_ids=True)
+        self._own.space.catalog.check_folder()
+        return task(self._own.space)

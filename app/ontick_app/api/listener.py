@@ -1,0 +1,104 @@
+"""Keeping the REST server up beside a driver. It is a process of its own, so that no request can delay a fire."""
+
+import ipaddress
+import logging
+import os
+import socket
+import subprocess
+import threading
+from contextlib import suppress
+from importlib.util import find_spec
+
+import msgspec
+
+from ontick_registry.errors import Invalid, OntickError, quoted
+from ontick_registry.host.processes import APART, own_module
+
+log = logging.getLogger("ontick")
+
+_RESTART_SECONDS = 2
+
+
+class Listening(msgspec.Struct):
+    home: str
+    queue: str
+    host: str
+    port: int
+    workflows: str | None
+    tls_cert: str | None
+    tls_key: str | None
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    if not all(map(find_spec, modules)):
+        raise OntickError(f"This needs the `{extra}` extra. Install it with: pip install 'ontick[{extra}]'")
+
+
+def workflows_folder(given: str | None) -> str | None:
+    if given is not None and not os.path.isdir(os.path.expanduser(given)):
+        raise Invalid(f"there is no folder {quoted(given)}", "Create it first", field="--workflows")
+    return None if given is None else os.path.abspath(os.path.expanduser(given))
+
+
+def parse_address(text: str, *, may_leave_the_host: bool) -> tuple[str, int]:
+    """The host comes back as a number, so that what was judged is what gets bound."""
+    host, _, port = text.strip().rpartition(":")
+    if not (port.isascii() and port.isdigit() and len(port) < 6 and int(port) < 65536):
+        raise Invalid(f"{quoted(text)} is not an address", "Write it like 127.0.0.1:8080", field="--listen")
+    try:
+        found = socket.getaddrinfo(host.strip("[]") or "127.0.0.1", None, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        raise Invalid(f"{quoted(host)} is not a known host", "Use an IP address", field="--listen") from None
+    address = str(min(found)[4][0])
+    if not (may_leave_the_host or ipaddress.ip_address(address).is_loopback):
+        fix = "Add --tls-cert and --tls-key, or --allow-plain-http behind a proxy that does TLS"
+        raise Invalid(f"on {address} the token would cross the network unencrypted", fix, field="--listen")
+    return address, int(port)
+
+
+class Listener:
+    def __init__(self, listening: Listening) -> None:
+        self._listening, self._closing = listening, threading.Event()
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def open(self) -> None:
+        """Returns once requests are accepted."""
+        self._start()
+        threading.Thread(target=self._supervise, daemon=True).start()
+
+    def close(self) -> None:
+        self._closing.set()
+        if self._process and self._process.stdin:
+            with suppress(OSError):
+                self._process.stdin.close()
+            try:
+                self._process.wait(5)
+            except subprocess.TimeoutExpired:
+                self._process.kill()
+
+    def _start(self) -> None:
+        """The server ends when its input closes, however this process ends."""
+        listening, pipe = self._listening, subprocess.PIPE
+        self._process = subprocess.Popen(own_module("ontick_app.api"), stdin=pipe, stdout=pipe, bufsize=0, **APART)
+        assert self._process.stdin and self._process.stdout
+        self._process.stdin.write(msgspec.json.encode(listening) + b"\n")
+        with self._process.stdout as answers:
+            answer = answers.readline().decode().strip()
+        if not answer.isdigit():
+            self._process.wait()
+            raise OntickError(answer or "The API's server ended as it started.")
+        listening.port = int(answer)
+        host = f"[{listening.host}]" if ":" in listening.host else listening.host
+        scheme = "https" if listening.tls_cert else "http"
+        log.info("listening on %s://%s:%s, pid %s", scheme, host, listening.port, self._process.pid)
+
+    def _supervise(self) -> None:
+        while self._process:
+            code = self._process.wait()
+            if self._closing.wait(_RESTART_SECONDS):
+                return
+            log.error("the API's server ended with status %s; starting it again", code)
+            try:
+                self._start()
+            except (OntickError, OSError) as error:
+                log.error("%s", error)

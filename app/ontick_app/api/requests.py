@@ -1,0 +1,46 @@
+"""What routes take from a request."""
+
+from typing import Annotated
+
+from fastapi import Depends, Header, Request
+
+from ontick_app.api.desk import Desk
+from ontick_app.api.problems import Problem
+from ontick_registry.errors import Invalid
+from ontick_registry.schedules.document import Document, parse_document
+from ontick_registry.text import MAX_FILE_BYTES
+
+_TOO_LARGE = 413, "too_large", "A body may hold up to 1 MiB."
+
+
+async def _desk(request: Request) -> Desk:
+    desk: Desk = request.app.state.desk
+    return desk
+
+
+async def _body(request: Request) -> Document:
+    """Read as a schedule file is, so both take and refuse the same things."""
+    if int(request.headers.get("content-length", 0)) > MAX_FILE_BYTES:
+        raise Problem(*_TOO_LARGE)
+    content = bytearray()
+    async for chunk in request.stream():
+        content += chunk
+        if len(content) > MAX_FILE_BYTES:
+            raise Problem(*_TOO_LARGE)
+    try:
+        return parse_document(bytes(content)) if content else {}
+    except Invalid as error:
+        raise Problem(400, "malformed", str(error).replace("the file", "the body")) from None
+
+
+async def _revision(if_match: Annotated[str | None, Header(description="The ETag, or *.")] = None) -> str | None:
+    return None if if_match in (None, "*") else (if_match or "").strip('"') or "(empty)"
+
+
+TheDesk = Annotated[Desk, Depends(_desk)]
+Body = Annotated[Document, Depends(_body)]
+Revision = Annotated[str | None, Depends(_revision)]
+Key = Annotated[
+    str | None,
+    Header(alias="Idempotency-Key", min_length=1, max_length=255, description="Sent again, it gives the first run."),
+]

@@ -1,0 +1,138 @@
+"""/v1/runs."""
+
+import asyncio
+import codecs
+import json
+from collections.abc import AsyncIterator
+from itertools import islice
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Query
+from starlette.responses import Response, StreamingResponse
+
+from ontick_app.api.desk import Desk
+from ontick_app.api.openapi import STREAM, fields_named, gives, takes
+from ontick_app.api.replies import PAGE, Limit, Position, json_response, page
+from ontick_app.api.requests import Body, Key, TheDesk
+from ontick_driver.records import Run, Status, Trigger
+from ontick_driver.runner.logs import RunLog
+from ontick_driver.usecases import callers, runs
+from ontick_driver.usecases.confinement import RUN_FIELDS
+from ontick_driver.usecases.views import RunView, as_json
+from ontick_driver.usecases.workspace import Workspace
+
+router = APIRouter(prefix="/v1/runs")
+
+_LOOK_SECONDS = 0.1
+_LOOKS_TO_A_PING = 150  # Proxies close a stream that stays quiet.
+
+
+def accepted(space: Workspace, run: Run) -> Response:
+    return json_response(runs.run_view(space, run), 202, {"Location": f"/v1/runs/{run.id}"})
+
+
+async def _view(desk: Desk, run_id: str) -> RunView:
+    return await desk.read(lambda space: runs.run_view(space, runs.get_run(space, run_id)))
+
+
+@router.post("", status_code=202, responses=gives(RunView, 202), openapi_extra=takes(fields_named(RUN_FIELDS)))
+async def start_run(desk: TheDesk, body: Body, key: Key = None) -> Response:
+    """Run a workflow or a stored graph once."""
+    return await desk.write(lambda space: accepted(space, callers.start_workflow(space, body, desk.workflows, key=key)))
+
+
+@router.get("", responses=gives(RunView, paged=True))
+async def list_runs(
+    desk: TheDesk,
+    schedule: str | None = None,
+    workflow: str | None = None,
+    trigger: Trigger | None = None,
+    status: Annotated[list[Status] | None, Query(max_length=20)] = None,
+    tag: Annotated[list[str] | None, Query(max_length=20)] = None,
+    limit: Limit = PAGE,
+    cursor: Position = None,
+) -> Response:
+    """Newest first."""
+    views = await desk.read(
+        lambda space: runs.list_runs(
+            space,
+            limit=limit + 1,
+            schedule=schedule,
+            workflow=workflow,
+            tags=tag or (),
+            trigger=trigger,
+            statuses=status or (),
+            queue=space.queue,
+            before_seq=cursor,
+        )
+    )
+    return page(views, limit, lambda view: view.seq)
+
+
+@router.get("/{id}", responses=gives(RunView))
+async def get_run(desk: TheDesk, id: str) -> Response:
+    return json_response(await _view(desk, id))
+
+
+@router.post("/{id}/cancel", status_code=202, responses=gives(RunView, 202))
+async def cancel_run(desk: TheDesk, id: str) -> Response:
+    return await desk.write(lambda space: accepted(space, runs.cancel_run(space, id)))
+
+
+@router.get("/{id}/events", response_class=StreamingResponse, responses=STREAM)
+async def follow_run(desk: TheDesk, id: str) -> Response:
+    """A `run` event now and whenever it or a step changes, then `end`."""
+    await _view(desk, id)
+    return _stream(_changes(desk, id))
+
+
+@router.get("/{id}/logs", response_class=StreamingResponse, responses=STREAM)
+async def follow_log(
+    desk: TheDesk, id: str, step: str | None = None, last_event_id: Annotated[int, Header(ge=0)] = 0
+) -> Response:
+    """`log` events with `text`, from the start or from Last-Event-ID, then `end`."""
+    log = await desk.read(lambda space: runs.log_of(space, runs.get_run(space, id), step))
+    return _stream(_output(desk, id, log, last_event_id))
+
+
+async def _changes(desk: Desk, run_id: str) -> AsyncIterator[str]:
+    shown = None
+    while shown is None or shown.finished_at is None:
+        view = await _view(desk, run_id)
+        yield "" if view == shown else _event("run", view)
+        shown = view
+    yield _event("end", shown)
+
+
+async def _output(desk: Desk, run_id: str, log: RunLog, skip: int) -> AsyncIterator[str]:
+    decoder, sent = codecs.getincrementaldecoder("utf-8")("replace"), 0
+    while True:
+        view = await _view(desk, run_id)  # Before the log, so that nothing is written after the last read.
+        chunks = log.read(view.attempt)
+        while some := await asyncio.to_thread(list, islice(chunks, 1)):
+            text = decoder.decode(some[0])
+            start, sent = sent, sent + len(text)
+            if sent > max(start, skip):
+                yield f"id: {sent}\n" + _event("log", {"text": text[max(0, skip - start) :]})
+        if view.finished_at is not None:
+            yield _event("end", view)
+            return
+        yield ""
+
+
+def _event(name: str, data: object) -> str:
+    return f"event: {name}\ndata: {json.dumps(as_json(data))}\n\n"
+
+
+def _stream(events: AsyncIterator[str]) -> Response:
+    async def paced() -> AsyncIterator[str]:
+        """An empty event means that there is nothing new yet."""
+        quiet = 0
+        async for event in events:
+            quiet = 0 if event else quiet + 1
+            if quiet % _LOOKS_TO_A_PING == 0:
+                yield event or ": ping\n\n"
+            if not event:
+                await asyncio.sleep(_LOOK_SECONDS)
+
+    return StreamingResponse(paced(), media_type="text/event-stream", headers={"Cache-Control": "no-store"})

@@ -1,0 +1,17 @@
+import os
+
+from ontick_app.api.listener import require_extra, workflows_folder
+from ontick_app.cli.options import Shared, Workflows
+from ontick_driver.usecases.workspace import queue_for
+from ontick_registry.home import Home
+
+
+def serve(*, workflows: Workflows = None, shared: Shared = None) -> None:
+    """Serve agents over MCP, on stdin and stdout."""
+    require_extra("mcp", "mcp")
+    from ontick_app.api.desk import Desk
+    from ontick_app.api.mcp_server import build_server
+
+    desk = Desk(Home.from_environment(), queue_for(shared), workflows_folder(workflows))
+    os.chdir(desk.workflows or ".")  # Where a relative path in a caller's input starts.
+    build_server(desk).run("stdio")

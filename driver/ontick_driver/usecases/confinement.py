@@ -1,0 +1,108 @@
+"""What a program may name: code that a person has put in place, never code of its own."""
+
+import os
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from ontick_driver.usecases.views import ScheduleView
+from ontick_driver.usecases.workspace import Workspace
+from ontick_registry import values
+from ontick_registry.errors import Invalid, NotFound, quoted
+from ontick_registry.gitref import is_remote, parse_ref
+from ontick_registry.schedules.document import Document, lookup
+from ontick_registry.schedules.fields import CADENCES, FIELDS, read_fields
+
+# Lists of what is allowed, so that a field added later is refused until someone has thought about it.
+RUN_FIELDS = ("source", "graph", "resolved_sha", "input", "tags", "timeout", "retries", "retry_delay", "max_cost_usd")
+SCHEDULE_FIELDS = (
+    *RUN_FIELDS,
+    *CADENCES,
+    *("schedule_tz", "identity", "name", "enabled", "pause_reason", "pause_until", "overlap", "after_skip", "missed"),
+    *("dst_gap", "jitter", "max_runs", "hosts", "expect_success_within", "requires", "on_move"),
+)
+_MAY_HOLD_CREDENTIALS = ("env", "notify", "config", "stdin")
+
+
+class NotAllowed(Invalid):
+    """Sound, but only a person may ask for it."""
+
+
+class UnknownWorkflow(NotFound):
+    pass
+
+
+def confined(
+    space: Workspace,
+    document: Mapping[str, object],
+    allowed: tuple[str, ...],
+    workflows: str | None,
+    *,
+    replacing: Mapping[str, object] | None = None,
+) -> Document:
+    """The document under its plain keys, with its source made absolute or pinned to a trusted commit."""
+    for key, value in document.items():
+        if (name := values.field_name(key)) in FIELDS and name not in allowed and value is not None:
+            raise NotAllowed("a program may not set this here", "Leave it out, or have a person set it", field=name)
+    read, fields = read_fields(document), plainly_spelled(document)
+    require_own_identity(space, read)
+    if "graph" in read and space.ledger.graphs.get(read["graph"]) is None:
+        raise UnknownWorkflow(f"There is no stored graph {quoted(read['graph'])}.")
+    if "source" not in read:
+        if "graph" not in read:
+            raise Invalid("nothing says what to run", "Add source or graph", field="source")
+    elif is_remote(read["source"]):
+        same = replacing and lookup(replacing, "source") == read["source"]
+        pin = read.get("resolved_sha") or (lookup(replacing or {}, "resolved_sha") if same else None)
+        fields["resolved_sha"] = _trusted_commit(space, read["source"], pin if isinstance(pin, str) else None)
+    else:
+        fields["source"] = _within(workflows, read["source"])
+    return fields
+
+
+def plainly_spelled(document: Mapping[str, object]) -> Document:
+    named = ((values.field_name(key), key, value) for key, value in document.items() if value is not None)
+    return {name if name in FIELDS else key: value for name, key, value in named}
+
+
+def require_own_identity(space: Workspace, read: Mapping[str, object]) -> None:
+    if read.get("identity", space.queue) != space.queue:
+        raise NotAllowed(f"only {space.queue} is served here", "Leave it out", field="identity")
+
+
+def _trusted_commit(space: Workspace, source: str, pin: str | None) -> str | None:
+    """From the ledger alone: a caller must not be able to make this host fetch from anywhere."""
+    try:
+        ref = parse_ref(source)
+    except Invalid as error:
+        raise error.at(field="source") from None
+    seen = space.ledger.sightings.get(ref)
+    commit = pin or ref.commit or (seen.sha if seen else None)
+    if not space.ledger.trust.covers(ref, commit):
+        fix = "Have a person approve it, or name an approved commit in resolved_sha"
+        raise NotAllowed("this ref is not at a commit that has been approved", fix, field="source")
+    return commit
+
+
+def _within(workflows: str | None, source: str) -> str:
+    if workflows is None:
+        raise NotAllowed("no folder of workflows is served", "Start Ontick with --workflows DIR", field="source")
+    path, root = os.path.normpath(os.path.join(workflows, source)), os.path.realpath(workflows)
+    is_hidden = any(part.startswith((".", "~")) and part != "." for part in source.replace("\\", "/").split("/"))
+    if os.path.isabs(source) or is_hidden or not os.path.join(os.path.realpath(path), "").startswith(root + os.sep):
+        fix = "Give a path relative to that folder, without .. or hidden names"
+        raise NotAllowed(f"{quoted(source)} is not under the folder of workflows", fix, field="source")
+    if not os.path.exists(path):
+        raise UnknownWorkflow(f"There is no workflow {quoted(source)}.")
+    return path
+
+
+def as_callers_see(view: ScheduleView, workflows: str | None) -> ScheduleView:
+    """With its source as a caller would name it, and without values that may be credentials."""
+    declared, prefix = {}, os.path.join(workflows, "") if workflows else None
+    for key, value in view.declared.items():
+        name = values.field_name(key)
+        if name == "source" and prefix and isinstance(value, str):
+            value = value.removeprefix(prefix)
+        declared[key] = "(hidden)" if name in _MAY_HOLD_CREDENTIALS else value
+    return replace(view, declared=declared)

@@ -1,0 +1,115 @@
+"""Schedules that an agent asks for. Nothing is written until a person approves, and then exactly what was shown."""
+
+import json
+import os
+from contextlib import suppress
+
+from msgspec import Struct
+
+from ontick_driver.records import Cause, Item, Resolution, new_id
+from ontick_driver.usecases import declare
+from ontick_driver.usecases.confinement import plainly_spelled, require_own_identity
+from ontick_driver.usecases.trust import require_a_person
+from ontick_driver.usecases.workspace import Workspace
+from ontick_registry import values
+from ontick_registry.cadence.words import describe
+from ontick_registry.errors import Invalid, OntickError
+from ontick_registry.gitref import is_remote
+from ontick_registry.identity import identity_document
+from ontick_registry.schedules.document import Document, serialize
+from ontick_registry.schedules.draft import spelled_out, validate
+from ontick_registry.schedules.fields import read_fields
+from ontick_registry.text import one_line, printable, read_bytes
+from ontick_registry.workflows.job import Job, load_source
+
+MAX_OPEN = 50
+_MAX_BYTES = 64 * 1024  # No one reviews more.
+_CODE_SHOWN = 256 * 1024
+
+
+class Proposal(Struct, frozen=True):
+    id: str | None
+    schedule: Document
+    text: str  # The file that would be written, then the code that it names, for a person to read.
+
+
+def propose(
+    space: Workspace, document: Document, *, schedule_id: str | None, reason: str | None, workflows: str | None
+) -> Item:
+    read, fields = read_fields(document), plainly_spelled(document)
+    require_own_identity(space, read)
+    if workflows and "source" in read and not is_remote(read["source"]):
+        fields["source"] = values.path(read["source"], base=workflows)
+    fields["identity"] = identity_document(space.queue)
+    schedule = spelled_out(fields, space.header_of, machine_zone=space.machine_zone())
+    built = validate(schedule, space.header_of)
+    if built.job.graph:
+        space.find_graph(built.job.graph)
+    if len(serialize(schedule)) > _MAX_BYTES:
+        raise Invalid("the schedule is over 64 KiB, too long to review", "Make it shorter")
+    if schedule_id is not None:
+        declare.require_usable_id(schedule_id)
+        if schedule_id in space.catalog.list_ids():
+            raise Invalid(f"there is a schedule called {schedule_id}", "Choose another id", field="id")
+    summary = f"An agent asks to run {built.job.body[:120]} ({describe(built.timing)})."
+    summary += f" It says: {values.text(reason)[:500]}" if reason and reason.strip() else ""
+    asked, ledger = json.dumps({"id": schedule_id, "schedule": schedule}), space.ledger
+    with ledger.transaction():
+        waiting = [item for item in ledger.inbox.all_open() if item.cause is Cause.REQUEST]
+        if same := next((item for item in waiting if item.proposal == asked), None):
+            return same
+        if len(waiting) >= MAX_OPEN:
+            raise OntickError(f"{MAX_OPEN} proposals are waiting for an answer. Try again when they have one.")
+        item_id = new_id()
+        # The slash keeps it apart from any file's items, and its own id from any later proposal's.
+        item = Item(item_id, space.queue, f"request/{item_id}", Cause.REQUEST, one_line(summary), space.clock())
+        item.proposal = asked
+        ledger.inbox.add(item)
+    ledger.wake_drivers()
+    return item
+
+
+def label_of(item: Item) -> str:
+    asked = json.loads(item.proposal or "")
+    return one_line(str(asked["schedule"].get("name") or asked["id"] or "A new schedule"))
+
+
+def proposal_of(space: Workspace, item: Item) -> Proposal:
+    asked = json.loads(item.proposal or "")
+    parts = [serialize(asked["schedule"]).decode()]
+    with suppress(Invalid, OSError):  # Approving says what is wrong.
+        parts += _code_of(space, validate(asked["schedule"], space.header_of).job)
+    return Proposal(asked["id"], asked["schedule"], printable("\n".join(parts)))
+
+
+def _code_of(space: Workspace, job: Job) -> list[str]:
+    if job.remote:
+        return ["Approving this trusts no commit. One that you have not approved gets an inbox item of its own."]
+    if job.graph and (graph := space.ledger.graphs.get(job.graph)):
+        return [f"The graph {graph.name}@{graph.version}:\n{graph.text}"]
+    if job.source is None:
+        return []
+    paths = [job.source, *load_source(job.source, job.kind).files]
+    steps = os.path.join(job.source, "steps")
+    paths += [os.path.join(steps, name) for name in sorted(os.listdir(steps))] if os.path.isdir(steps) else []
+    files = [path for path in dict.fromkeys(paths) if os.path.isfile(path)]
+    return [f"{path}, as it is now:\n{_start_of(path, _CODE_SHOWN // len(files))}" for path in files]
+
+
+def _start_of(path: str, size: int) -> str:
+    if os.path.getsize(path) > size or b"\0" in (content := read_bytes(path)):
+        return "(It is too long or not text, so it is NOT shown. Look at it yourself.)"
+    return content.decode(errors="backslashreplace").replace("\r\n", "\n")
+
+
+def grant(space: Workspace, item_id: str) -> declare.Written:
+    require_a_person()
+    ledger = space.ledger
+    with ledger.transaction():
+        [item] = ledger.inbox.starting_with(item_id, 1)
+        if item.closed_at is not None:
+            raise OntickError(f"Item {item.id} is closed ({item.resolution}).")
+        asked = json.loads(item.proposal or "")
+        written = declare.create(space, asked["schedule"], schedule_id=asked["id"])
+        ledger.inbox.close(item, Resolution.APPROVED, space.clock())
+    return written

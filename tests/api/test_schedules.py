@@ -1,0 +1,92 @@
+from tests.support.api import outcome
+from tests.support.common import make_workflow, until
+
+DAILY = {"source": "hello.sh", "schedule": "0 9 * * *"}
+
+
+def test_a_schedule_is_created_and_updated_by_revision(api, site):
+    def put(fields, **headers):
+        return api.put("/v1/schedules/job", json=fields, headers=headers)
+
+    assert outcome(put(DAILY)) == (428, "precondition_required")
+    assert outcome(put(DAILY, **{"If-Match": "*"})) == (412, "stale_revision")
+    created = api.create("job", **DAILY)
+    first = created.headers["ETag"]
+    assert (created.status_code, created.json()["changed"], len(created.json()["next"])) == (201, True, 8)
+    assert first == f'"{site.json("schedule", "show", "job")["revision"]}"'
+    assert site.document("job")["source"] == str(api.folder / "hello.sh")
+    assert outcome(api.create("job", **DAILY)) == (412, "stale_revision")
+
+    for same in (DAILY, {"Source": "./hello.sh", "SCHEDULE": "0 9 * * *", "name": None}, created.json()):
+        again = put(same, **{"If-Match": first})
+        assert (again.status_code, again.json()["changed"], again.headers["ETag"]) == (200, False, first)
+    updated = put(DAILY | {"retries": 2}, **{"If-Match": first})
+    assert (updated.json()["changed"], site.document("job")["retries"]) == (True, 2)
+    stale = put(DAILY, **{"If-Match": first})
+    assert (stale.status_code, f'"{stale.json()["revision"]}"') == (412, updated.headers["ETag"])
+    assert stale.headers["content-type"] == "application/problem+json"
+
+    assert api.delete("/v1/schedules/job", headers={"If-Match": first}).status_code == 412
+    assert outcome(api.delete("/v1/schedules/jo")) == (404, "not_found")
+    assert api.delete("/v1/schedules/job").status_code == 204
+    assert site.json("schedule", "list") == []
+
+
+def test_pause_resume_run_history_and_metrics(api):
+    api.create("job", source="hello.sh", every="1s")
+    until(lambda: api.get("/v1/schedules/job").json()["counts"]["succeeded"] >= 2)
+    paused = api.post("/v1/schedules/job/pause", json={"reason": "maintenance"}).json()
+    assert (paused["status"], paused["pause_note"]) == ("paused", "maintenance")
+    assert api.ended(api.post("/v1/schedules/job/run?alongside=true").json()["id"])["trigger"] == "api"
+    newest = api.get("/v1/schedules/job/history?limit=1").json()
+    older = api.get("/v1/schedules/job/history", params={"cursor": newest["next_cursor"]}).json()["items"]
+    assert older[-1]["outcome"] == "fired" and older[0]["seq"] < newest["items"][0]["seq"]
+    assert api.post("/v1/schedules/job/resume").json()["status"] == "active"
+    samples = dict(line.rsplit(" ", 1) for line in api.get("/metrics").text.splitlines() if line[0] != "#")
+    assert int(samples['ontick_runs_total{schedule="job",outcome="succeeded"}']) >= 2
+    assert int(samples['ontick_slots_last_day{outcome="fired",reason=""}']) >= 2
+    assert {'ontick_lateness_seconds{quantile="0.5"}', 'ontick_last_success_age_seconds{schedule="job"}'} < set(samples)
+
+
+def test_pages_cover_every_schedule_and_hide_credentials(api, site):
+    for number in range(7):
+        site.write(f"job{number}", command="true", manual=True, Env={"KEY": "hunter2"}, notify="json://me:hunter2@x")
+    site.write("broken", command="true")
+    seen, cursor = [], ""
+    while cursor is not None:
+        page = api.get("/v1/schedules", params={"limit": 3, "cursor": cursor})
+        assert "hunter2" not in page.text
+        seen, cursor = seen + [it["id"] for it in page.json()["items"]], page.json()["next_cursor"]
+    assert seen == ["broken", *(f"job{number}" for number in range(7))]
+    [item] = until(lambda: api.get("/v1/inbox").json()["items"])
+    assert api.get(f"/v1/inbox/{item['id']}").json()["kind"] == "invalid"
+    assert api.post(f"/v1/inbox/{item['id']}/approve").status_code == 404
+
+
+def test_callers_cannot_bring_code_or_take_secrets(api, site):
+    outside = site.user_home / "outside.sh"
+    outside.write_text("true\n")
+    (api.folder / "link.sh").symlink_to(outside)
+    (api.folder / ".hidden.sh").write_text("true\n")
+    fields = {"command": "id", "node": "shell", "when": "id", "env": {"A": "b"}, "secrets": ["KEY"], "cwd": "/"}
+    fields |= {"notify": "json://x", "stdin": "id", "as": "script", " ENV ": {"A": "b"}, "identity": "pool:other"}
+    sources = ("../outside.sh", str(outside), "~/outside.sh", "link.sh", ".hidden.sh", "file:///nowhere//flow@v1")
+    for extra in [*({name: value} for name, value in fields.items()), *({"source": it} for it in sources)]:
+        assert api.create("job", **DAILY | extra).status_code == 422, extra
+        assert outcome(api.start(**{"source": "hello.sh"} | extra)) == (422, "not_allowed"), extra
+    make_workflow(api.folder / "needy", "secrets: [KEY]")
+    assert outcome(api.start(source="needy")) == (422, "invalid")
+    assert outcome(api.create("job", source="absent.sh", every="1h")) == (422, "invalid")
+    assert outcome(api.create(".job", **DAILY)) == (422, "invalid")
+    assert site.json("schedule", "list") == [] and site.runs() == []
+
+
+def test_a_ref_runs_only_at_a_commit_that_a_person_trusted(api, site, upstream):
+    old = upstream.publish("old")
+    assert outcome(api.start(source=upstream.source, resolved_sha=old)) == (422, "not_allowed")
+    site.ontick("run", upstream.source, "--trust", old)
+    new = upstream.publish("new")
+    assert outcome(api.start(source=upstream.source, resolved_sha=new)) == (422, "not_allowed")
+    assert api.ended(api.start(source=upstream.source).json()["id"])["resolved_sha"] == old
+    assert api.create("job", source=upstream.source, manual=True).json()["resolved_sha"] == old
+    assert site.lines("ran") == ["old", "old"]

@@ -1,0 +1,43 @@
+"""A real driver with its REST server on loopback."""
+
+import json
+import re
+
+import httpx
+
+from tests.support.common import until
+
+
+class Api(httpx.Client):
+    def __init__(self, site, *flags, **options):
+        self.site, self.folder = site, site.user_home / "flows"
+        self.folder.mkdir(exist_ok=True)
+        (self.folder / "hello.sh").write_text('echo "hello $ONTICK_INPUT_WHO"\necho ran >> ~/ran\n')
+        (self.folder / "gated.sh").write_text("echo before\nuntil [ -e ~/gate ]; do sleep 0.02; done\necho after\n")
+        self.driver = site.work("--listen", "127.0.0.1:0", "--workflows", self.folder, *flags)
+        self.url, pid = re.search(r"listening on (\S+), pid (\d+)", self.driver.said()).groups()
+        self.server_pid, self.token = int(pid), (site.home.root / "api.token").read_text().strip()
+        headers = {"Authorization": f"Bearer {self.token}"}
+        super().__init__(base_url=self.url, headers=headers, timeout=60, trust_env=False, **options)
+
+    def create(self, schedule_id, **fields):
+        return self.put(f"/v1/schedules/{schedule_id}", json=fields, headers={"If-None-Match": "*"})
+
+    def start(self, key=None, **fields):
+        return self.post("/v1/runs", json=fields, headers={"Idempotency-Key": key} if key else {})
+
+    def ended(self, run_id):
+        return until(lambda: (run := self.get(f"/v1/runs/{run_id}").json())["finished_at"] and run)
+
+    def events(self, path, **headers):
+        with self.stream("GET", path, headers=headers) as response:
+            fields = {}
+            for line in response.iter_lines():
+                if line:
+                    fields.update([line.split(": ", 1)])
+                elif "data" in fields:
+                    yield fields["event"], json.loads(fields.pop("data")), fields.get("id")
+
+
+def outcome(response):
+    return response.status_code, response.json().get("code")
