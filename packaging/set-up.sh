@@ -6,7 +6,7 @@ qt="libegl1 libgl1 libx11-6 libglib2.0-0 libdbus-1-3 libfontconfig1 libfreetype6
 libice6 libsm6 libx11-xcb1 libxcb-cursor0 libxcb-icccm4 libxcb-image0 libxcb-keysyms1 libxcb-randr0 libxcb-render0
 libxcb-render-util0 libxcb-shape0 libxcb-shm0 libxcb-sync1 libxcb-xfixes0 libxcb-xkb1 libxkbcommon-x11-0"
 desktop="dbus-daemon dbus-bin gnome-keyring xvfb openbox trayer dunst xdotool x11-utils"
-packages="git openssl util-linux binutils systemd desktop-file-utils $qt $desktop"
+packages="git openssl postgresql util-linux binutils systemd desktop-file-utils $qt $desktop"
 
 if ! command -v dpkg-query > /dev/null; then
     echo "This is not a Debian system. Install its equivalents of: $packages" >&2

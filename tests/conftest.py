@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.postgres import Cluster
 from tests.support.session import Session
 from tests.support.site import Site
 from tests.support.upstream import Upstream
@@ -33,9 +34,27 @@ def user_home(tmp_path, monkeypatch):
     return home
 
 
+def pytest_generate_tests(metafunc):
+    """What is marked `both_stores` runs on SQLite and on PostgreSQL, unless it is marked `one_host` too."""
+    marks = {mark.name for mark in metafunc.definition.iter_markers()}
+    if "both_stores" in marks and "one_host" not in marks and "world" in metafunc.fixturenames:
+        metafunc.parametrize("world", ["sqlite", "postgres"], indirect=True)
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    cluster = Cluster()
+    yield cluster
+    cluster.close()
+
+
 @pytest.fixture
-def world(user_home):
-    world = World(user_home)
+def world(user_home, request, monkeypatch):
+    is_pooled = getattr(request, "param", None) == "postgres"
+    if is_pooled:
+        cluster = request.getfixturevalue("cluster")
+        monkeypatch.setenv("ONTICK_DATABASE_URL", cluster.url(cluster.new_database()))
+    world = World(user_home, "etl" if is_pooled else None)
     yield world
     world.close()
 

@@ -73,6 +73,7 @@ def item_title(kind: str, label: str) -> str:
         "changed": "has a new version",
         "missed": "was missed",
         "request": "is proposed",
+        "conflict": "differs between hosts",
     }
     return f"{label[:80]} {endings.get(kind, f'is {kind}')}"
 

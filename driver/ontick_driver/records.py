@@ -140,6 +140,7 @@ class Cause(StrEnum):
     OVERDUE = "overdue"
     MISSED = "missed"
     REQUEST = "request"
+    CONFLICT = "conflict"
 
     @property
     def kind(self) -> str:
@@ -233,6 +234,7 @@ class Run(Struct, array_like=True, gc=False):
     admitted_at: int | None = None  # When it passed those two.
     requires: str = ""  # Sorted, one a line.
     handler: str | None = None  # The handler of a run's end that it is, or that started it.
+    home: str | None = None  # In a pool, the only home where it can go on.
 
     @property
     def snapshot(self) -> Job:
@@ -319,6 +321,31 @@ class Item(Struct, array_like=True, gc=False):
     seq: int = 0
     alerted: int = 0
     proposal: str | None = None  # The schedule that a request asks for, as JSON.
+
+
+class Declaration(Struct, array_like=True, gc=False):
+    """One home's file of a pool's schedule."""
+
+    queue: str
+    schedule_id: str
+    home: str
+    host: str
+    zone: str  # What `local` means there.
+    file: str = ""  # As it was last read.
+    content: str | None = ""  # With the edits made on other hosts; None if one of them removed it.
+    header: str | None = None  # Its workflow's, as JSON, for hosts that lack the workflow.
+    problem: str | None = None
+    fix: str | None = None
+    rank: int = 0
+    version: int = 0
+
+
+class LogChunk(Struct, array_like=True, gc=False):
+    run_id: str
+    attempt: int
+    part: int  # A step's position, or -1 for the whole log.
+    start: int
+    data: bytes
 
 
 class Receipt(Struct, array_like=True, gc=False):

@@ -1,6 +1,7 @@
 """The settings in `config.toml`."""
 
 import os
+import re
 import tomllib
 from collections.abc import Callable
 from functools import partial
@@ -28,6 +29,8 @@ class Config(Struct, frozen=True):
     keep_runs: int = 1000
     keep_days: int = 90
     max_log_mib: int = 8
+    database_url: str | None = None
+    pool_lease: int = 30 * SECOND
 
 
 def _search_path(value: object) -> str:
@@ -35,6 +38,15 @@ def _search_path(value: object) -> str:
     if any("$" in values.raw_text(folder) for folder in folders):
         raise Invalid("variables are not expanded here", "List the folders themselves; ~ stands for your home")
     return os.pathsep.join(values.path(folder) for folder in folders if folder)
+
+
+def parse_database_url(value: object) -> str:
+    """No message quotes it. An unescaped @ or / would make part of the password the host's name, which errors do."""
+    url = value.strip() if isinstance(value, str) else ""
+    if not (url.isprintable() and re.fullmatch(r"postgres(ql)?://([^@/?\[\]]*@)?[^@]*", url)):
+        fix = "Write it like postgresql://USER:PASSWORD@HOST:5432/DATABASE, with @ as %40 and / as %2F in a password"
+        raise Invalid("this is not a PostgreSQL URL", fix)
+    return url
 
 
 _READERS: dict[str, Callable[[object], Any]] = {
@@ -49,6 +61,8 @@ _READERS: dict[str, Callable[[object], Any]] = {
     "keep_runs": partial(values.whole_number, least=1),
     "keep_days": partial(values.whole_number, least=1, most=36_500),
     "max_log_mib": partial(values.whole_number, least=1, most=4096),
+    "database_url": parse_database_url,
+    "pool_lease": partial(parse_duration, least=3 * SECOND),
 }
 
 

@@ -29,7 +29,7 @@ def talk(site):
 
 
 def test_an_agent_starts_reads_and_pauses(site, talk):
-    site.write("nightly", command="true", schedule="0 3 * * *")
+    site.write("nightly", command="true", schedule="0 3 * * *", _note="\ud800")
 
     async def conversation(call):
         assert len(call.tools) == 7
@@ -45,6 +45,8 @@ def test_an_agent_starts_reads_and_pauses(site, talk):
         assert [slot["scheduled_for"][10:] for slot in preview["slots"]] == ["T00:00:00Z"] * 2
         assert "no schedule" in await call("pause_schedule", id="night")
         assert (await call("pause_schedule", id="nightly", reason="asked"))["status"] == "paused"
+        still = await call("pause_schedule", id="nightly", reason="other", until="2099-01-01")
+        assert (still["paused_until"], still["pause_note"]) == (None, "asked")
         assert "paused" in (await call("explain_schedule", id="nightly"))["why"]["answer"]
 
     talk(conversation)

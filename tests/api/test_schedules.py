@@ -90,3 +90,35 @@ def test_a_ref_runs_only_at_a_commit_that_a_person_trusted(api, site, upstream):
     assert api.ended(api.start(source=upstream.source).json()["id"])["resolved_sha"] == old
     assert api.create("job", source=upstream.source, manual=True).json()["resolved_sha"] == old
     assert site.lines("ran") == ["old", "old"]
+
+
+def test_an_update_keeps_what_only_a_person_may_set(api, site):
+    own = {"when": "false", "env": {"KEY": "hunter2"}}
+    site.write("job", source=str(api.folder / "hello.sh"), every="1h", **own)
+    shown = api.get("/v1/schedules/job").json()
+
+    def put(fields):
+        return api.put("/v1/schedules/job", json=fields, headers={"If-Match": f'"other", "{revision()}"'})
+
+    def revision():
+        return site.json("schedule", "show", "job")["revision"]
+
+    for fields in (shown | {"every": "2h"}, DAILY):
+        assert put(fields).json()["changed"] and own.items() < site.document("job").items()
+    for fields in ({"source": "gated.sh"}, {"input": {"to": "me"}}, {"when": "true"}):
+        assert outcome(put(DAILY | fields)) == (422, "not_allowed")
+
+
+def test_a_mistake_in_a_file_shows_no_credential(api, site):
+    for number, fields in enumerate(({"env": "K=hunter2"}, {"env": {"K": ["hunter2"]}}, {"environ": {"K": "hunter2"}})):
+        site.write(f"job{number}", command="true", manual=True, **fields)
+    until(lambda: len(api.get("/v1/inbox").json()["items"]) == 3)
+    assert "hunter2" not in api.get("/v1/inbox").text + api.get("/v1/schedules").text + api.driver.said()
+
+
+def test_what_is_shown_can_be_sent_back(api):
+    make_workflow(api.folder / "v1.2/etl/daily")
+    shown = api.create("job", source="./v1.2/etl/daily", manual=True).json()
+    assert api.put("/v1/schedules/job", json=shown, headers={"If-Match": "*"}).json()["changed"] is False
+    deep = b'{"source": "hello.sh", "manual": true, "_note": %b}' % (b"[" * 500 + b"]" * 500)
+    assert outcome(api.put("/v1/schedules/deep", content=deep, headers={"If-None-Match": "*"})) == (400, "malformed")

@@ -8,8 +8,9 @@ from pathlib import Path
 import httpx
 import pytest
 
-from ontick_app.api.listener import parse_address, require_extra
+from ontick_app.api.listener import parse_address
 from ontick_registry.errors import OntickError
+from ontick_registry.extras import require_extra
 from tests.support.api import Api, outcome
 from tests.support.common import is_running, until
 

@@ -2,8 +2,8 @@
 
 import sys
 
-from tests.bench import api, firing, pipelines, window
+from tests.bench import api, firing, pipelines, pool, window
 
-for benchmark in firing.BENCHMARKS + pipelines.BENCHMARKS + window.BENCHMARKS + api.BENCHMARKS:
+for benchmark in firing.BENCHMARKS + pipelines.BENCHMARKS + window.BENCHMARKS + api.BENCHMARKS + pool.BENCHMARKS:
     if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]:
         benchmark()

@@ -11,11 +11,14 @@ from ontick_driver.usecases.trust import accept, list_trust, offer_for, revoke
 from ontick_registry.errors import Invalid, OntickError
 from tests.support.common import GATED
 
+pytestmark = pytest.mark.both_stores
+
 
 def kinds(world):
     return [item.kind for item in list_items(world.space)]
 
 
+@pytest.mark.one_host
 def test_invalid(world):
     world.start(), world.start()
     world.write("job", command="true", evry="1h")
@@ -34,6 +37,7 @@ def test_invalid(world):
     assert kinds(world) == []
 
 
+@pytest.mark.one_host
 def test_with_no_driver_the_inbox_is_still_current(world):
     path = world.write("job", command="true")
     assert kinds(world) == ["invalid"]
@@ -80,6 +84,7 @@ def test_missed_is_raised_only_for_a_slow_cadence_that_did_not_catch_up(world):
     assert kinds(world) == []
 
 
+@pytest.mark.one_host
 def test_items_go_with_their_schedule(world):
     world.start()
     for name in ("by-command", "by-hand"):

@@ -6,6 +6,8 @@ from ontick_driver.usecases.runs import cancel_run
 from ontick_driver.usecases.starting import InFlight, run_now
 from tests.support.common import GATED, make_workflow
 
+pytestmark = pytest.mark.both_stores
+
 
 def slow(world, seconds, **fields):
     world.start()
@@ -138,6 +140,7 @@ def test_a_run_that_waits_its_turn_is_never_dropped_for_being_late(world):
     assert world.statuses(schedule="job") == ["succeeded"]
 
 
+@pytest.mark.one_host
 def test_starting_checks_the_pause_again_even_if_no_event_told_of_it(world):
     occupy_the_only_place(world)
     world.write("job", **world.document("job"), enabled=False)
@@ -145,6 +148,7 @@ def test_starting_checks_the_pause_again_even_if_no_event_told_of_it(world):
     assert (world.fates(), world.statuses(schedule="job")) == (["skipped paused"], ["cancelled"])
 
 
+@pytest.mark.one_host
 def test_starting_checks_removal_again(world):
     occupy_the_only_place(world)
     (world.home.schedules / "job.json").unlink()

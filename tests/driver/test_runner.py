@@ -12,6 +12,8 @@ from ontick_registry.config import Config
 from ontick_registry.durations import DAY, HOUR
 from tests.support.common import GATED, TEST_PATH, is_running, make_workflow, until
 
+pytestmark = pytest.mark.both_stores
+
 
 def run_once(world, **fields):
     if not world.drivers:
@@ -95,6 +97,7 @@ def test_a_folder_runs_its_steps_in_order_until_one_fails(world):
     assert (world.home.output / run.id / "n").read_text() == "7\n"
 
 
+@pytest.mark.one_host
 def test_what_stops_a_run_from_starting_is_its_reason(world):
     (world.user_home / "a.sh").write_text("#!/no/such/shell\n")
     (world.user_home / "a.lua").touch()
@@ -176,6 +179,7 @@ def test_a_follower_that_keeps_up_sees_every_byte(tmp_path):
     assert seen == b"".join(b"%d," % number for number in range(200))
 
 
+@pytest.mark.one_host
 def test_retention_takes_logs_and_output_and_leaves_counters(world):
     world.start()
     world.create(command='touch "$ONTICK_OUTPUT_DIR/file"', every="1s")

@@ -1,3 +1,5 @@
+import pytest
+
 """What happens to slots as time passes, stops and jumps."""
 
 import logging
@@ -7,6 +9,9 @@ from ontick_driver.usecases.calendar import fires_between
 from ontick_driver.usecases.standstill import pause_all, resume_all
 from ontick_registry.instants import format_instant
 from tests.support.common import at
+
+pytestmark = pytest.mark.both_stores
+
 
 RECORD = 'echo "$ONTICK_SCHEDULED_FOR $ONTICK_TICK $ONTICK_MISSED_COUNT $ONTICK_MISSED_FIRST" >> ~/ran'
 
@@ -124,6 +129,7 @@ def test_an_interval_made_under_a_wrong_clock_recovers(world):
     assert world.fates() == ["skipped clock_rewound", "fired"]
 
 
+@pytest.mark.one_host
 def test_a_zone_change_under_local(world):
     world.zone = "Europe/Paris"
     world.start()
@@ -140,6 +146,7 @@ def test_a_zone_change_under_local(world):
     assert world.show("interval").next[0].scheduled_for == at("2027-01-06T12:00Z")
 
 
+@pytest.mark.one_host
 def test_a_slot_slept_through_before_a_zone_change_is_caught_up_and_none_fires_backwards(world):
     world.zone = "America/New_York"
     world.start()

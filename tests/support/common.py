@@ -48,6 +48,7 @@ class Place:
         self.configure()
 
     def configure(self, **settings):
+        self.settings = settings
         lines = [
             f"{name} = {json.dumps(value)}\n"
             for name, value in {"path": TEST_PATH, "keep_awake": False, **settings}.items()

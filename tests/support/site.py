@@ -57,7 +57,7 @@ class Site(Place):
         return screen.decode()
 
     def spawn(self, *arguments, env=None):
-        log = self.user_home / f"process-{len(self.processes)}.log"
+        log = self.user_home / f"process{self.home.root.name}-{len(self.processes)}.log"
         with log.open("wb") as file:
             process = subprocess.Popen(
                 [*self.command, *map(str, arguments)],

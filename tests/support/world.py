@@ -1,7 +1,7 @@
 """Real drivers, files, ledger and processes in the test's own process, on a clock that the test moves."""
 
-from ontick_driver.loop.driver import Driver
-from ontick_driver.runner.logs import RunLog
+from ontick_driver.loop.opening import open_driver
+from ontick_driver.opening import run_log
 from ontick_driver.usecases import declare
 from ontick_driver.usecases.runs import list_runs
 from ontick_driver.usecases.schedules import schedule_history, show_schedule
@@ -12,15 +12,20 @@ from tests.support.common import Place, at, until
 
 
 class World(Place):
-    def __init__(self, user_home):
+    def __init__(self, user_home, pool=None):
         super().__init__(user_home)
+        self.pool = pool
         self.now, self.zone, self.boot = at("2027-01-04T12:00:00Z"), "UTC", "first boot"
         self.drivers = []
-        self.space = Workspace(self.home, queue_for(None), clock=lambda: self.now, machine_zone=lambda: self.zone)
+        self.space = Workspace(self.home, queue_for(pool), clock=lambda: self.now, machine_zone=lambda: self.zone)
 
     def start(self, pool=None):
-        driver = Driver(
-            self.home, queue_for(pool), clock=lambda: self.now, machine_zone=lambda: self.zone, boot=self.boot
+        driver = open_driver(
+            self.home,
+            queue_for(pool or self.pool),
+            clock=lambda: self.now,
+            machine_zone=lambda: self.zone,
+            boot=self.boot,
         )
         self.drivers.append(driver)
         driver.step()
@@ -37,6 +42,9 @@ class World(Place):
     def close(self):
         self.stop()
         self.space.ledger.store.close()
+
+    def write(self, schedule_id, **fields):
+        return super().write(schedule_id, **({"identity": self.space.queue} if self.pool else {}) | fields)
 
     def create(self, schedule_id="job", **fields):
         body = {} if "source" in fields else {"command": "true"}
@@ -98,4 +106,4 @@ class World(Place):
         return show_schedule(self.space, schedule_id)
 
     def log(self, run):
-        return b"".join(RunLog(self.home, run.id).read(run.attempt)).decode()
+        return b"".join(run_log(self.space.ledger, run.id).read(run.attempt)).decode()

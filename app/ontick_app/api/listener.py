@@ -7,7 +7,6 @@ import socket
 import subprocess
 import threading
 from contextlib import suppress
-from importlib.util import find_spec
 
 import msgspec
 
@@ -27,11 +26,6 @@ class Listening(msgspec.Struct):
     workflows: str | None
     tls_cert: str | None
     tls_key: str | None
-
-
-def require_extra(extra: str, *modules: str) -> None:
-    if not all(map(find_spec, modules)):
-        raise OntickError(f"This needs the `{extra}` extra. Install it with: pip install 'ontick[{extra}]'")
 
 
 def workflows_folder(given: str | None) -> str | None:

@@ -1,5 +1,6 @@
 """The MCP tools. An agent can start what a person put in place, and can only ask for anything else."""
 
+import json
 from collections.abc import Awaitable
 from importlib.metadata import version
 from typing import Annotated, Any
@@ -10,7 +11,7 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from ontick_app.api.desk import Desk
-from ontick_driver.usecases import callers, declare, inbox, preview, proposals, runs, schedules
+from ontick_driver.usecases import callers, inbox, preview, proposals, runs, schedules
 from ontick_driver.usecases.confinement import as_callers_see
 from ontick_driver.usecases.views import as_json
 from ontick_driver.usecases.why import why
@@ -32,8 +33,7 @@ async def _answer(work: Awaitable[object]) -> dict[str, Any]:
         raise ToolError(str(error)) from None
     except OSError as error:
         raise ToolError(explain_os_error(error)) from None
-    assert isinstance(answer, dict)
-    return answer
+    return dict(json.loads(json.dumps(answer, ensure_ascii=False).encode(errors="replace")))  # No lone surrogates.
 
 
 def build_server(desk: Desk) -> MCPServer:
@@ -113,10 +113,13 @@ def build_server(desk: Desk) -> MCPServer:
     async def pause_schedule(
         id: str, reason: str | None = None, until: Annotated[str | None, Field(description="A day or time.")] = None
     ) -> dict[str, Any]:
-        """Skip a schedule's slots until a time, or until a person resumes it."""
-        return await _answer(
-            desk.write(lambda space: shown(space, declare.pause(space, id, reason=reason, until=until).id))
-        )
+        """Skip a schedule's slots until a time, or until a person resumes it. It never shortens a pause."""
+
+        def paused(space: Workspace) -> object:
+            callers.pause_further(space, id, reason=reason, until=until)
+            return shown(space, id)
+
+        return await _answer(desk.write(paused))
 
     @server.tool()
     async def propose_schedule(

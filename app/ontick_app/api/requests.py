@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from fastapi import Depends, Header, Request
+from starlette.requests import ClientDisconnect
 
 from ontick_app.api.desk import Desk
 from ontick_app.api.problems import Problem
@@ -23,18 +24,20 @@ async def _body(request: Request) -> Document:
     if int(request.headers.get("content-length", 0)) > MAX_FILE_BYTES:
         raise Problem(*_TOO_LARGE)
     content = bytearray()
-    async for chunk in request.stream():
-        content += chunk
-        if len(content) > MAX_FILE_BYTES:
-            raise Problem(*_TOO_LARGE)
     try:
+        async for chunk in request.stream():
+            content += chunk
+            if len(content) > MAX_FILE_BYTES:
+                raise Problem(*_TOO_LARGE)
         return parse_document(bytes(content)) if content else {}
+    except ClientDisconnect:
+        raise Problem(400, "malformed", "The body stopped short.") from None
     except Invalid as error:
         raise Problem(400, "malformed", str(error).replace("the file", "the body")) from None
 
 
 async def _revision(if_match: Annotated[str | None, Header(description="The ETag, or *.")] = None) -> str | None:
-    return None if if_match in (None, "*") else (if_match or "").strip('"') or "(empty)"
+    return None if if_match in (None, "*") else (if_match or "").replace('"', "").replace(" ", "") or "(empty)"
 
 
 TheDesk = Annotated[Desk, Depends(_desk)]

@@ -1,8 +1,9 @@
 import os
 
-from ontick_app.api.listener import require_extra, workflows_folder
+from ontick_app.api.listener import workflows_folder
 from ontick_app.cli.options import Shared, Workflows
 from ontick_driver.usecases.workspace import queue_for
+from ontick_registry.extras import require_extra
 from ontick_registry.home import Home
 
 

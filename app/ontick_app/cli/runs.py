@@ -11,7 +11,6 @@ from ontick_app.cli.output import LogPrinter, say, say_if_more, show, show_field
 from ontick_app.cli.remote import pin_source
 from ontick_app.phrases import length, relative, spend, step_result, took, wall_time
 from ontick_driver.records import Run, Status, Trigger
-from ontick_driver.runner.logs import RunLog
 from ontick_driver.usecases.runs import cancel_run, get_run, is_abandoned, list_runs, log_of, run_view
 from ontick_driver.usecases.starting import retry_run, run_source
 from ontick_driver.usecases.workspace import Workspace
@@ -38,7 +37,7 @@ def run(
     space, fields = workspace(shared), given_fields(flags or JobFlags(), source=source)
     pin_source(space, fields, trust, required=True)
     started = run_source(space, fields)
-    log, printer = RunLog(space.home, started.id), LogPrinter()
+    log, printer = log_of(space, started), LogPrinter()
     [ended] = attend(space, [started], lambda run: None if json else printer.write(log.read(run.attempt)))
     if json:
         show_json(run_view(space, ended))

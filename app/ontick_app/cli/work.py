@@ -7,6 +7,7 @@ from ontick_app.cli.options import Capability, Shared, Workflows
 from ontick_app.cli.usage import UsageError
 from ontick_driver.loop import work as loop
 from ontick_driver.usecases.workspace import queue_for
+from ontick_registry.extras import require_extra
 from ontick_registry.home import Home
 from ontick_registry.values import plain_names
 
@@ -31,7 +32,7 @@ def work(
     if tls_key and not tls_cert:
         raise UsageError("--tls-key goes with --tls-cert.")
     if listen is not None:
-        from ontick_app.api.listener import Listener, Listening, parse_address, require_extra, workflows_folder
+        from ontick_app.api.listener import Listener, Listening, parse_address, workflows_folder
 
         require_extra("api", "fastapi", "uvicorn")
         host, port = parse_address(listen, may_leave_the_host=bool(tls_cert) or allow_plain_http)

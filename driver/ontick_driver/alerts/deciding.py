@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from ontick_driver.attention import UNDELIVERED
 from ontick_driver.ledger.ledger import Ledger
+from ontick_driver.opening import run_log
 from ontick_driver.records import Alert, Cause, Run, Status
-from ontick_driver.runner.logs import RunLog
 from ontick_registry.alerting import Notify, Topic
 from ontick_registry.home import Home
 from ontick_registry.host.machine import host_name
@@ -17,6 +17,7 @@ _TITLES = {
     Cause.CONSENT: "needs your approval",
     Cause.CHANGED: "has a new version to approve",
     Cause.REQUEST: "needs your approval",
+    Cause.CONFLICT: "differs between hosts",
     Cause.INVALID: "is invalid",
     Cause.HUNG: "may be hung",
     Cause.MISSED: "was missed",
@@ -67,4 +68,4 @@ class Alerts:
             self._ledger.outbox.add(Alert(self._ledger.queue, target, title, printable(body)))
 
     def _output_of(self, run: Run) -> str:
-        return RunLog(self._home, run.id).tail(run.attempt, _OUTPUT_CHARACTERS).strip()
+        return run_log(self._ledger, run.id).tail(run.attempt, _OUTPUT_CHARACTERS).strip()

@@ -29,7 +29,7 @@ class History(Table[Line]):
 
     def tally(self, start: int, end: int) -> list[tuple[str, str, str | None, int, int]]:
         """Schedule, outcome, run status, earliest slot and count, by quarter of an hour, which no zone splits."""
-        sql = """SELECT history.schedule_id, outcome, runs.status, MIN(last_slot), SUM(slots)
+        sql = """SELECT history.schedule_id, outcome, runs.status, MIN(last_slot), CAST(SUM(slots) AS BIGINT)
             FROM history LEFT JOIN runs ON runs.id = history.run_id
             WHERE history.queue = ? AND last_slot >= ? AND last_slot < ?
             GROUP BY history.schedule_id, outcome, runs.status, last_slot / 900000"""

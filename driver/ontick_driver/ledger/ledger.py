@@ -7,6 +7,7 @@ from ontick_driver.ledger.cursors import Cursors
 from ontick_driver.ledger.definitions import Graphs, Handlers
 from ontick_driver.ledger.history import History
 from ontick_driver.ledger.inbox import Inbox
+from ontick_driver.ledger.location import database_url
 from ontick_driver.ledger.locks import Liveness
 from ontick_driver.ledger.marks import Marks
 from ontick_driver.ledger.outbox import Outbox
@@ -18,12 +19,19 @@ from ontick_driver.ledger.sqlite import SqliteStore
 from ontick_driver.ledger.store import Store
 from ontick_driver.ledger.workers import Workers
 from ontick_driver.records import Role
+from ontick_registry.extras import require_extra
 from ontick_registry.home import Home
+from ontick_registry.instants import Clock, system_clock
+from ontick_registry.workflows.job import Job
 
 
 class Ledger:
-    def __init__(self, store: Store, liveness: Liveness, queue: str) -> None:
-        self.store, self.liveness, self.queue = store, liveness, queue
+    is_pooled = False
+
+    def __init__(self, home: Home, store: Store, liveness: Liveness, queue: str) -> None:
+        self.home, self.store, self.liveness, self.queue = home, store, liveness, queue
+        self.clock: Clock = system_clock
+        self._others: dict[str, Ledger] = {}
         self.transaction = store.transaction
         self.cursors = Cursors(store, queue)
         self.history = History(store, queue)
@@ -40,11 +48,24 @@ class Ledger:
         self.outbox = Outbox(store, queue)
         self.receipts = Receipts(store, queue)
         self.marks = Marks(store, queue)
-        self.close = store.close
         self.pruning = Pruning(store, queue)
 
     def for_queue(self, queue: str) -> "Ledger":
-        return self if queue == self.queue else Ledger(self.store, self.liveness, queue)
+        if queue != self.queue and queue not in self._others:
+            is_elsewhere = self.is_pooled or database_url(self.home, queue)
+            self._others[queue] = (
+                open_ledger(self.home, queue) if is_elsewhere else Ledger(self.home, self.store, self.liveness, queue)
+            )
+        return self._others.get(queue, self)
+
+    def close(self) -> None:
+        for other in self._others.values():
+            other.close()
+        self.store.close()
+
+    def can_run_here(self, job: Job) -> bool:
+        """Only in a pool can another host have a workflow that this one lacks."""
+        return True
 
     def is_served(self, requires: Iterable[str] = ()) -> bool:
         """Whether a driver is up that will claim this queue's slots and start its runs."""
@@ -60,4 +81,9 @@ class Ledger:
 
 def open_ledger(home: Home, queue: str, *, patience: float = 15) -> Ledger:
     home.prepare()
-    return Ledger(SqliteStore(home.state, patience=patience), Liveness(home.drivers), queue)
+    if url := database_url(home, queue):
+        require_extra("pool", "procrastinate", "psycopg")
+        from ontick_driver.ledger.postgres.ledger import PoolLedger
+
+        return PoolLedger(home, queue, url, patience=patience)
+    return Ledger(home, SqliteStore(home.state, patience=patience), Liveness(home.drivers), queue)

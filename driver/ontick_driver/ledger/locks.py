@@ -80,6 +80,9 @@ class Liveness:
     def wake(self, worker_id: str) -> None:
         wake.wake(self._folder / f"{worker_id}.wake")
 
+    def end(self, worker_id: str) -> None:
+        """Remove what the ledger keeps of its being alive. Of a lock, that is nothing."""
+
     def forget(self, worker_id: str) -> None:
         for suffix in ("wake", "lock"):
             with suppress(OSError):

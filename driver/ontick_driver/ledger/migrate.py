@@ -9,7 +9,14 @@ from ontick_registry.errors import OntickError
 _FOLDER = Path(__file__).with_name("migrations")
 
 
-def migrate(store: Store, *, has_schema: Callable[[], bool]) -> None:
+def migrate(
+    store: Store,
+    *,
+    has_schema: Callable[[], bool],
+    before: Callable[[], None] = lambda: None,
+    wide_integers: bool = False,
+) -> None:
+    """`before` prepares an empty database. `wide_integers` is for one whose INTEGER has only 32 bits."""
     files = sorted(_FOLDER.glob("*.sql"))
 
     def applied() -> int:
@@ -22,8 +29,10 @@ def migrate(store: Store, *, has_schema: Callable[[], bool]) -> None:
         return
     with store.transaction():
         done = applied()
+        if not done:
+            before()
         store.execute("CREATE TABLE IF NOT EXISTS migrations (version INTEGER PRIMARY KEY)")
         for version, file in enumerate(files[done:], done + 1):
             for statement in filter(str.strip, file.read_text().split(";")):
-                store.execute(statement)
+                store.execute(statement.replace("INTEGER", "BIGINT") if wide_integers else statement)
             store.execute("INSERT INTO migrations (version) VALUES (?)", (version,))

@@ -38,7 +38,10 @@ class Pruning:
 
     def delete(self, table: str, seqs: Sequence[int]) -> None:
         if table == "runs":
-            self._store.execute(f"DELETE FROM steps WHERE run_id IN (SELECT id FROM runs WHERE {_among(seqs)})", seqs)
+            for part in ("steps", "log_chunks"):
+                self._store.execute(
+                    f"DELETE FROM {part} WHERE run_id IN (SELECT id FROM runs WHERE {_among(seqs)})", seqs
+                )
         self._store.execute(f"DELETE FROM {table} WHERE {_among(seqs)}", seqs)
 
 

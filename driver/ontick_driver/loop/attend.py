@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from ontick_driver.loop.driver import Driver
+from ontick_driver.loop.opening import open_driver
 from ontick_driver.loop.work import on_stop_signals
 from ontick_driver.records import Run, Trigger
 from ontick_driver.usecases.runs import cancel_runs, get_run
@@ -25,7 +26,7 @@ def attend(space: Workspace, runs: Sequence[Run], watch: Callable[[Run], None] =
                         signals.clear()
                         cancel_runs(space, runs[len(ended) :], words="its command was interrupted")
                     if solo is None and not space.ledger.is_served():
-                        solo = Driver(space.home, run.queue, only=run.lane or run.id, clock=space.clock)
+                        solo = open_driver(space.home, run.queue, only=run.lane or run.id, clock=space.clock)
                     if solo:
                         solo.step()
                     run = get_run(space, run.id)
@@ -52,7 +53,7 @@ def attend(space: Workspace, runs: Sequence[Run], watch: Callable[[Run], None] =
 def recover(space: Workspace) -> None:
     """With no driver online, do what one would at start: end a dead driver's runs and clear what went stale."""
     if not space.ledger.is_served() and (space.ledger.workers.of_queue() or space.ledger.runs.queued()):
-        _wind_up(Driver(space.home, space.queue, only="nothing", clock=space.clock))
+        _wind_up(open_driver(space.home, space.queue, only="nothing", clock=space.clock))
 
 
 def _wind_up(solo: Driver) -> None:

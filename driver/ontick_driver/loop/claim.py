@@ -19,6 +19,7 @@ from ontick_registry.schedules.model import Schedule
 from ontick_registry.text import counted
 
 ABSENCE_IS_REMOVAL = MINUTE
+_LOOK_FOR_THE_WORKFLOW = 30 * SECOND
 
 
 class Claim:
@@ -95,6 +96,8 @@ class Claim:
             blocked = consent.reconcile(self._ledger, schedule, self.moment.now)
         if blocked and blocked is not (before and before.blocked):
             self._note(f"{schedule.id}: not firing until you answer in the inbox ({blocked})")
+        if not self._ledger.can_run_here(schedule.job) and blocked is not Reason.CONSENT_REQUIRED:
+            return self.moment.now + _LOOK_FOR_THE_WORKFLOW
         if not self._me.can_serve(schedule.job.requires):  # To this driver's slots, it is as if none were up.
             record_plan(
                 self._ledger,

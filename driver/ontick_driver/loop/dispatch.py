@@ -26,7 +26,7 @@ def take_runs(
     only: str | None,
 ) -> tuple[list[Start], bool]:
     """The runs that this driver is to start once the transaction commits, and whether there is room for more."""
-    free = free_places(max_parallel, len(taken))
+    free = free_places(max_parallel, sum(run.worker == worker.id for run in taken) if ledger.is_pooled else len(taken))
     being_cleared = {run.schedule_id for run in taken if run.stop == Status.INTERRUPTED} - {None}
     starts = []
     for run in ledger.runs.ready(now, free, worker, only) if free else ():

@@ -22,19 +22,19 @@ from ontick_driver.loop.recording import record_reports
 from ontick_driver.loop.settings import Settings
 from ontick_driver.loop.timetable import Timetable
 from ontick_driver.loop.upstreams import UpstreamWatch
-from ontick_driver.records import Role, Status, Worker, new_id
+from ontick_driver.opening import catalog_of
+from ontick_driver.records import Role, Run, Status, Worker, new_id
 from ontick_driver.rules.plan import Moment
 from ontick_driver.runner.attempt import Attempt
 from ontick_driver.runner.environment import install_own_command
-from ontick_driver.runner.reports import Setting, Start
+from ontick_driver.runner.reports import Report, Setting, Start
 from ontick_registry import zones
 from ontick_registry.durations import SECOND
 from ontick_registry.errors import explain_os_error
 from ontick_registry.home import Home
 from ontick_registry.host.machine import boot_id, host_name
 from ontick_registry.host.power import Wakefulness
-from ontick_registry.instants import NEVER, Clock, system_clock
-from ontick_registry.schedules.catalog import Catalog
+from ontick_registry.instants import NEVER, Clock
 
 log = logging.getLogger("ontick")
 
@@ -53,14 +53,15 @@ class Driver:
         *,
         only: str | None = None,
         capabilities: Iterable[str] = (),
-        clock: Clock = system_clock,
+        clock: Clock | None = None,
         machine_zone: Callable[[], str] = zones.machine_zone,
         boot: str | None = None,
     ) -> None:
         """With `only`, a run's id or a lane, it claims no slots and starts nothing else."""
-        self.home, self._only, self._clock, self._read_zone = home, only, clock, machine_zone
         self.ledger = open_ledger(home, queue, patience=2)
-        self.catalog = Catalog(home, queue)
+        clock = clock or self.ledger.clock
+        self.home, self._only, self._clock, self._read_zone = home, only, clock, machine_zone
+        self.catalog = self.files = catalog_of(self.ledger)
         self.settings = Settings(home)
         role = Role.SOLO if only else Role.ONLINE
         self.me = Worker(
@@ -185,7 +186,7 @@ class Driver:
         try:
             if self.ledger.store.was_replaced() or not self.ledger.liveness.has_lock_file(self.me.id):
                 self.is_displaced = True
-            if self.settings.refresh() or recovery.dead_peers(self.ledger, self.me):
+            if self.settings.refresh() or self._dead_peers():
                 self._next_pass = 0
         except (LedgerUnavailable, OSError):
             self._next_pass = 0
@@ -213,14 +214,14 @@ class Driver:
                 now = self._clock()
                 self._alertness.look(now)
                 ledger.store.changed_elsewhere()
-                dead = recovery.dead_peers(ledger, self.me)
+                dead = self._dead_peers()
                 orphans = [
                     start_of(ledger, run, was_begun=True)
                     for peer in dead
                     for run in recovery.adopt_runs(ledger, self.home, peer, self.me, now)
                 ]
                 role = self._register(now, starting=starting)
-                ended = record_reports(ledger, self.catalog, reports, now, notes.append)
+                ended = self._record(reports, now, notes.append)
                 moment = Moment(
                     now,
                     self._zone,
@@ -244,8 +245,7 @@ class Driver:
             for schedule_id in schedule_ids:
                 self._timetable.set(schedule_id, 0)
             raise
-        self._crew.forget(reports)
-        self._launch(starts, orphans)
+        self._launch(starts, orphans, reports)
         self._courier.deliver(mail, self.settings.config)
 
         self.me.role, self.is_ready, self._review_everything = role, True, False
@@ -299,10 +299,20 @@ class Driver:
         )
         return starts, self.ledger.runs.next_ready_at(self.me, self._only) if has_room else NEVER
 
-    def _launch(self, starts: list[Start], orphans: list[Start]) -> None:
+    def _dead_peers(self) -> list[Worker]:
+        return recovery.dead_peers(self.ledger, self.me)
+
+    def _report(self, report: Report) -> None:
+        self._crew.report(report)
+
+    def _record(self, reports: list[Report], now: int, note: Callable[[str], None]) -> list[Run]:
+        return record_reports(self.ledger, self.catalog, reports, now, note)
+
+    def _launch(self, starts: list[Start], orphans: list[Start], recorded: list[Report]) -> None:
+        self._crew.forget(recorded)
         if not starts and not orphans:
             return
-        setting = Setting(self.home, self._clock, self._crew.report, self.settings.environment, self.settings.config)
+        setting = Setting(self.home, self._clock, self._report, self.settings.environment, self.settings.config)
         for start in starts:
             attempt = Attempt(start, setting)
             self._crew.start(start.run.id, attempt, attempt.run)

@@ -25,8 +25,14 @@ def adopt_runs(ledger: Ledger, home: Home, dead: Worker, me: Worker, now: int) -
         if run.worker != dead.id:
             continue
         marked = _marked_at(log_path(home, run.id, run.attempt))
-        # The marker is not synced, so its absence proves nothing about an earlier boot.
-        if marked or run.status is Status.RUNNING or run.stop is Status.INTERRUPTED or dead.boot != me.boot:
+        # The marker is not synced, so its absence proves nothing about an earlier boot, or another host.
+        if (
+            marked
+            or ledger.is_pooled
+            or run.status is Status.RUNNING
+            or run.stop is Status.INTERRUPTED
+            or dead.boot != me.boot
+        ):
             started_at = run.started_at or min(max(marked or 0, run.created_at), now)
             ledger.runs.update(run, worker=me.id, stop=Status.INTERRUPTED, started_at=started_at)
             adopted.append(run)
@@ -35,6 +41,7 @@ def adopt_runs(ledger: Ledger, home: Home, dead: Worker, me: Worker, now: int) -
         else:
             ledger.runs.update(run, worker=None)
     ledger.workers.delete(dead)
+    ledger.liveness.end(dead.id)
     return adopted
 
 

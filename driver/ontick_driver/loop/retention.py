@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 
 from ontick_driver.ledger.ledger import Ledger
+from ontick_driver.ledger.locks import Liveness
 from ontick_driver.runner.logs import delete_log, log_path
 from ontick_registry.config import Config
 from ontick_registry.durations import DAY, HOUR
@@ -25,8 +26,7 @@ def prune(ledger: Ledger, home: Home, config: Config, now: int) -> None:
             for run_id, attempts in ledger.pruning.run_files(batch) if table == "runs" else ():
                 for attempt in range(1, attempts + 1):
                     delete_log(log_path(home, run_id, attempt))
-                for folder in (home.output, home.journals):
-                    shutil.rmtree(folder / run_id, ignore_errors=True)
+                _delete_folders(home, run_id)
             with ledger.transaction():
                 ledger.pruning.delete(table, batch)
             time.sleep(0.002)  # Whoever is waiting for the lock polls for it.
@@ -35,7 +35,16 @@ def prune(ledger: Ledger, home: Home, config: Config, now: int) -> None:
             ledger.cursors.delete(cursor)
         ledger.receipts.delete_before(before)
         ledger.inbox.delete_settled(keep=config.keep_runs)
+    for note in (home.pooled_runs / ledger.queue).glob("*"):
+        if ledger.runs.get(note.name) is None:
+            _delete_folders(home, note.name)
+            note.unlink(missing_ok=True)
     _sweep_driver_files(ledger, home)
+
+
+def _delete_folders(home: Home, run_id: str) -> None:
+    for folder in (home.output, home.journals):
+        shutil.rmtree(folder / run_id, ignore_errors=True)
 
 
 def _trusted_time(ledger: Ledger, now: int) -> int:
@@ -49,10 +58,10 @@ def _trusted_time(ledger: Ledger, now: int) -> int:
 
 def _sweep_driver_files(ledger: Ledger, home: Home) -> None:
     """Of drivers that were killed before they had registered."""
-    registered = {worker.id for worker in ledger.workers.of_all_queues()}
+    registered, locks = {worker.id for worker in ledger.workers.of_all_queues()}, Liveness(home.drivers)
     for name in os.listdir(home.drivers):
         worker_id = name.partition(".")[0]
         with suppress(FileNotFoundError):
             is_old = time.time() - (home.drivers / name).stat().st_mtime > 3600
-            if worker_id not in registered and is_old and not ledger.liveness.is_alive(worker_id):
-                ledger.liveness.forget(worker_id)
+            if worker_id not in registered and is_old and not locks.is_alive(worker_id):
+                locks.forget(worker_id)

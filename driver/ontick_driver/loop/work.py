@@ -14,12 +14,12 @@ from typing import Protocol
 from ontick_driver.ledger.ledger import open_ledger
 from ontick_driver.ledger.sqlite import claim_for_this_host
 from ontick_driver.loop.driver import Driver
+from ontick_driver.loop.opening import open_driver
 from ontick_driver.loop.retention import prune
 from ontick_driver.runner.environment import login_path
 from ontick_registry.errors import OntickError
 from ontick_registry.home import Home
 from ontick_registry.host.processes import stop_signals
-from ontick_registry.instants import system_clock
 from ontick_registry.schedules.watch import Watcher
 from ontick_registry.text import counted, one_line
 
@@ -45,9 +45,9 @@ def work(
     until_stdin_closes: bool = False,
     beside: Companion | None = None,
 ) -> None:
-    driver = Driver(home, queue, capabilities=capabilities)
+    driver = open_driver(home, queue, capabilities=capabilities)
     _log_to_stderr_and_file(home)
-    watcher, stopping = Watcher(driver.catalog, driver.files_changed), threading.Event()
+    watcher, stopping = Watcher(driver.files, driver.files_changed), threading.Event()
     if until_stdin_closes:
         threading.Thread(target=_drain_at_end_of_input, args=(driver,), daemon=True).start()
     with on_stop_signals(driver.request_stop):
@@ -87,7 +87,7 @@ def _load(driver: Driver) -> None:
     if driver.settings.config.path is None:
         threading.Thread(target=login_path, daemon=True).start()
     with suppress(OSError):  # The first pass reports it.
-        driver.catalog.load()
+        driver.files.load()
     log.info("runs get PATH=%s", driver.settings.environment["PATH"])
 
 
@@ -137,7 +137,7 @@ def _keep_house(driver: Driver, stopping: threading.Event) -> None:
             claim_for_this_host(driver.home.state)
             if rounds % _PRUNE_EVERY == 0 and driver.settings.is_sound:
                 with closing(open_ledger(driver.home, driver.me.queue)) as ledger:
-                    prune(ledger, driver.home, driver.settings.config, system_clock())
+                    prune(ledger, driver.home, driver.settings.config, ledger.clock())
         except (OntickError, OSError) as error:
             log.warning("housekeeping failed: %s", error)
         rounds += 1

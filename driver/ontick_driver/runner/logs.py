@@ -132,25 +132,36 @@ class StepLog:
                 self._own.write(masked)
 
 
+def left_out(count: int) -> bytes:
+    return f"\n[ontick: {count:,} bytes left out]\n".encode()
+
+
 class LogReader:
     def __init__(self, path: str) -> None:
         self._path, self._offset = path, 0
 
+    def exists(self) -> bool:
+        return os.path.exists(self._path)
+
     def read(self) -> Iterator[bytes]:
         """What has been written since the last call."""
-        pieces = [(0, self._path)]
+        expected = self._offset
+        for start, chunk in self.pieces():
+            yield left_out(start - expected) + chunk if start > expected else chunk
+            expected = self._offset
+
+    def pieces(self) -> Iterator[tuple[int, bytes]]:
+        """The same, each with its offset in the whole output."""
+        files = [(0, self._path)]
         with suppress(FileNotFoundError):
             tail = f"{self._path}.tail"
-            pieces += sorted((int(name), os.path.join(tail, name)) for name in os.listdir(tail) if name.isdigit())
-        for start, path in pieces:
+            files += sorted((int(name), os.path.join(tail, name)) for name in os.listdir(tail) if name.isdigit())
+        for start, path in files:
             with suppress(FileNotFoundError), open(path, "rb") as file:
-                if start > self._offset:
-                    yield f"\n[ontick: {start - self._offset:,} bytes left out]\n".encode()
-                    self._offset = start
-                file.seek(self._offset - start)
+                file.seek(max(0, self._offset - start))
                 while chunk := file.read(_CHUNK):
-                    self._offset += len(chunk)
-                    yield chunk
+                    self._offset = start + file.tell()
+                    yield self._offset - len(chunk), chunk
 
 
 class RunLog:
@@ -158,13 +169,13 @@ class RunLog:
 
     def __init__(self, home: Home, run_id: str, position: int | None = None) -> None:
         self._home, self._run_id, self._position, self._attempt = home, run_id, position, 1
-        self._reader = self._reader_of(1)
+        self._reader = self.reader_of(1, position)
 
     def read(self, attempts: int) -> Iterator[bytes]:
         yield from self._reader.read()
         for attempt in range(self._attempt + 1, attempts + 1):
-            if os.path.exists(log_path(self._home, self._run_id, attempt)):
-                self._attempt, self._reader = attempt, self._reader_of(attempt)
+            if self.reader_of(attempt, None).exists():
+                self._attempt, self._reader = attempt, self.reader_of(attempt, self._position)
                 if self._position is None:
                     yield f"[ontick: attempt {attempt}]\n".encode()
                 yield from self._reader.read()
@@ -175,6 +186,6 @@ class RunLog:
             last = (last + chunk)[-size:]
         return last.decode(errors="replace")
 
-    def _reader_of(self, attempt: int) -> LogReader:
+    def reader_of(self, attempt: int, position: int | None) -> LogReader:
         path = log_path(self._home, self._run_id, attempt)
-        return LogReader(path if self._position is None else step_log_path(path, self._position))
+        return LogReader(path if position is None else step_log_path(path, position))

@@ -10,16 +10,26 @@ from ontick_driver.ledger.runs import RunFilter
 from ontick_driver.queueing import Refused
 from ontick_driver.records import Reason, Receipt, Run, Status, Trigger
 from ontick_driver.usecases import declare
-from ontick_driver.usecases.confinement import RUN_FIELDS, SCHEDULE_FIELDS, UnknownWorkflow, confined
+from ontick_driver.usecases.confinement import (
+    HIDDEN,
+    RUN_FIELDS,
+    SCHEDULE_FIELDS,
+    NotAllowed,
+    UnknownWorkflow,
+    confined,
+    plainly_spelled,
+)
 from ontick_driver.usecases.schedules import declaration_in, view_of
 from ontick_driver.usecases.starting import Handled, run_now, run_source
 from ontick_driver.usecases.views import ScheduleView
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import Invalid, NotFound, OntickError
 from ontick_registry.identity import identity_document
+from ontick_registry.instants import NEVER, parse_instant
 from ontick_registry.schedules.document import Document, parse_document, revision_of
 from ontick_registry.schedules.draft import spelled_out
-from ontick_registry.schedules.fields import read_fields
+from ontick_registry.schedules.fields import BODIES, FIELDS, read_fields
+from ontick_registry.zones import zone_info
 
 MAX_WAITING = 100
 
@@ -50,7 +60,7 @@ def put_new(space: Workspace, schedule_id: str, document: Document, workflows: s
         with suppress(NotFound):
             current = declare.read_at_revision(space, space.find(schedule_id).id, None)
             raise declare.StaleRevision(schedule_id, revision_of(current))
-        return declare.create(space, _declaration(space, document, workflows), schedule_id=schedule_id)
+        return declare.create(space, _spelled_out(space, _allowed(space, document, workflows)), schedule_id=schedule_id)
 
 
 def put_over(
@@ -60,21 +70,37 @@ def put_over(
         content, before = declare.read_at_revision(space, space.find_own(schedule_id).id, revision), Document()
         with suppress(Invalid):
             before = parse_document(content)
-        after = _declaration(space, declaration_in(space, schedule_id, document)[0], workflows, replacing=before)
+        after = _replacement(space, before, declaration_in(space, schedule_id, document)[0], workflows)
         with suppress(Invalid):
             if _meaning(space, before) == _meaning(space, after):
                 return declare.Written(schedule_id, space.queue, changed=False)
         return declare.replace(space, schedule_id, after, revision=revision_of(content))
 
 
-def _declaration(
+def _replacement(space: Workspace, before: Document, document: Document, workflows: str | None) -> Document:
+    """What only a person may set stays, and so does the workflow and input that they set it for."""
+    old = plainly_spelled(before)
+    kept = {name: value for name, value in old.items() if name in FIELDS and name not in SCHEDULE_FIELDS}
+    read_fields({key: value for key, value in document.items() if value != HIDDEN})
+    given = {
+        name: value
+        for name, value in plainly_spelled(document).items()
+        if name not in kept or value not in (kept[name], HIDDEN)
+    }
+    fields = _allowed(space, given, workflows, replacing=before)
+    if kept and any(fields.get(name) != old.get(name) for name in (*BODIES, "input")):
+        problem = f"a person set {', '.join(kept)} for what it runs now"
+        raise NotAllowed(problem, "Leave its body and input as they are, or use another id", field="source")
+    return _spelled_out(space, fields | kept)
+
+
+def _allowed(
     space: Workspace, document: Document, workflows: str | None, *, replacing: Document | None = None
 ) -> Document:
     try:
-        fields = confined(space, document, SCHEDULE_FIELDS, workflows, replacing=replacing)
+        return confined(space, document, SCHEDULE_FIELDS, workflows, replacing=replacing)
     except UnknownWorkflow as error:
         raise Invalid(str(error).rstrip("."), "Name one that exists", field="source") from None
-    return _spelled_out(space, fields)
 
 
 def _spelled_out(space: Workspace, fields: Mapping[str, object]) -> Document:
@@ -87,6 +113,16 @@ def _meaning(space: Workspace, document: Document) -> str:
     fields = {"identity": space.queue, **read_fields(document)}
     notes = {key: value for key, value in document.items() if key.startswith(("_", "$"))}
     return json.dumps(fields | notes, sort_keys=True, default=str)
+
+
+def pause_further(space: Workspace, schedule_id: str, *, reason: str | None, until: str | None) -> None:
+    """For an agent, which cannot resume: an early end must not cut short a pause that is there."""
+    with space.ledger.transaction():
+        schedule = space.find_runnable(schedule_id)
+        is_paused = schedule.paused_until > space.clock()
+        end = parse_instant(until, zone_info(schedule.timing.zone)) if until else NEVER
+        if not is_paused or end > schedule.paused_until:
+            declare.pause(space, schedule_id, reason=(is_paused and schedule.pause_reason) or reason, until=until)
 
 
 def start_workflow(space: Workspace, document: Document, workflows: str | None, *, key: str | None = None) -> Run:

@@ -21,6 +21,7 @@ SCHEDULE_FIELDS = (
     *("schedule_tz", "identity", "name", "enabled", "pause_reason", "pause_until", "overlap", "after_skip", "missed"),
     *("dst_gap", "jitter", "max_runs", "hosts", "expect_success_within", "requires", "on_move"),
 )
+HIDDEN = "(hidden)"
 _MAY_HOLD_CREDENTIALS = ("env", "notify", "config", "stdin")
 
 
@@ -103,6 +104,8 @@ def as_callers_see(view: ScheduleView, workflows: str | None) -> ScheduleView:
     for key, value in view.declared.items():
         name = values.field_name(key)
         if name == "source" and prefix and isinstance(value, str):
-            value = value.removeprefix(prefix)
-        declared[key] = "(hidden)" if name in _MAY_HOLD_CREDENTIALS else value
+            inside = value.removeprefix(prefix)
+            value = f"./{inside}" if inside != value and is_remote(inside) else inside
+        is_mistyped = name not in FIELDS and view.error and not key.startswith(("_", "$"))
+        declared[key] = HIDDEN if name in _MAY_HOLD_CREDENTIALS or is_mistyped else value
     return replace(view, declared=declared)

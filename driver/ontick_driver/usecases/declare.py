@@ -6,21 +6,19 @@ import json
 import os
 import re
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import NamedTuple
 
 from ontick_driver import attention, consent
 from ontick_driver.accounting import record_declaration, record_removal
 from ontick_driver.records import Cause, Reason, Resolution
 from ontick_driver.usecases.workspace import Workspace
-from ontick_registry.atomic import write_atomically
 from ontick_registry.errors import Invalid, OntickError, quoted
 from ontick_registry.identity import identity_document
 from ontick_registry.instants import format_instant, parse_instant
 from ontick_registry.schedules.document import Document, lookup, parse_document, revision_of, serialize, with_changes
 from ontick_registry.schedules.draft import edited, spelled_out, validate
 from ontick_registry.schedules.fields import BODIES, CADENCES, read_fields
-from ontick_registry.text import MAX_FILE_BYTES, read_bytes
+from ontick_registry.text import MAX_FILE_BYTES
 from ontick_registry.workflows.model import Header
 from ontick_registry.zones import zone_info
 
@@ -59,7 +57,7 @@ def create(
                 record_removal(space.ledger, candidate, space.moment())  # Of an earlier one, deleted by hand.
                 _write(space, candidate, document)
                 return Written(candidate, space.queue, changed=True)
-            if _declares_the_same(space.catalog.path_of(candidate), declared):
+            if _declares_the_same(space, candidate, declared):
                 space.catalog.refresh(candidate)
                 existing = space.catalog.own_schedule(candidate)
                 if "resolved_sha" in declared and existing and not consent.is_approved(space.ledger, existing.job):
@@ -85,10 +83,10 @@ def require_usable_id(schedule_id: str) -> None:
         raise Invalid(f"{quoted(schedule_id)} cannot be a file's name", fix, field="id")
 
 
-def _declares_the_same(path: str, declared: Mapping[str, object]) -> bool:
+def _declares_the_same(space: Workspace, schedule_id: str, declared: Mapping[str, object]) -> bool:
     """A pause or an approval since it was created does not make it another schedule."""
     try:
-        existing = read_fields(parse_document(read_bytes(path)))
+        existing = read_fields(parse_document(space.catalog.content_of(schedule_id)))
     except (Invalid, OSError):
         return False
     names = (
@@ -151,8 +149,8 @@ def lift_hold(space: Workspace, schedule_id: str) -> bool:
 
 
 def read_at_revision(space: Workspace, schedule_id: str, revision: str | None) -> bytes:
-    content = read_bytes(space.catalog.path_of(schedule_id))
-    if revision and revision != revision_of(content):
+    content = space.catalog.content_of(schedule_id)
+    if revision and revision_of(content) not in revision.split(","):
         raise StaleRevision(schedule_id, revision_of(content))
     return content
 
@@ -190,7 +188,9 @@ def _write(space: Workspace, schedule_id: str, document: Document) -> None:
     content = serialize(document)
     if len(content) > MAX_FILE_BYTES:
         raise Invalid("the schedule would be over 1 MiB", "Move large data to a file of its own")
-    write_atomically(Path(space.catalog.path_of(schedule_id)), content)
+    space.catalog.write(schedule_id, content)
     entry = space.catalog.refresh(schedule_id, force=True)
     if entry and entry.schedule and entry.queue and not entry.is_for_other_hosts:
-        record_declaration(space.ledger.for_queue(entry.queue), entry.schedule, space.moment())
+        ledger = space.ledger.for_queue(entry.queue)
+        with ledger.transaction():
+            record_declaration(ledger, entry.schedule, space.moment())

@@ -28,7 +28,7 @@ from ontick_registry.importing.project import read_project
 from ontick_registry.schedules.document import Document, lookup, parse_document
 from ontick_registry.schedules.draft import spelled_out, validate
 from ontick_registry.schedules.fields import read_fields
-from ontick_registry.text import decode, read_bytes
+from ontick_registry.text import decode
 from ontick_registry.workflows.header import located
 
 STILL_IN_CRON = "Your crontab is unchanged, so cron will still fire these too. Remove them with `crontab -e`."
@@ -147,7 +147,7 @@ def carry_out(space: Workspace, changes: list[Change], *, catch_up: bool = False
         owner = space.for_queue(
             read_fields(document)["identity"] if document else space.find(change.id, exact=True).queue or space.queue
         )
-        with space.ledger.transaction():
+        with owner.ledger.transaction():
             if change.action is Action.CREATE:
                 declare.create(owner, document, schedule_id=change.id)
                 cursor = owner.ledger.cursors.get(change.id)
@@ -191,7 +191,7 @@ def _existing(space: Workspace) -> dict[str, Document]:
     for schedule_id in space.catalog.list_ids():
         documents[schedule_id] = {}
         with suppress(Invalid, OSError):
-            documents[schedule_id] = parse_document(read_bytes(space.catalog.path_of(schedule_id)))
+            documents[schedule_id] = parse_document(space.catalog.content_of(schedule_id))
     return documents
 
 

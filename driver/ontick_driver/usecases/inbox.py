@@ -15,7 +15,7 @@ from ontick_registry.errors import Invalid, NotFound, OntickError, quoted
 from ontick_registry.gitref import GitRef, parse_ref, short
 from ontick_registry.schedules.document import parse_document
 from ontick_registry.schedules.fields import read_fields
-from ontick_registry.text import one_line, printable, read_bytes
+from ontick_registry.text import one_line, printable
 from ontick_registry.workflows.model import Header, Parameter
 
 
@@ -159,7 +159,7 @@ def _review(
     rewritten = old_sha is not None and is_rewritten(store, old_sha, new_sha)
     given = {}
     with suppress(Invalid, OSError):
-        given = read_fields(parse_document(read_bytes(space.catalog.path_of(item.schedule_id)))).get("input", {})
+        given = read_fields(parse_document(space.catalog.content_of(item.schedule_id))).get("input", {})
     required = (it for it in (after.header or Header()).parameters if it.required and it.default is None)
     wanted = [it for it in required if it.name not in given]
     needed = [one_line(it.name) for it in wanted]

@@ -42,7 +42,7 @@ def remove(space: Workspace, wanted: str, *, revision: str | None = None) -> Rem
         before = ledger.cursors.get(schedule_id)
         record_removal(ledger, schedule_id, space.moment())
         removed.cursor = before
-        os.unlink(removed.path)
+        space.catalog.delete(schedule_id)
     return removed
 
 

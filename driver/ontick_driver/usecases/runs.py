@@ -8,6 +8,7 @@ import msgspec
 from ontick_driver import lifecycle
 from ontick_driver.journal import NANO, Journal
 from ontick_driver.ledger.runs import RunFilter
+from ontick_driver.opening import run_log
 from ontick_driver.records import Role, Run, Status, Trigger
 from ontick_driver.runner.logs import RunLog
 from ontick_driver.usecases.views import Instant, RunView, StepView, instant, slot_time
@@ -37,8 +38,9 @@ def log_of(space: Workspace, run: Run, step_id: str | None = None) -> RunLog:
     )
     if step_id and step_id not in positions:
         raise NotFound(f"Run {run.id} has not come to a step {quoted(step_id)}. See `ontick runs show {run.id}`.")
-    has_its_own = step_id and (len(positions) > 1 or space.home.logs.joinpath(f"{run.id}.1.log.steps").exists())
-    return RunLog(space.home, run.id, positions[step_id] if step_id and has_its_own else None)
+    own = run_log(space.ledger, run.id, positions[step_id]) if step_id else None
+    has_its_own = own and step_id and (len(positions) > 1 or own.reader_of(1, positions[step_id]).exists())
+    return own if own and has_its_own else run_log(space.ledger, run.id)
 
 
 def is_abandoned(space: Workspace, run: Run) -> bool:

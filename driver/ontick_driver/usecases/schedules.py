@@ -17,14 +17,13 @@ from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.cadence.slots import Cadence, NoSlots, slots_after
 from ontick_registry.cadence.timing import Kind
 from ontick_registry.cadence.words import describe
-from ontick_registry.errors import Invalid
+from ontick_registry.errors import Invalid, OntickError
 from ontick_registry.gitref import without_password
 from ontick_registry.instants import NEVER, next_whole_second
 from ontick_registry.schedules.catalog import Entry
 from ontick_registry.schedules.document import Document, lookup, parse_document, revision_of, with_changes
 from ontick_registry.schedules.fields import CADENCES
 from ontick_registry.schedules.model import DstGap, Schedule
-from ontick_registry.text import read_bytes
 from ontick_registry.zones import zone_info
 
 SLOTS_SHOWN = 8
@@ -68,12 +67,15 @@ def declaration_in(space: Workspace, wanted: str, shown: Document) -> tuple[Docu
 
 
 def view_of(space: Workspace, entry: Entry, moment: Moment, *, slots: int) -> ScheduleView:
-    path, ledger = space.catalog.path_of(entry.id), space.ledger.for_queue(entry.queue or space.queue)
-    view = ScheduleView(entry.id, entry.name, ScheduleStatus.INVALID, path, entry.queue)
+    view = ScheduleView(entry.id, entry.name, ScheduleStatus.INVALID, space.catalog.path_of(entry.id), entry.queue)
     view.label = entry.label
+    try:
+        ledger = space.ledger.for_queue(entry.queue or space.queue)
+    except OntickError as error:  # A pool's database that is down must not hide a person's own schedules.
+        return replace(view, status=ScheduleStatus.FOREIGN, warning=str(error))
     view.error = str(entry.error) if entry.error else None
     with suppress(Invalid, OSError):
-        content = read_bytes(path)
+        content = space.catalog.content_of(entry.id)
         view.revision = revision_of(content)
         view.declared = parse_document(content)
         if entry.error and isinstance(source := lookup(view.declared, "source"), str):
@@ -101,6 +103,11 @@ def view_of(space: Workspace, entry: Entry, moment: Moment, *, slots: int) -> Sc
         paused_until = max(cursor.paused_until, moment.standstill[1])
         view.paused_until = slot_time(paused_until) if moment.now < paused_until < NEVER else None
         view.warning, view.body = obstacle_of(ledger, schedule), view.body or schedule.job.body
+        if ledger.is_pooled and view.overdue and (place := schedule.job.source or ", ".join(schedule.job.hosts)):
+            view.warning = (
+                view.warning
+                or f"No online worker is claiming its slots. It runs only on a host that is or has {place}."
+            )
         asking = schedule.job.remote is not None and any(
             it.cause in consent.REVIEWS for it in ledger.inbox.open_for(entry.id)
         )

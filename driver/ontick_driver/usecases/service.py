@@ -1,13 +1,16 @@
 """Running a driver as a service of the system."""
 
+import os
 import shlex
 import subprocess
 from collections.abc import Sequence
 
 from msgspec import Struct
 
+from ontick_driver.ledger.location import VARIABLE
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.atomic import write_atomically
+from ontick_registry.config import load_config
 from ontick_registry.errors import OntickError
 from ontick_registry.host.processes import own_command
 from ontick_registry.host.services import Service, define_service, own_manager
@@ -35,6 +38,8 @@ def definition(
 
 
 def install(space: Workspace, service: Service) -> ServiceView:
+    if pool_of(space.queue) and os.environ.get(VARIABLE) and not load_config(space.home.config).database_url:
+        raise OntickError(f"A service would not get {VARIABLE}. Set database_url in {space.home.config} first.")
     space.home.prepare()
     content, was_there = service.text.encode(service.encoding), service.file.exists()
     if was_there and service.file.read_bytes() != content and _run(service.is_active) is None:

@@ -7,6 +7,8 @@ from functools import cached_property
 
 from ontick_driver.consent import is_approved
 from ontick_driver.ledger.ledger import Ledger, open_ledger
+from ontick_driver.ledger.location import database_url
+from ontick_driver.opening import catalog_of
 from ontick_driver.records import Graph, Reason
 from ontick_driver.rules.plan import Moment
 from ontick_registry import zones
@@ -32,14 +34,24 @@ class Workspace:
         home: Home,
         queue: str,
         *,
-        clock: Clock = system_clock,
+        clock: Clock | None = None,
         machine_zone: Callable[[], str] = zones.machine_zone,
         exact_ids: bool = False,
     ) -> None:
         """`exact_ids` is for programs, to which a near miss must never mean another schedule or run."""
         self.exact_ids = exact_ids
-        self.home, self.queue, self.clock, self.machine_zone = home, queue, clock, machine_zone
-        self.catalog = Catalog(home, queue)
+        self.home, self.queue, self._clock, self.machine_zone = home, queue, clock, machine_zone
+
+    def clock(self) -> int:
+        return self._clock() if self._clock else self.ledger.clock() if self._is_pooled else system_clock()
+
+    @cached_property
+    def _is_pooled(self) -> bool:
+        return database_url(self.home, self.queue) is not None
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        return catalog_of(self.ledger) if self._is_pooled else Catalog(self.home, self.queue)
 
     @cached_property
     def ledger(self) -> Ledger:
@@ -52,7 +64,7 @@ class Workspace:
     def for_queue(self, queue: str) -> "Workspace":
         if queue == self.queue:
             return self
-        other = Workspace(self.home, queue, clock=self.clock, machine_zone=self.machine_zone)
+        other = Workspace(self.home, queue, clock=self._clock, machine_zone=self.machine_zone)
         other.ledger = self.ledger.for_queue(queue)
         return other
 

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -12,14 +13,15 @@ import psutil
 from ontick_registry.host.processes import MARKER_DESCRIPTOR
 
 _GIVE_UP_SECONDS = 10
+_ONE_SCAN = threading.Lock()  # Many threads scanning at once would starve the loop that fires.
 
 
 class ProcessTree:
     """A process belongs if it carries the run's id or marker, descends from one that does, or shares its session."""
 
-    def __init__(self, run_id: str, *, marker: str, leader: int | None = None, step_id: str | None = None) -> None:
+    def __init__(self, *run_ids: str, marker: str, leader: int | None = None, step_id: str | None = None) -> None:
         """`leader` is a child that the caller has not collected yet, so that its pid is still the run's."""
-        self._run_id, self._marker, self._leader = run_id, os.path.realpath(marker), leader
+        self._run_ids, self._marker, self._leader = set(run_ids), os.path.realpath(marker), leader
         self._step_id = step_id  # To end one step and spare those beside it.
         self._known: set[psutil.Process] = set()
 
@@ -43,6 +45,10 @@ class ProcessTree:
         return [process.pid for process in members]
 
     def _members(self) -> list[psutil.Process]:
+        with _ONE_SCAN:
+            return self._scan()
+
+    def _scan(self) -> list[psutil.Process]:
         processes, followers, pending = {}, defaultdict(list), [self._leader] if self._leader else []
         for pid in set(psutil.pids()) - {os.getpid()}:
             with suppress(psutil.Error, OSError):
@@ -67,7 +73,7 @@ class ProcessTree:
             if os.readlink(f"/proc/{process.pid}/fd/{MARKER_DESCRIPTOR}") == self._marker and self._step_id is None:
                 return True
         variables = process.environ()
-        return variables.get("ONTICK_RUN_ID") == self._run_id and self._step_id in (
+        return variables.get("ONTICK_RUN_ID") in self._run_ids and self._step_id in (
             None,
             variables.get("ONTICK_STEP_ID"),
         )

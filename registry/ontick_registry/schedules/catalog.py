@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from ontick_registry.atomic import write_atomically
 from ontick_registry.errors import Invalid
 from ontick_registry.home import Home
 from ontick_registry.host.accounts import is_sticky, other_writer, user_name
@@ -106,6 +107,15 @@ class Catalog:
     def path_of(self, schedule_id: str) -> str:
         return self._prefix + self._unusual_names.get(schedule_id, schedule_id + _EXTENSION)
 
+    def content_of(self, schedule_id: str) -> bytes:
+        return read_bytes(self.path_of(schedule_id))
+
+    def write(self, schedule_id: str, content: bytes) -> None:
+        write_atomically(Path(self.path_of(schedule_id)), content)
+
+    def delete(self, schedule_id: str) -> None:
+        os.unlink(self.path_of(schedule_id))
+
     def own_schedule(self, schedule_id: str) -> Schedule | None:
         """The schedule as last read, if it is valid and this queue's."""
         entry = self.entries.get(schedule_id)
@@ -182,9 +192,7 @@ class Catalog:
             status = os.stat(path)
         except OSError as error:
             if isinstance(error, FileNotFoundError) and not os.path.islink(path):
-                self.entries.pop(schedule_id, None)
-                self.broken.pop(schedule_id, None)
-                return None
+                return self._remember(schedule_id, None)
             entry = Entry(schedule_id, error=_unreadable(error, path))
         else:
             if (
@@ -195,8 +203,14 @@ class Catalog:
             ):
                 return entry
             entry = self._read(schedule_id, path, status)
-        self.entries[schedule_id] = entry
-        if entry.error:
+        return self._remember(schedule_id, entry)
+
+    def _remember(self, schedule_id: str, entry: Entry | None) -> Entry | None:
+        if entry:
+            self.entries[schedule_id] = entry
+        else:
+            self.entries.pop(schedule_id, None)
+        if entry and entry.error:
             self.broken[schedule_id] = entry
         else:
             self.broken.pop(schedule_id, None)

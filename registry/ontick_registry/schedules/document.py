@@ -13,6 +13,8 @@ from ontick_registry.values import field_name
 
 Document = dict[str, object]
 
+MAX_DEPTH = 64
+
 
 def revision_of(content: bytes) -> str:
     return "sha256:" + hashlib.sha256(content).hexdigest()
@@ -48,9 +50,19 @@ def parse_document(content: bytes) -> Document:
         raise Invalid(f"this is not JSON ({error.msg.lower()})", _syntax_fix(error), line=error.lineno) from None
     except (RecursionError, ValueError):
         raise Invalid("the JSON nests too deeply or holds too long a number", "Make it simpler") from None
+    if text.count("[") + text.count("{") > MAX_DEPTH and _nests_too_deeply(document):
+        raise Invalid(f"the JSON nests too deeply, past {MAX_DEPTH} levels", "Make it simpler")
     if not isinstance(document, dict):
         raise Invalid("the file is not one JSON object", "Put one schedule in each file, between { and }")
     return document
+
+
+def _nests_too_deeply(value: object) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        containers = (it.values() if isinstance(it, dict) else it for it in level if isinstance(it, dict | list))
+        level = [item for container in containers for item in container]
+    return bool(level)
 
 
 def _syntax_fix(error: json.JSONDecodeError) -> str:

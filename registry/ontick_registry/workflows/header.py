@@ -23,7 +23,10 @@ Readers = Mapping[str, Callable[[object], Any]]
 def read_fields(document: object, readers: Readers) -> dict[str, Any]:
     """Each field of a YAML mapping through its reader, with field and line on any error."""
     if not isinstance(document, yaml_text.Mapping):
-        raise Invalid(f"{quoted(document)} is not a set of fields", "Write one `field: value` a line")
+        raise Invalid(
+            "it is empty" if document is None else f"{quoted(document)} is not a set of fields",
+            "Write one `field: value` a line",
+        )
     fields, name = {}, None
     try:
         for name, value in values.known_fields(document.items(), readers):

@@ -42,6 +42,7 @@ class Job(Struct, frozen=True, omit_defaults=True, gc=False):
     requires: tuple[str, ...] = ()
     concurrency: Concurrency | None = None
     throttle: Throttle | None = None
+    hosts: tuple[str, ...] = ()  # In a pool, those that may take its runs.
 
     @property
     def body(self) -> str:

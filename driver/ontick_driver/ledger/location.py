@@ -1,0 +1,29 @@
+"""Which database keeps a queue's ledger."""
+
+import os
+from contextlib import suppress
+
+from ontick_registry.config import load_config, parse_database_url
+from ontick_registry.errors import Invalid
+from ontick_registry.home import Home
+from ontick_registry.identity import pool_of
+
+VARIABLE = "ONTICK_DATABASE_URL"
+
+
+def database_url(home: Home, queue: str) -> str | None:
+    """None is the home's own SQLite file, which is where a person's queue always is."""
+    if pool_of(queue) is None:
+        return None
+    if given := os.environ.get(VARIABLE, "").strip():
+        try:
+            return parse_database_url(given)
+        except Invalid as error:
+            raise error.at(field=VARIABLE) from None
+    try:
+        return load_config(home.config).database_url
+    except Invalid:
+        with suppress(OSError):
+            if b"database" not in home.config.read_bytes().lower().replace(b"\0", b""):
+                return None
+        raise  # Going on alone would fire each of the pool's slots a second time.

@@ -1,0 +1,28 @@
+from ontick_driver.ledger.store import Table
+from ontick_driver.records import Declaration
+
+_STANDING = "content IS NOT NULL"
+
+
+class Declarations(Table[Declaration]):
+    name, key, record = "declarations", ("schedule_id", "home"), Declaration
+
+    def of(self, schedule_id: str) -> list[Declaration]:
+        """Every home's, the one in force first."""
+        return self._where("schedule_id = ? ORDER BY content IS NULL, rank, home", schedule_id)
+
+    def ids_from(self, home_id: str) -> list[str]:
+        return self._column("SELECT schedule_id FROM declarations WHERE home = ?", home_id)
+
+    def versions_in_force(self) -> dict[str, int]:
+        sql = f"SELECT schedule_id, version FROM declarations WHERE {_STANDING} ORDER BY rank DESC, home DESC"
+        return dict(self._store.execute(sql))
+
+    def version(self) -> int:
+        """It grows with every change to any of them."""
+        return sum(self._column("SELECT value FROM marks WHERE name = 'declarations'"))
+
+    def next_version(self) -> int:
+        sql = """INSERT INTO marks VALUES (?, 'declarations', 1)
+            ON CONFLICT (queue, name) DO UPDATE SET value = marks.value + 1 RETURNING value"""
+        return int(self._column(sql, self._queue)[0])

@@ -1,0 +1,37 @@
+"""Who is alive in a pool: each worker whose Procrastinate heartbeat is younger than its lease."""
+
+from pathlib import Path
+
+from ontick_driver.ledger.locks import Liveness
+from ontick_driver.ledger.postgres.jobs import at_once, job_manager
+from ontick_driver.ledger.postgres.store import PostgresStore
+
+_ALIVE = """SELECT 1 FROM leases JOIN procrastinate_workers ON id = heartbeat_id
+    WHERE worker = ? AND last_heartbeat + length * INTERVAL '1 millisecond' > clock_timestamp()"""
+
+
+class Leases(Liveness):
+    def __init__(self, folder: Path, store: PostgresStore) -> None:
+        super().__init__(folder)
+        self._store, self._jobs = store, job_manager(store)
+        self.own_heartbeat_id = 0
+
+    def is_alive(self, worker_id: str) -> bool:
+        return bool(self._store.execute(_ALIVE, (worker_id,)))
+
+    def wake(self, worker_id: str) -> None:
+        """Procrastinate's notifications do that."""
+
+    def renew(self, worker_id: str, length: int) -> None:
+        if self.is_alive(worker_id):
+            at_once(self._jobs.update_heartbeat(self.own_heartbeat_id))
+            return
+        with self._store.transaction():
+            self.end(worker_id)
+            self.own_heartbeat_id = at_once(self._jobs.register_worker())
+            self._store.execute("INSERT INTO leases VALUES (?, ?, ?)", (worker_id, self.own_heartbeat_id, length))
+
+    def end(self, worker_id: str) -> None:
+        sql = "DELETE FROM leases WHERE worker = ? RETURNING heartbeat_id"
+        for (heartbeat_id,) in self._store.execute(sql, (worker_id,)):
+            at_once(self._jobs.unregister_worker(heartbeat_id))

@@ -1,0 +1,49 @@
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from ontick_driver.ledger.ledger import Ledger
+from ontick_driver.ledger.postgres.declarations import Declarations
+from ontick_driver.ledger.postgres.dispatch import PoolRuns, Route
+from ontick_driver.ledger.postgres.leases import Leases
+from ontick_driver.ledger.postgres.log_chunks import LogChunks
+from ontick_driver.ledger.postgres.store import PostgresStore
+from ontick_driver.records import new_id
+from ontick_registry.atomic import write_atomically
+from ontick_registry.home import Home
+from ontick_registry.identity import pool_of
+from ontick_registry.workflows.job import Job
+
+
+class PoolLedger(Ledger):
+    is_pooled = True
+
+    def __init__(self, home: Home, queue: str, url: str, *, patience: float) -> None:
+        self.database = PostgresStore(url, pool_of(queue) or queue, patience=patience)
+        self.leases, self.home_id = Leases(home.drivers, self.database), _id_of(home)
+        super().__init__(home, self.database, self.leases, queue)
+        self.runs = PoolRuns(self.database, queue, self.leases, home, self.home_id)
+        self.declarations, self.log_chunks = Declarations(self.database, queue), LogChunks(self.database, queue)
+        self.clock = self.database.clock
+
+    def can_run_here(self, job: Job) -> bool:
+        return Route.of(job).leads_to(self.home, self.home_id)
+
+    def keep_track_of_files(self, run_id: str) -> None:
+        """Whichever host prunes a run, the one that ran it has to remove the files that it left."""
+        if any((folder / run_id).exists() for folder in (self.home.output, self.home.journals)):
+            with suppress(OSError):
+                (self.home.pooled_runs / self.queue).mkdir(0o700, parents=True, exist_ok=True)
+                (self.home.pooled_runs / self.queue / run_id).touch()
+
+
+def _id_of(home: Home) -> str:
+    """Host names change, and repeat."""
+    path = home.state / "home-id"
+    if not path.exists():
+        draft = Path(f"{path}.{new_id()}")
+        write_atomically(draft, new_id().encode())
+        with suppress(FileExistsError):
+            os.link(draft, path)
+        draft.unlink()
+    return path.read_text()

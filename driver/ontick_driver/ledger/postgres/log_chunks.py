@@ -1,0 +1,18 @@
+from ontick_driver.ledger.store import Table
+from ontick_driver.records import LogChunk
+
+_ONE_LOG = "run_id = ? AND attempt = ? AND part = ?"
+
+
+class LogChunks(Table[LogChunk]):
+    name, key, record = "log_chunks", ("run_id", "attempt", "part", "start"), LogChunk
+
+    def add(self, chunk: LogChunk, *, cap: int) -> None:
+        """Past the cap, the head and the tail stay."""
+        self.save(chunk)
+        if (end := chunk.start + len(chunk.data)) > cap:
+            sql = f"DELETE FROM log_chunks WHERE {_ONE_LOG} AND start >= ? AND start + LENGTH(data) < ?"
+            self._store.execute(sql, (chunk.run_id, chunk.attempt, chunk.part, cap // 2, end - cap // 2))
+
+    def starting_at(self, run_id: str, attempt: int, part: int, offset: int) -> list[LogChunk]:
+        return self._where(f"{_ONE_LOG} AND start >= ? ORDER BY start LIMIT 64", run_id, attempt, part, offset)

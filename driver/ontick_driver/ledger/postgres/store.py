@@ -1,0 +1,164 @@
+"""PostgreSQL as a store: a schema for each pool, behind an advisory lock, on the database's clock."""
+
+import hashlib
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from typing import Any, TypeVar
+from urllib.parse import unquote, urlsplit
+
+import psycopg
+from psycopg import sql as quoting
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.rows import dict_row
+
+from ontick_driver.ledger.migrate import migrate
+from ontick_driver.ledger.store import LedgerUnavailable
+from ontick_registry.errors import Invalid
+
+Result = TypeVar("Result")
+
+MILLISECONDS_NOW = "CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS DOUBLE PRECISION)"
+_NETWORK = {"connect_timeout": 5, "keepalives_idle": 5, "keepalives_interval": 2, "tcp_user_timeout": 10_000}
+_STALLED_HOLDER = "5s"  # The server ends a session that holds the lock and says nothing, such as a stopped worker's.
+
+
+def schema_of(pool: str) -> str:
+    name = f"ontick_{pool}"
+    return name if len(name.encode()) < 64 else f"ontick_{hashlib.sha256(pool.encode()).hexdigest()[:32]}"
+
+
+def connection_settings(url: str) -> dict[str, Any]:
+    try:
+        return {**_NETWORK, "application_name": "ontick", **conninfo_to_dict(url)}
+    except (psycopg.Error, ValueError):  # Its message can quote the password.
+        fix = "Write it like postgresql://USER:PASSWORD@HOST:5432/DATABASE, with % in a password as %25"
+        raise Invalid("PostgreSQL cannot read this URL", fix, field="database_url") from None
+
+
+class PostgresStore:
+    def __init__(self, url: str, pool: str, *, patience: float) -> None:
+        self.settings, self._url, self._schema, self._patience = (
+            connection_settings(url),
+            url,
+            schema_of(pool),
+            patience,
+        )
+        self._key = int.from_bytes(hashlib.sha256(self._schema.encode()).digest()[:8], signed=True)
+        self._connection: psycopg.Connection[Any] | None = None
+        self._in_transaction = self._has_written = False
+        self._commits_seen, self._clock_offset = -1, 0.0
+        self.connected_at = 0.0
+        self.read_clock()
+        migrate(self, has_schema=self._has_schema, before=self._create_schema, wide_integers=True)
+
+    def clock(self) -> int:
+        """The database's time, so that hosts whose own clocks are wrong still agree."""
+        return int(time.monotonic() * 1000 + self._clock_offset)
+
+    def read_clock(self) -> None:
+        [(now,)] = self.execute(f"SELECT {MILLISECONDS_NOW}")
+        self._clock_offset = now - time.monotonic() * 1000  # Behind by the answer's journey, so never early.
+
+    def execute(self, sql: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
+        self._has_written |= not sql.startswith("SELECT")
+        plain = [str(it).replace("\0", "\ufffd") if isinstance(it, str) else it for it in parameters]
+
+        def run(connection: psycopg.Connection[Any]) -> list[tuple[Any, ...]]:
+            cursor = psycopg.RawCursor(connection).execute(_numbered(sql), plain or None)
+            return cursor.fetchall() if cursor.rownumber is not None else []
+
+        return self._on_connection(run)
+
+    def execute_named(self, sql: str, parameters: Mapping[str, object]) -> list[dict[str, Any]]:
+        """For Procrastinate's statements."""
+        return self._on_connection(lambda it: it.cursor(row_factory=dict_row).execute(sql, parameters).fetchall())
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        if self._in_transaction:
+            yield
+            return
+        self.execute("BEGIN ISOLATION LEVEL READ COMMITTED")  # Reads must see what the lock's last holder wrote.
+        self._in_transaction, self._has_written = True, False
+        try:
+            self.execute("SELECT pg_advisory_xact_lock(?)", (self._key,))
+            yield
+            counted = self.execute("UPDATE commits SET count = count + 1 RETURNING count") if self._has_written else []
+            self.execute("COMMIT")
+            self._commits_seen += counted == [(self._commits_seen + 1,)]
+        except BaseException:
+            with suppress(psycopg.Error):
+                if self._connection:
+                    self._connection.rollback()
+            raise
+        finally:
+            self._in_transaction = False
+
+    def changed_elsewhere(self) -> bool:
+        before, [(self._commits_seen,)] = self._commits_seen, self.execute("SELECT count FROM commits")
+        return bool(before != self._commits_seen)
+
+    def was_replaced(self) -> bool:
+        return False
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+
+    def _on_connection(self, task: Callable[[psycopg.Connection[Any]], Result]) -> Result:
+        """Between transactions a lost connection is made again, as after a restart of the server."""
+        try:
+            if self._connection and (self._in_transaction or not self._connection.closed):
+                try:
+                    return task(self._connection)
+                except psycopg.Error:
+                    if self._in_transaction or not self._connection.broken:
+                        raise
+            return task(self._connect())
+        except (psycopg.OperationalError, psycopg.InternalError, psycopg.ProgrammingError) as error:
+            raise LedgerUnavailable(self._explained(error)) from None
+
+    def _connect(self) -> psycopg.Connection[Any]:
+        connection = psycopg.connect(**self.settings, autocommit=True)
+        session = {
+            "search_path": quoting.Identifier(self._schema).as_string(),
+            "lock_timeout": f"{int(self._patience * 1000)}ms",
+            "idle_in_transaction_session_timeout": _STALLED_HOLDER,
+        }
+        for name, value in session.items():
+            connection.execute("SELECT set_config(%s, %s, false)", (name, value))
+        self._connection, self.connected_at = connection, time.monotonic()
+        return connection
+
+    def _explained(self, error: psycopg.Error) -> str:
+        said = (error.diag.message_primary or str(error)).splitlines()[0].rpartition("failed: ")[2].rstrip(".")
+        for password in (self.settings.get("password"), urlsplit(self._url).password):
+            said = said.replace(password, "***").replace(unquote(password), "***") if password else said
+        if isinstance(error, psycopg.errors.LockNotAvailable):
+            return "Another host has held the pool's lock for too long."
+        fix = "Check that the server is up, and database_url"
+        if isinstance(error, psycopg.errors.InsufficientPrivilege):
+            fix = f"Its role must own the schema {self._schema}, or be allowed to create it"
+        return f"Cannot use the pool's database: {' '.join(said.removeprefix('FATAL:').split())}. {fix}."
+
+    def _has_schema(self) -> bool:
+        sql = "SELECT 1 FROM pg_tables WHERE schemaname = ? AND tablename = 'migrations'"
+        found = bool(self.execute(sql, (self._schema,)))
+        if found:  # A schema that the role may not use would otherwise look like a missing table.
+            self.execute(f"SELECT 1 FROM {quoting.Identifier(self._schema).as_string()}.migrations LIMIT 1")
+        return found
+
+    def _create_schema(self) -> None:
+        from procrastinate.schema import SchemaManager
+
+        if not self.execute("SELECT 1 FROM pg_namespace WHERE nspname = ?", (self._schema,)):
+            self.execute(f"CREATE SCHEMA {quoting.Identifier(self._schema).as_string()}")
+        self._on_connection(lambda connection: connection.execute(SchemaManager.get_schema()))
+
+
+@lru_cache(512)
+def _numbered(sql: str) -> bytes:
+    first, *rest = sql.split("?")
+    return (first + "".join(f"${number}{part}" for number, part in enumerate(rest, 1))).encode()

@@ -1,0 +1,64 @@
+"""Ending a worker's runs when its lease is about to run out, before another worker may take its place.
+
+The warden is a process of its own, so it acts even if the worker is killed, stopped or stuck on the network.
+Each line that it reads gives the moment to act, on the monotonic clock, and the runs to end then.
+"""
+
+import os
+import queue
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+
+from ontick_registry.host.processes import APART, own_module
+
+
+class Fence:
+    def __init__(self) -> None:
+        self._warden: subprocess.Popen[bytes] | None = None
+
+    def set(self, deadline: float, run_ids: Iterable[str]) -> None:
+        if self._warden is None or self._warden.poll() is not None:
+            command = own_module("ontick_driver.pool.fence")
+            self._warden = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, **APART)
+        assert self._warden.stdin
+        with suppress(BrokenPipeError):  # The next call starts another.
+            self._warden.stdin.write(f"{deadline} {' '.join(run_ids)}\n".encode())
+            self._warden.stdin.flush()
+
+    def close(self) -> None:
+        if self._warden:
+            self._warden.communicate()
+
+
+def _keep_watch() -> None:
+    from ontick_registry.host.process_tree import ProcessTree
+
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # A service's stop is for the worker, which drains first.
+    orders: queue.SimpleQueue[str] = queue.SimpleQueue()
+
+    def read_orders() -> None:
+        for line in sys.stdin:
+            orders.put(line)
+        orders.put("")
+
+    threading.Thread(target=read_orders, daemon=True).start()
+    deadline, run_ids, is_orphaned = 0.0, list[str](), False
+    while not is_orphaned:
+        with suppress(queue.Empty):
+            order = orders.get(timeout=max(0.2, deadline - time.monotonic()) if run_ids else None)
+            if order:
+                first, *run_ids = order.split()
+                deadline = float(first)
+                continue
+            is_orphaned = True
+        if run_ids:
+            ProcessTree(*run_ids, marker=os.path.join(os.devnull, "none")).end(grace=0)
+
+
+if __name__ == "__main__":
+    _keep_watch()

@@ -1,0 +1,53 @@
+"""A private PostgreSQL cluster in a temporary folder, reached through a socket there."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from itertools import count
+from pathlib import Path
+
+import psycopg
+
+
+class Cluster:
+    def __init__(self):
+        found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")) or [shutil.which("initdb")]
+        assert found[-1], "PostgreSQL is not installed. `make system` installs it."
+        self.programs, self.folder = Path(found[-1]).parent, Path(tempfile.mkdtemp(prefix="ontick-pg-"))
+        self.user = "nobody" if os.getuid() == 0 else None  # PostgreSQL refuses root.
+        if self.user:
+            shutil.chown(self.folder, self.user)
+        self.numbers = count()
+        self._run("initdb", "--no-sync", "--encoding=UTF8", "--locale=C", "--username=admin", "--auth=reject")
+        (self.folder / "data/pg_hba.conf").write_text("local all admin trust\nlocal all all scram-sha-256\n")
+        self.start()
+
+    def _run(self, program, *arguments):
+        command = [self.programs / program, "-D", self.folder / "data", *arguments]
+        subprocess.run(command, user=self.user, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
+
+    def start(self):
+        options = f"-c listen_addresses='' -c unix_socket_directories={self.folder}"
+        self._run("pg_ctl", "start", "--wait", "-l", self.folder / "log", "-o", options)
+
+    def stop(self):
+        self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
+
+    def url(self, database, login="admin"):
+        return f"postgresql://{login}@/{database}?host={self.folder}"
+
+    def execute(self, sql, database="postgres"):
+        with psycopg.connect(self.url(database), autocommit=True) as connection:
+            cursor = connection.execute(sql)
+            return cursor.fetchall() if cursor.description else None
+
+    def new_database(self):
+        name = f"test{next(self.numbers)}"
+        self.execute(f"CREATE DATABASE {name}")
+        return name
+
+    def close(self):
+        if (self.folder / "data/postmaster.pid").exists():
+            self.stop()
+        shutil.rmtree(self.folder)
