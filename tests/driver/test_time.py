@@ -1,8 +1,8 @@
-import pytest
-
 """What happens to slots as time passes, stops and jumps."""
 
 import logging
+
+import pytest
 
 from ontick_driver.usecases import declare
 from ontick_driver.usecases.calendar import fires_between
