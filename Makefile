@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: system test lint demo bench bundle desktop screenshots schema constraints
+.PHONY: system test lint demo bench chaos bundle desktop screenshots schema constraints
 
 test: lint system
 	$(BIN)/pytest -q -n 3
@@ -19,6 +19,9 @@ demo: .venv/installed system
 
 bench: .venv/installed
 	$(BIN)/python -m tests.bench
+
+chaos: .venv/installed system
+	CHAOS_SCALE=$${CHAOS_SCALE:-5} CHAOS_SEED=$${CHAOS_SEED:-2} $(BIN)/pytest -q -n 2 -rP --show-capture=stdout tests/chaos tests/pool/test_faults.py
 
 bundle: .venv/installed system
 	$(BIN)/pyinstaller --noconfirm packaging/ontick.spec

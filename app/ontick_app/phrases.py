@@ -75,6 +75,8 @@ def item_title(kind: str, label: str) -> str:
         "request": "is proposed",
         "conflict": "differs between hosts",
     }
+    if kind == "damaged":
+        return "The ledger was damaged"
     return f"{label[:80]} {endings.get(kind, f'is {kind}')}"
 
 

@@ -141,6 +141,7 @@ class Cause(StrEnum):
     MISSED = "missed"
     REQUEST = "request"
     CONFLICT = "conflict"
+    DAMAGED = "damaged"
 
     @property
     def kind(self) -> str:

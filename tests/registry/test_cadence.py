@@ -235,3 +235,8 @@ def test_any_expression_has_a_slot_and_words_or_is_refused(parts):
     except Invalid:
         return
     assert result.slots and result.meaning
+
+
+def test_a_star_in_a_list_means_every_value():
+    slots = preview_expression("*,5 3,* *,1 *,2 *,1", zone="UTC", after=None, count=2, now=0, machine_zone="UTC").slots
+    assert [slot.scheduled_for for slot in slots] == [60_000, 120_000]

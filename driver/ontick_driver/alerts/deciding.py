@@ -18,6 +18,7 @@ _TITLES = {
     Cause.CHANGED: "has a new version to approve",
     Cause.REQUEST: "needs your approval",
     Cause.CONFLICT: "differs between hosts",
+    Cause.DAMAGED: "was set aside",
     Cause.INVALID: "is invalid",
     Cause.HUNG: "may be hung",
     Cause.MISSED: "was missed",

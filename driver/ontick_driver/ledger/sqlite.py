@@ -4,15 +4,18 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from ontick_driver.ledger.locks import ClaimLock
 from ontick_driver.ledger.migrate import migrate
-from ontick_driver.ledger.store import LedgerUnavailable
+from ontick_driver.ledger.store import LedgerDamaged, LedgerUnavailable
 from ontick_registry.errors import OntickError, explain_os_error
 from ontick_registry.host.machine import host_name, is_on_network
+
+SET_ASIDE = "damaged-"  # The start of the folder's name.
+SUSPICION = "ledger.suspect"  # Left by whoever meets damage, for a driver that may never read that part.
 
 _IN_USE_SECONDS = 120
 
@@ -22,11 +25,15 @@ class SqliteStore:
         """`patience` is how many seconds to wait for the claim lock."""
         self._path = state / "ledger.db"
         self._lock = ClaimLock(state / "claim.lock", patience=patience)
-        self._version = -1
-        self._in_transaction = False
+        self._patience, self._in_transaction, self.generation = patience, False, 0
         claim_for_this_host(state)
+        self._connect()
+
+    def _connect(self) -> None:
+        self._version = -1
         with self._explained():
-            self._connection = sqlite3.connect(self._path, timeout=patience, isolation_level=None)
+            self._connection = sqlite3.connect(self._path, timeout=self._patience, isolation_level=None)
+            self._file = self._path.stat()
         if self.execute("PRAGMA journal_mode") != [("wal",)]:
             with self._explained(), self._lock.held():
                 self.execute("PRAGMA journal_mode = WAL")
@@ -37,10 +44,11 @@ class SqliteStore:
             "journal_size_limit = 8388608",
         ):
             self.execute(f"PRAGMA {setting}")
-        self._file = self._path.stat()
         migrate(self, has_schema=lambda: bool(self.execute("SELECT 1 FROM sqlite_master WHERE name = 'migrations'")))
 
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
+        if not self._in_transaction:
+            self._follow_successor()
         try:
             return self._connection.execute(sql, parameters).fetchall()
         except sqlite3.Error:
@@ -69,6 +77,18 @@ class SqliteStore:
         return before != self._version
 
     def was_replaced(self) -> bool:
+        self._follow_successor()
+        return self._has_moved()
+
+    def _follow_successor(self) -> None:
+        if self._has_moved():
+            set_aside = self._path.parent.glob(f"{SET_ASIDE}*/ledger.db")
+            if self._path.exists() and any(os.path.samestat(self._file, it.stat()) for it in set_aside):
+                self._connection.close()
+                self.generation += 1
+                self._connect()
+
+    def _has_moved(self) -> bool:
         try:
             return not os.path.samestat(self._file, self._path.stat())
         except FileNotFoundError:
@@ -86,13 +106,21 @@ class SqliteStore:
         except sqlite3.DatabaseError as error:
             if type(error) not in (sqlite3.OperationalError, sqlite3.DatabaseError):
                 raise
-            damaged = type(error) is sqlite3.DatabaseError
-            fix = (
-                "Stop every driver, then restore it or move it aside"
-                if damaged
-                else "Check that its disk has space and that you can write there"
-            )
+            if type(error) is sqlite3.DatabaseError:
+                with suppress(OSError):
+                    self._path.with_name(SUSPICION).touch()
+                fix = "A driver sets it aside and goes on; start one if none is running"
+                raise LedgerDamaged(f"The ledger {self._path} is damaged: {error}. {fix}.") from None
+            fix = "Check that its disk has space and that you can write there"
             raise LedgerUnavailable(f"Cannot use the ledger {self._path}: {error}. {fix}.") from None
+
+
+def is_damaged(path: Path) -> bool:
+    try:
+        with closing(sqlite3.connect(path)) as connection:
+            return connection.execute("PRAGMA integrity_check(1)").fetchall() != [("ok",)]
+    except sqlite3.DatabaseError as error:
+        return type(error) is sqlite3.DatabaseError
 
 
 def claim_for_this_host(state: Path) -> None:

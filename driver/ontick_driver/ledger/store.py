@@ -16,7 +16,13 @@ class LedgerUnavailable(OntickError):
     """The ledger cannot be read or written at the moment. Nothing of the transaction was kept."""
 
 
+class LedgerDamaged(LedgerUnavailable):
+    """Its file is corrupt, and waiting will not mend it."""
+
+
 class Store(Protocol):
+    generation: int  # It grows when a damaged ledger has given way to a new one.
+
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
         """Run one statement with `?` placeholders and return its rows."""
 

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from queue import SimpleQueue
 
-from ontick_driver.records import Status
+from ontick_driver.records import Run, Status
 from ontick_driver.runner.attempt import Attempt
 from ontick_driver.runner.reports import Report
 
@@ -31,6 +31,9 @@ class Crew:
         if self._threads < len(self._attempts):
             self._threads += 1
             threading.Thread(target=self._work, name="attempt", daemon=True).start()
+
+    def runs(self) -> list[Run]:
+        return [attempt.start.run for attempt in self._attempts.values()]
 
     def stop(self, run_id: str, status: Status, reason: str | None) -> None:
         if attempt := self._attempts.get(run_id):

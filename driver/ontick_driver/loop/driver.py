@@ -11,13 +11,15 @@ from ontick_driver.alerts.courier import Courier
 from ontick_driver.alerts.deciding import Alerts
 from ontick_driver.alerts.heartbeat import Heartbeat
 from ontick_driver.ledger.ledger import open_ledger
-from ontick_driver.ledger.store import LedgerUnavailable
+from ontick_driver.ledger.sqlite import SUSPICION
+from ontick_driver.ledger.store import LedgerDamaged, LedgerUnavailable
 from ontick_driver.loop import recovery
 from ontick_driver.loop.alertness import Alertness
 from ontick_driver.loop.broken_files import BrokenFiles
 from ontick_driver.loop.claim import Claim
 from ontick_driver.loop.crew import Crew
 from ontick_driver.loop.dispatch import start_of, take_runs
+from ontick_driver.loop.rebuilding import rebuild_if_damaged
 from ontick_driver.loop.recording import record_reports
 from ontick_driver.loop.settings import Settings
 from ontick_driver.loop.timetable import Timetable
@@ -34,7 +36,7 @@ from ontick_registry.errors import explain_os_error
 from ontick_registry.home import Home
 from ontick_registry.host.machine import boot_id, host_name
 from ontick_registry.host.power import Wakefulness
-from ontick_registry.instants import NEVER, Clock
+from ontick_registry.instants import NEVER, Clock, system_clock
 
 log = logging.getLogger("ontick")
 
@@ -58,7 +60,11 @@ class Driver:
         boot: str | None = None,
     ) -> None:
         """With `only`, a run's id or a lane, it claims no slots and starts nothing else."""
-        self.ledger = open_ledger(home, queue, patience=2)
+        try:
+            self.ledger = open_ledger(home, queue, patience=2)
+        except LedgerDamaged:
+            rebuild_if_damaged(home, queue, Moment((clock or system_clock)(), machine_zone(), boot=boot or boot_id()))
+            self.ledger = open_ledger(home, queue, patience=2)
         clock = clock or self.ledger.clock
         self.home, self._only, self._clock, self._read_zone = home, only, clock, machine_zone
         self.catalog = self.files = catalog_of(self.ledger)
@@ -79,8 +85,8 @@ class Driver:
         self._changed_files: set[str] = set()
         self._zone, self._zone_read_at = machine_zone(), clock()
         self._next_pass = self._next_glance = self._blocked_until = 0
-        self._stop_requests = 0
-        self._trouble = ""
+        self._stop_requests, self._generation = 0, self.ledger.store.generation
+        self._trouble, self._suspicion = "", str(home.state / SUSPICION)
         self._review_everything = False
         self.is_ready = self.is_displaced = False
 
@@ -184,6 +190,8 @@ class Driver:
         if self.catalog.check_folder():
             self._review_everything = True
         try:
+            if os.path.exists(self._suspicion):
+                rebuild_if_damaged(self.home, self.me.queue, Moment(now, self._zone, boot=self.me.boot))
             if self.ledger.store.was_replaced() or not self.ledger.liveness.has_lock_file(self.me.id):
                 self.is_displaced = True
             if self.settings.refresh() or self._dead_peers():
@@ -248,7 +256,8 @@ class Driver:
         self._launch(starts, orphans, reports)
         self._courier.deliver(mail, self.settings.config)
 
-        self.me.role, self.is_ready, self._review_everything = role, True, False
+        self.me.role, self.is_ready = role, True
+        self._review_everything, self._generation = self._generation != ledger.store.generation, ledger.store.generation
         self._next_pass = 0 if self._changed_files and self._claims_slots else min(next_pass, next_mail)
         for schedule_id, wake_at in claim.wake_times.items():
             self._timetable.set(schedule_id, wake_at)
@@ -281,8 +290,11 @@ class Driver:
             recovery.pull_back_delays(self.ledger, now)
         if starting and not self.ledger.is_served():
             recovery.apply_missed_rule(self.ledger, self.catalog, now, sparing=self._only)
-        if starting or role is not self.me.role:
+        is_new_ledger = self._generation != self.ledger.store.generation
+        if starting or is_new_ledger or role is not self.me.role:
             self.ledger.workers.save(replace(self.me, role=role))
+        for run in self._crew.runs() if is_new_ledger else ():
+            self.ledger.runs.add(replace(run, status=Status.RUNNING, started_at=run.started_at or now))
         return role
 
     def _dispatch(self, claim: Claim, now: int) -> tuple[list[Start], int]:

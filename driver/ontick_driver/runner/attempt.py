@@ -26,7 +26,7 @@ _CONDITION_TIMEOUT = 60_000
 
 class Attempt:
     def __init__(self, start: Start, setting: Setting) -> None:
-        self._start, self._setting = start, setting
+        self.start, self._setting = start, setting
         self._context = context = Context(start.run, setting)
         self._output = f"{setting.home.output}{os.sep}{start.run.id}"
         self._export = setting.home.exports / f"{start.run.id}.{start.run.attempt}" if context.job.remote else None
@@ -54,7 +54,7 @@ class Attempt:
         ending = Ending(Status.INTERRUPTED, "its driver died while it was running")
         try:
             # A script that was only waiting to be put to sleep has lost nothing.
-            unfinished = [step.id for step in self._start.earlier_steps if step.finished_at is None]
+            unfinished = [step.id for step in self.start.earlier_steps if step.finished_at is None]
             asked = [self._context.journal.sleep_asked_by(step_id) for step_id in unfinished]
             is_asleep = bool(asked) and None not in asked
             leftovers = end_processes(self._context, None, None, time.sleep, gently=not is_asleep)
@@ -65,7 +65,7 @@ class Attempt:
             self._end(ending)
 
     def _end(self, ending: Ending) -> None:
-        run, setting, journal, cost = self._start.run, self._setting, self._context.journal, 0
+        run, setting, journal, cost = self.start.run, self._setting, self._context.journal, 0
         with suppress(OSError, ValueError):
             self._remove_export()
             if journal.exists():
@@ -90,7 +90,7 @@ class Attempt:
     def _compile(self) -> Workflow:
         job = self._context.job
         if job.graph:
-            workflow = compile_graph(job.graph, self._start.graph)
+            workflow = compile_graph(job.graph, self.start.graph)
             self._context.job = fitted(job, workflow.header)  # The graph may be newer than the schedule.
             return workflow
         if not (job.remote and job.commit and self._export):
@@ -121,14 +121,14 @@ class Attempt:
         """It leaves no marker: a driver that dies while asking has started nothing."""
         context, job = self._context, self._context.job
         env = {**self._setting.environment, **(job.env or {}), **input_variables(job.input or {})}
-        env |= run_variables(context.run, last_success=self._start.last_success, output=self._output)
+        env |= run_variables(context.run, last_success=self.start.last_success, output=self._output)
         step = Step("when", shell_command(line, env), timeout=_CONDITION_TIMEOUT)
         child = spawn(context, step.argv, env | {"ONTICK_STEP_ID": step.id}, job.cwd or env["HOME"], marker=os.devnull)
         ending = see_out(context, step, child, lambda _: None)
         return context.interruption() or (None if ending.status is Status.SUCCEEDED else Ending(Status.SKIPPED))
 
     def _run_steps(self) -> Ending:
-        context, run = self._context, self._start.run
+        context, run = self._context, self.start.run
         if context.job.when and run.is_tick and run.attempt == 1 and (unmet := self._ask_condition(context.job.when)):
             return unmet
         workflow = self._compile()
@@ -140,7 +140,7 @@ class Attempt:
         context.secrets = self._secrets(workflow)
         context.env = env | {
             **context.secrets,
-            **run_variables(run, last_success=self._start.last_success, output=self._output),
+            **run_variables(run, last_success=self.start.last_success, output=self._output),
             **input_variables(job.input or {}),
             "ONTICK_JOURNAL": f"{context.journal.folder}#{run.attempt}",
             **({"ONTICK_SECRETS": " ".join(context.secrets)} if context.secrets else {}),
@@ -157,4 +157,4 @@ class Attempt:
             Path(context.stdin).write_bytes(job.stdin.encode())
         if not workflow.steps[0].argv:  # Nodes leave their outputs there.
             context.journal.create()
-        return run_graph(context, workflow, self._start.earlier_steps)
+        return run_graph(context, workflow, self.start.earlier_steps)

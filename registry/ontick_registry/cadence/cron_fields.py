@@ -89,7 +89,7 @@ def numbers(normalized: str, field: Field) -> tuple[int, ...]:
         values = croniter.expand(_alone(normalized, field))[0][field.position]
     except CroniterError:
         raise Invalid(f"{quoted(normalized)} is not a valid {field.name}", _allowed(field)) from None
-    return tuple(range(field.least, field.most + 1)) if values == ["*"] else tuple(sorted(map(int, values)))
+    return tuple(range(field.least, field.most + 1)) if "*" in values else tuple(sorted(map(int, values)))
 
 
 def days_of_month(normalized: str, field: Field, year: int, month: int) -> set[int]:

@@ -104,4 +104,4 @@ def _split_at_percent(text: str) -> tuple[str, str | None]:
         else:
             parts[-1] += "%" if token == "\\%" else token
     given = "\n".join(parts[1:])
-    return parts[0], given.removesuffix("\n") + "\n" if given else None
+    return re.sub(r"(?<![\\ \t])[ \t]+$", "", parts[0]), given.removesuffix("\n") + "\n" if given else None

@@ -108,7 +108,8 @@ class ItemDetail(QWidget):
             self._others: item is not None and not is_code,
             self._keep: bool(item and item.old_sha),
             self._log: bool(item and item.run_id),
-            self._run: bool(item and item.kind != "invalid"),
+            self._run: bool(item and item.kind != "invalid" and "/" not in item.schedule_id),
+            self._schedule: bool(item and "/" not in item.schedule_id),
         }
         for control, visible in shown.items():
             control.setVisible(visible)

@@ -38,6 +38,8 @@ def connection_settings(url: str) -> dict[str, Any]:
 
 
 class PostgresStore:
+    generation = 0
+
     def __init__(self, url: str, pool: str, *, patience: float) -> None:
         self.settings, self._url, self._schema, self._patience = (
             connection_settings(url),

@@ -1,0 +1,65 @@
+"""Going on after the ledger is damaged. Nothing in it is believed, so whatever could repeat is taken as done."""
+
+import logging
+import os
+import shutil
+from contextlib import closing, suppress
+from pathlib import Path
+
+from ontick_driver import attention, consent
+from ontick_driver.ledger.ledger import Ledger
+from ontick_driver.ledger.locks import ClaimLock, Liveness
+from ontick_driver.ledger.sqlite import SET_ASIDE, SUSPICION, SqliteStore, is_damaged
+from ontick_driver.records import Cause, new_id
+from ontick_driver.rules.plan import Moment, follow
+from ontick_registry.home import Home
+from ontick_registry.instants import format_instant
+from ontick_registry.schedules.catalog import Catalog
+
+log = logging.getLogger("ontick")
+
+_REJOINING = 2000  # Time for every driver to put its running runs back, so that none is overlapped.
+
+
+def rebuild_if_damaged(home: Home, queue: str, moment: Moment) -> None:
+    """The new ledger is whole before it takes the old one's name, so a crash on the way only starts this again."""
+    path, draft = home.state / "ledger.db", home.state / "rebuilding"
+    with ClaimLock(home.state / "claim.lock", patience=15).held():
+        if is_damaged(path):
+            aside = home.state / f"{SET_ASIDE}{format_instant(moment.now)[:10]}-{new_id()[:6]}"
+            shutil.rmtree(draft, ignore_errors=True)
+            draft.mkdir(0o700)
+            with closing(Ledger(home, SqliteStore(draft, patience=0), Liveness(home.drivers), queue)) as ledger:
+                _start_afresh(ledger, moment, aside)
+            aside.mkdir(0o700)
+            os.link(path, aside / path.name)
+            for name in ("ledger.db-wal", "ledger.db-shm"):
+                with suppress(FileNotFoundError):
+                    os.replace(home.state / name, aside / name)
+            os.replace(draft / path.name, path)
+            shutil.rmtree(draft)
+            log.error("the ledger was damaged, and is set aside in %s; see the inbox", aside)
+        (home.state / SUSPICION).unlink(missing_ok=True)
+
+
+def _start_afresh(ledger: Ledger, moment: Moment, aside: Path) -> None:
+    counted_out: dict[str, list[str]] = {ledger.queue: []}
+    with ledger.transaction():
+        for entry in Catalog(ledger.home, ledger.queue).load().values():
+            if entry.schedule and entry.queue:
+                view = Ledger(ledger.home, ledger.store, ledger.liveness, entry.queue)
+                cursor = follow(entry.queue, entry.schedule, None, moment, consent.blocked(view, entry.schedule)).cursor
+                cursor.boot, cursor.fired = moment.boot, entry.schedule.max_runs or 0
+                cursor.position += _REJOINING
+                view.cursors.save(cursor)
+                counted_out.setdefault(entry.queue, []).extend([entry.id] if cursor.fired else [])
+        for queue, ids in counted_out.items():
+            summary = (
+                f"The ledger was damaged, and is set aside in {aside}. Schedules go on from "
+                f"{format_instant(moment.now + _REJOINING)} and repeat no slot. History, waiting runs and a pause of "
+                "all schedules are gone; approve commits, publish graphs and set handlers again."
+            )
+            if ids:
+                summary += f" These count as finished until you raise their max_runs: {', '.join(sorted(ids)[:50])}."
+            view = Ledger(ledger.home, ledger.store, ledger.liveness, queue)
+            attention.raise_item(view, "ledger/damaged", Cause.DAMAGED, summary, moment.now)

@@ -1,0 +1,31 @@
+import gc
+import threading
+
+import psutil
+import pytest
+
+from ontick_driver.loop.retention import prune
+from tests.chaos import SCALE
+
+
+@pytest.mark.timeout(180 * SCALE)
+def test_memory_descriptors_and_disk_stay_flat(world):
+    world.configure(keep_runs=10)
+    driver, me = world.start(), psutil.Process()
+    for number in range(10):
+        world.create(f"job{number}", command=f"echo out > $ONTICK_OUTPUT_DIR/file; exit {number % 2}", every="1s")
+
+    def after(seconds):
+        for _ in range(seconds // 25):
+            world.pass_time("25s")
+            prune(world.space.ledger, world.home, driver.settings.config, world.now)
+        gc.collect()
+        files = [it for it in world.home.root.rglob("*") if it.is_file()]
+        disk = sum(it.stat().st_size for it in files if not it.name.endswith("-wal"))
+        return me.memory_info().rss, len(gc.get_objects()), me.num_fds(), threading.active_count(), len(files), disk
+
+    early, late = after(100), after(200 * SCALE)
+    print(f"{1000 + 2000 * SCALE:,} runs: memory, objects, descriptors, threads, files, disk {early} -> {late}")
+    allowed = 4 * 2**20, 500, 0, 4, 0, 128 * 2**10
+    assert all(after - before <= room for before, after, room in zip(early, late, allowed, strict=True)), (early, late)
+    assert (world.home.state / "ledger.db-wal").stat().st_size <= 8 * 2**20
