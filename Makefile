@@ -17,7 +17,8 @@ lint: .venv/installed
 demo: .venv/installed system
 	$(BIN)/python packaging/demo.py
 
-bench: .venv/installed
+bench: .venv/installed system
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
 	$(BIN)/python -m tests.bench
 
 chaos: .venv/installed system

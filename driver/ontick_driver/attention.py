@@ -58,7 +58,7 @@ def run_ended(ledger: Ledger, cursor: Cursor, run: Run, now: int) -> None:
     if run.status is Status.SUCCEEDED and cursor.expecting_since is not None:
         ledger.cursors.update(cursor, expecting_since=now)
     mended = (Cause.FAILED, Cause.MISSED, Cause.OVERDUE) if run.status is Status.SUCCEEDED else ()
-    clear(ledger, cursor.schedule_id, (*mended, Cause.HUNG) if run.is_tick else mended, now)
+    clear(ledger, cursor.schedule_id, (*mended, Cause.STRANDED, *((Cause.HUNG,) if run.is_tick else ())), now)
     if run.status.is_failure:
         in_a_row = cursor.failures_in_a_row
         what = "Its last run" if in_a_row == 1 else f"{in_a_row:,} runs in a row failed. The last"
@@ -72,6 +72,12 @@ def handler_ended(ledger: Ledger, run: Run, now: int) -> None:
         raise_item(ledger, f"{HANDLER}{run.handler}", Cause.FAILED, summary, now, run.id)
     elif run.status is Status.SUCCEEDED:
         clear(ledger, f"{HANDLER}{run.handler}", (Cause.FAILED,), now)
+
+
+def is_stranded(ledger: Ledger, schedule_id: str, wants: str, now: int, run_id: str | None = None) -> None:
+    summary = printable(f"It has waited over a minute for a worker that {wants}.")
+    if all((item.summary, item.run_id) != (summary, run_id) for item in ledger.inbox.refused_for(schedule_id)):
+        raise_item(ledger, schedule_id, Cause.STRANDED, summary, now, run_id)
 
 
 def slot_skipped(ledger: Ledger, schedule_id: str, blocker: Run | None, in_a_row: int, now: int) -> None:

@@ -16,7 +16,7 @@ def finish(
     members = ledger.runs.in_group(run.concurrency_group) if run.concurrency_group else []
     for held in (member for member in members if member.not_before == HELD):
         ledger.runs.update(held, not_before=0, reason=None)
-        if not held.requires:  # One that no driver can take must not hold up the next.
+        if not (held.requires or ledger.is_pooled):  # One that no driver can take must not hold up the next.
             break
     if run.trigger is Trigger.HANDLER:
         attention.handler_ended(ledger, run, now)

@@ -1,5 +1,6 @@
 """Putting runs in the ledger's queue, through their concurrency group and throttle."""
 
+import hashlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
@@ -37,10 +38,15 @@ def new_run(ledger: Ledger, job: Job, *, workflow: str, tags: Iterable[str], tri
         new_id(), ledger.queue, None, workflow or job.body[:200], snapshot, "\n".join(("", *tags, "")), trigger, now
     )
     run.requires = "\n".join(sorted(job.requires))
-    run.concurrency_group = job.concurrency.group if job.concurrency else None
+    run.concurrency_group = _indexable(job.concurrency.group) if job.concurrency else None
     if job.throttle:
-        run.throttle_group = job.throttle.group or (f"graph:{workflow}" if job.graph else job.body)
+        run.throttle_group = _indexable(job.throttle.group or (f"graph:{workflow}" if job.graph else job.body))
     return run
+
+
+def _indexable(group: str) -> str:
+    """PostgreSQL refuses a long key."""
+    return group if len(group) <= 200 else f"{group[:150]}… {hashlib.sha256(group.encode()).hexdigest()[:32]}"
 
 
 def runs_of(ledger: Ledger, schedule: Schedule, *, trigger: Trigger, now: int, tags: Iterable[str] = ()) -> list[Run]:
@@ -141,7 +147,8 @@ def may_start(ledger: Ledger, run: Run, now: int) -> bool:
     if run.admitted_at is not None or not (run.concurrency_group or run.throttle_group):
         return True
     members = ledger.runs.in_group(run.concurrency_group) if run.concurrency_group else []
-    ahead = [it for it in members if it.seq < run.seq and it.not_before != NEVER]
+    # In a pool, one ahead may be waiting for a host that is down. The pool's queue keeps the others in order.
+    ahead = [it for it in members if it.seq < run.seq and it.not_before != NEVER and not ledger.is_pooled]
     is_held = any(it.admitted_at is not None for it in members)
     if is_held or any(not it.requires or ledger.is_served(it.requires.split()) for it in ahead):
         ledger.runs.update(run, not_before=HELD, reason=f"waiting for the concurrency group {run.concurrency_group}")

@@ -142,10 +142,11 @@ class Cause(StrEnum):
     REQUEST = "request"
     CONFLICT = "conflict"
     DAMAGED = "damaged"
+    STRANDED = "stranded"
 
     @property
     def kind(self) -> str:
-        return "failing" if self in (Cause.FAILED, Cause.HUNG, Cause.OVERDUE) else self.value
+        return "failing" if self in (Cause.FAILED, Cause.HUNG, Cause.OVERDUE, Cause.STRANDED) else self.value
 
 
 class Resolution(StrEnum):

@@ -56,6 +56,8 @@ def is_remote(source: str) -> bool:
 def parse_ref(source: str) -> GitRef:
     if without_password(source) != source:
         raise Invalid("the URL contains a password", "Remove it, and let git's credential helper or an ssh key sign in")
+    if len(source) > 2000:
+        raise Invalid("the ref is over 2,000 characters", "Check what was pasted")
     if not source.isprintable():
         raise Invalid(f"{quoted(source)} contains a control character", "Remove it")
     if match := _URL.fullmatch(source) or _SCP.fullmatch(source):

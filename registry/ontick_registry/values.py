@@ -153,7 +153,10 @@ def plain_name(value: object) -> str:
 
 
 def plain_names(value: object) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(map(plain_name, labels(value))))
+    names = tuple(dict.fromkeys(map(plain_name, labels(value))))
+    if len(" ".join(names).encode()) > 2000:
+        raise Invalid("the names are over 2,000 bytes in all", "Use fewer")
+    return names
 
 
 def graph_name(value: object) -> str:

@@ -2,8 +2,8 @@
 
 import sys
 
-from tests.bench import api, firing, pipelines, pool, window
+from tests.bench import api, firing, pipelines, pool, scale, window
 
-for benchmark in firing.BENCHMARKS + pipelines.BENCHMARKS + window.BENCHMARKS + api.BENCHMARKS + pool.BENCHMARKS:
+for benchmark in (it for module in (firing, scale, pipelines, window, api, pool) for it in module.BENCHMARKS):
     if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]:
         benchmark()

@@ -3,8 +3,9 @@
 import statistics
 import time
 
-from tests.bench.firing import many_schedules
+from tests.bench.firing import rare_lines
 from tests.bench.harness import bare_loop, fresh_site, median_lateness, report
+from tests.bench.peers import ontick
 from tests.support.api import Api
 
 
@@ -13,7 +14,7 @@ def api(count=10_000, slots=20):
         bare_loop(site, slots=slots, each=1)
         floor = median_lateness(site)
     with fresh_site() as site:
-        many_schedules(site, count)
+        ontick(site, rare_lines(count))
         with Api(site) as client:
             site.write("job", source=str(site.job), schedule="* * * * * *", max_runs=slots)
             paths = {"/healthz": [], "/v1/schedules/job{}": [], "/v1/schedules?cursor=job{}": [], "/v1/runs": []}

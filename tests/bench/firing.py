@@ -2,12 +2,13 @@
 
 import statistics
 import time
+from collections import defaultdict
 
 import psutil
 
 from ontick_driver.ledger.ledger import open_ledger
-from ontick_registry.instants import format_instant
-from tests.bench.harness import JOB, bare_loop, fresh_site, median_lateness, report, sleep_until, starts
+from tests.bench.harness import JOB, bare_loop, compare, fresh_site, median_lateness, report, sleep_until, starts
+from tests.bench.peers import SCHEDULERS, ontick
 from tests.support.common import make_workflow, until
 from tests.support.upstream import Upstream
 
@@ -15,12 +16,13 @@ from tests.support.upstream import Upstream
 def lateness(slots=20):
     with fresh_site() as site:
         bare_loop(site, slots=slots, each=1)
-        floor = median_lateness(site)
-    with fresh_site() as site:
-        site.work()
-        site.write("job", source=str(site.job), schedule="* * * * * *", max_runs=slots)
-        time.sleep(slots + 2)
-        report("median lateness, one fire a second", median_lateness(site), "ms", floor)
+        figures = {"the bare loop": median_lateness(site)}
+    for name, prepare in SCHEDULERS.items():
+        with fresh_site() as site:
+            prepare(site, ["* * * * * *"])()
+            time.sleep(slots + 1)
+            figures[name] = median_lateness(site)
+    compare("median lateness, one fire a second", figures, "ms")
 
 
 def pinned_lateness(slots=20):
@@ -40,42 +42,53 @@ def pinned_lateness(slots=20):
 
 
 def burst(count=1000, rounds=3):
-    floors, figures = [], []
+    figures = defaultdict(list)
     for _ in range(rounds):
         with fresh_site() as site:
             slot = bare_loop(site, slots=1, each=count)
-            floors.append(max(starts(site)) - slot)
+            figures["the bare loop"].append(max(starts(site)) - slot)
+        for name, prepare in SCHEDULERS.items():
+            with fresh_site() as site:
+                slot = int(time.time()) + (7 if name == "cronstable" else 4)
+                prepare(site, [time.strftime("%-S %-M %-H * * *", time.gmtime(slot))] * count)()
+                assert time.time() < slot, f"{name} was not ready in time"
+                sleep_until(slot + 2)
+                until(lambda: len(starts(site)) == count, pause=0.5)  # So none was dropped.
+                figures[name].append(max(starts(site)) - slot)
+    compare(f"{count:,} due at once, last start", {name: statistics.median(it) for name, it in figures.items()}, "s")
+
+
+def rare_lines(count):
+    month = (time.gmtime().tm_mon + 5) % 12 + 1
+    return [f"0 {number % 60} {number // 60 % 24} 1 {month} *" for number in range(count)]
+
+
+def footprint(count=10_000):
+    ready, memory = {}, {}
+    for name, prepare in SCHEDULERS.items():
         with fresh_site() as site:
-            slot = int(time.time()) + 4
-            for number in range(count):
-                site.write(f"job{number}", source=str(site.job), at=format_instant(slot * 1000))
-            site.work()
-            sleep_until(slot + 3)
-            until(lambda: len(starts(site)) == count)
-            figures.append(max(starts(site)) - slot)
-    report(f"{count:,} due at once, last start", statistics.median(figures), "s", statistics.median(floors))
+            start, began = prepare(site, rare_lines(count)), time.monotonic()
+            process = psutil.Process(start().pid)
+            ready[name] = time.monotonic() - began
+            time.sleep(2)
+            memory[name] = process.memory_info().rss / 2**20
+    compare(f"ready with {count:,} schedules", ready, "s")
+    compare("memory with them", memory, "MiB")
 
 
-def many_schedules(site, count):
-    for number in range(count):
-        site.write(f"job{number}", source=str(site.job), schedule=f"{number % 60} {number // 60 % 24} 1 6 *")
-
-
-def footprint(count=10_000, idle_seconds=60):
+def idle(count=10_000, seconds=60):
     with fresh_site() as site:
-        many_schedules(site, count)
-        began = time.monotonic()
-        driver = psutil.Process(site.work().pid)
-        report(f"ready with {count:,} schedules", time.monotonic() - began, "s")
+        driver = psutil.Process(ontick(site, rare_lines(count))().pid)
         time.sleep(35)  # Past the first housekeeping, which recurs only every ten minutes.
         before = sum(driver.cpu_times()[:2])
-        time.sleep(idle_seconds)
-        report("idle CPU with them", (sum(driver.cpu_times()[:2]) - before) / idle_seconds * 100, "% of a core")
-        report("memory with them", driver.memory_info().rss / 2**20, "MiB")
+        time.sleep(seconds)
+        report(
+            f"idle CPU with {count:,} schedules", (sum(driver.cpu_times()[:2]) - before) / seconds * 100, "% of a core"
+        )
         ledger, began = open_ledger(site.home, site.json("status")["queue"]), time.monotonic()
         site.write("new", command="true", every="1h")
         until(lambda: ledger.cursors.get("new"), pause=0.001)
         report("a new file among them is armed in", (time.monotonic() - began) * 1000, "ms")
 
 
-BENCHMARKS = [lateness, pinned_lateness, burst, footprint]
+BENCHMARKS = [lateness, pinned_lateness, burst, footprint, idle]

@@ -57,3 +57,10 @@ def bare_loop(site, *, slots, each):
 def report(measure, figure, unit, peer=None, peer_name="the bare loop"):
     ratio = f"   {figure / peer:.2f}× {peer_name} ({peer:.3g} {unit})" if peer else ""
     print(f"{measure:<52}{figure:>8.3g} {unit}{ratio}", flush=True)
+
+
+def compare(measure, figures, unit):
+    report(measure, figures["Ontick"], unit)
+    for name, figure in figures.items():
+        if name != "Ontick":
+            print(f"    {figures['Ontick'] / figure:5.2f}× {name} ({figure:.3g} {unit})", flush=True)

@@ -16,7 +16,6 @@ from ontick_driver.records import Line, Outcome, Status, Trigger
 from ontick_driver.usecases.workspace import queue_for
 from ontick_registry.instants import system_clock
 from ontick_registry.workflows.job import Job
-from tests.bench.firing import many_schedules
 from tests.bench.harness import fresh_site, report
 from tests.support.desktop import Desktop
 from tests.support.session import Session

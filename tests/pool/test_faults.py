@@ -98,6 +98,9 @@ def test_a_database_that_cannot_be_used_is_one_line_without_the_password(hosts, 
     assert "authentication failed" in complaint(cluster.url(database, f"{login}3"))
     assert "%40" in complaint(cluster.url(database, f"{login}@hunter2"))
     assert "%25" in complaint(cluster.url(database, f"{login}%hunter"))
+    assert "cannot read this URL" in complaint(f"postgresql://{login}/db")
+    cluster.execute(f"CREATE DATABASE {database}_latin ENCODING 'LATIN1' TEMPLATE template0")
+    assert "UTF8" in complaint(cluster.url(f"{database}_latin"))
     assert "not a PostgreSQL URL" in complaint(f"mysql://{login}@/db")
     assert "server is up" in complaint(f"postgresql://{login}@/db?host={a.user_home}")
     assert "must own the schema ontick_etl" in complaint(cluster.url(database, login))
@@ -107,3 +110,5 @@ def test_a_database_that_cannot_be_used_is_one_line_without_the_password(hosts, 
     assert "newer Ontick" in complaint(cluster.url(database, login))
     a.home.config.write_text(a.home.config.read_text() + "max_parallel = 0\n")
     assert "max_parallel" in a.ontick("work", code=1).stderr
+    a.configure()
+    assert "is on a database" in a.ontick("work", code=1).stderr

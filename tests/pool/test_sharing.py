@@ -1,6 +1,7 @@
 """Schedules, runs, logs and answers, from any host."""
 
 import json
+import os
 
 from tests.support.common import GATED, make_workflow, until
 
@@ -61,6 +62,17 @@ def test_a_pause_from_another_host_outlives_an_edit_of_the_file(hosts):
     until(lambda: c.kinds() == ["invalid"])
     c.ontick("schedule", "rm", "job")
     assert c.json("schedule", "list") == []
+    a.ontick("schedule", "create", "--command", "true", "--every", "3h", "--id", "job")
+    assert shown(c)["every"] == "3h"
+
+
+def test_only_the_pools_own_broken_files_are_published(hosts):
+    a, _, c = hosts
+    (a.home.schedules / "mine.json").write_text('{"command": "true",}')
+    (a.home.schedules / "ours.json").write_text('{"identity": "ontick.service.etl",}')
+    a.write(os.fsdecode(b"odd\xff"), command="true", every="1h")
+    a.start()
+    assert [it["id"][:3] for it in c.json("schedule", "list")] == ["odd", "our"]
 
 
 def test_run_now_live_logs_and_cancel_from_a_host_with_no_worker(hosts):

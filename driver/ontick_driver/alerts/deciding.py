@@ -19,6 +19,7 @@ _TITLES = {
     Cause.REQUEST: "needs your approval",
     Cause.CONFLICT: "differs between hosts",
     Cause.DAMAGED: "was set aside",
+    Cause.STRANDED: "has no worker",
     Cause.INVALID: "is invalid",
     Cause.HUNG: "may be hung",
     Cause.MISSED: "was missed",

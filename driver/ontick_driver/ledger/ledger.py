@@ -63,9 +63,9 @@ class Ledger:
             other.close()
         self.store.close()
 
-    def can_run_here(self, job: Job) -> bool:
-        """Only in a pool can another host have a workflow that this one lacks."""
-        return True
+    def lacks_here(self, job: Job) -> str | None:
+        """What a worker must be or have, if this one is not it. Only in a pool can there be another."""
+        return None
 
     def is_served(self, requires: Iterable[str] = ()) -> bool:
         """Whether a driver is up that will claim this queue's slots and start its runs."""

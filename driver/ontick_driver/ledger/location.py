@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 
 from ontick_registry.config import load_config, parse_database_url
-from ontick_registry.errors import Invalid
+from ontick_registry.errors import Invalid, OntickError
 from ontick_registry.home import Home
 from ontick_registry.identity import pool_of
 
@@ -20,6 +20,16 @@ def database_url(home: Home, queue: str) -> str | None:
             return parse_database_url(given)
         except Invalid as error:
             raise error.at(field=VARIABLE) from None
+    url, trace = _configured_url(home), home.pooled_runs / queue
+    if url is None and trace.exists():
+        raise OntickError(
+            f"The pool {pool_of(queue)} is on a database, and neither {VARIABLE} nor database_url is set. "
+            f"Set one, or delete {trace} to serve the pool from this host alone."
+        )
+    return url
+
+
+def _configured_url(home: Home) -> str | None:
     try:
         return load_config(home.config).database_url
     except Invalid:

@@ -11,7 +11,7 @@ from ontick_driver.loop.broken_files import SAVE_TIME, BrokenFiles
 from ontick_driver.queueing import Refused, enqueue, runs_of
 from ontick_driver.records import Cause, Cursor, Line, Outcome, Reason, Run, Standing, Status, Trigger, Worker
 from ontick_driver.rules.admit import Load, Verdict, admit_slot, admit_waiting, ask_again_at, catch_up_delay
-from ontick_driver.rules.plan import Moment, follow, is_spent, plan
+from ontick_driver.rules.plan import GRACE, Moment, follow, is_spent, plan
 from ontick_registry.durations import MINUTE, SECOND
 from ontick_registry.instants import NEVER, format_instant
 from ontick_registry.schedules.catalog import Catalog, Entry
@@ -96,8 +96,8 @@ class Claim:
             blocked = consent.reconcile(self._ledger, schedule, self.moment.now)
         if blocked and blocked is not (before and before.blocked):
             self._note(f"{schedule.id}: not firing until you answer in the inbox ({blocked})")
-        if not self._ledger.can_run_here(schedule.job) and blocked is not Reason.CONSENT_REQUIRED:
-            return self.moment.now + _LOOK_FOR_THE_WORKFLOW
+        if (wants := self._ledger.lacks_here(schedule.job)) and blocked is not Reason.CONSENT_REQUIRED:
+            return self._leave_to_other_hosts(schedule, before, blocked, wants)
         if not self._me.can_serve(schedule.job.requires):  # To this driver's slots, it is as if none were up.
             record_plan(
                 self._ledger,
@@ -122,6 +122,21 @@ class Claim:
         ):
             return self.moment.now + SECOND  # If that run is dropped, its place under max_runs comes back.
         return min(result.wake_at, expected_by)
+
+    def _leave_to_other_hosts(
+        self, schedule: Schedule, before: Cursor | None, blocked: Reason | None, wants: str
+    ) -> int:
+        """Its slots are not this worker's to claim, but it is for any worker to say that nobody does."""
+        ledger, now = self._ledger, self.moment.now
+        if before is None or before.standing is Standing.REMOVED:
+            record_plan(ledger, before, follow(ledger.queue, schedule, before, self.moment, blocked), now)
+        else:
+            owed = plan(ledger.queue, schedule, before, self.moment, blocked)
+            lines = [*(it for it in owed.lines if it.outcome is Outcome.MISSED), *filter(None, [owed.fire])]
+            if any(line.first_slot + schedule.timing.jitter < now - GRACE for line in lines):
+                attention.is_stranded(ledger, schedule.id, wants, now)
+            attention.expect_success(ledger, before, schedule.expect_success_within, now)
+        return now + _LOOK_FOR_THE_WORKFLOW
 
     def _admit(self, schedule: Schedule, cursor: Cursor, line: Line) -> None:
         ledger, now = self._ledger, self.moment.now

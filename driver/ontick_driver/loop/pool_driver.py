@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from ontick_driver import lifecycle
+from ontick_driver import attention, lifecycle
 from ontick_driver.ledger.postgres.ledger import PoolLedger
 from ontick_driver.ledger.store import LedgerUnavailable
 from ontick_driver.loop.broken_files import SAVE_TIME
@@ -16,6 +16,7 @@ from ontick_driver.pool.fence import Fence
 from ontick_driver.pool.logs import Shipment
 from ontick_driver.pool.notifications import listen
 from ontick_driver.records import LogChunk, Role, Run, Status, Worker
+from ontick_driver.rules.plan import GRACE
 from ontick_driver.runner.reports import Ending, Report, Start
 from ontick_registry.home import Home
 
@@ -36,6 +37,7 @@ class PoolDriver(Driver):
         self._renewed_at = self._shipped_at = -float("inf")
         self._fence_at, self._fenced = float("inf"), set[str]()
         self._first_connected_at, self._version = self.ledger.database.connected_at, -1
+        self._looked_for_stranded = 0
         self._shipments: dict[str, Shipment] = {}
         self._chunks: list[LogChunk] = []
         self._saved_files: deque[set[str]] = deque()
@@ -126,6 +128,11 @@ class PoolDriver(Driver):
             self.ledger.workers.save(self.me)  # It was taken for dead, and its runs are no longer its own.
             for run_id in self._shipments:
                 self._crew.stop(run_id, _FENCED.status, _FENCED.reason)
+        if abs(now - self._looked_for_stranded) > GRACE // 4:
+            self._looked_for_stranded = now
+            for run, wants in self.ledger.runs.stranded(now - GRACE):
+                if run.schedule_id:
+                    attention.is_stranded(self.ledger, run.schedule_id, wants, now, run.id)
         if self._trouble:
             self._give_up_unlaunched(now)
         return super()._register(now, starting=starting)

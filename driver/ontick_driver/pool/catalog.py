@@ -21,7 +21,7 @@ class PoolCatalog(Catalog):
     def __init__(self, ledger: PoolLedger) -> None:
         super().__init__(ledger.home, ledger.queue)
         self.files, self._declarations = Catalog(ledger.home, ledger.queue), ledger.declarations
-        self.publisher = Publisher(ledger, self.files)
+        self.publisher, self._home_id = Publisher(ledger, self.files), ledger.home_id
 
     def path_of(self, schedule_id: str) -> str:
         return self.files.path_of(schedule_id)
@@ -41,6 +41,13 @@ class PoolCatalog(Catalog):
         if entry and entry.stamp == declared.version and (not entry.sources or entry.sources.is_current()):
             return entry
         return self._remember(schedule_id, self._entry_of(declared))
+
+    def is_taken(self, schedule_id: str) -> bool:
+        """A file that is left here after another host removed its schedule takes nothing."""
+        self.publisher.publish(schedule_id)
+        rows = self._declarations.of(schedule_id)
+        is_left_over = any(row.home == self._home_id for row in rows)
+        return any(row.content is not None for row in rows) or (self.files.is_taken(schedule_id) and not is_left_over)
 
     def content_of(self, schedule_id: str) -> bytes:
         declared = self._in_force(schedule_id)

@@ -1,5 +1,6 @@
 """Putting one home's schedule files in the pool's database, and changing those of any home there."""
 
+import re
 from contextlib import suppress
 
 import msgspec
@@ -10,8 +11,9 @@ from ontick_driver.ledger.postgres.ledger import PoolLedger
 from ontick_driver.records import Cause, Declaration
 from ontick_registry.errors import Invalid
 from ontick_registry.host.machine import host_name
+from ontick_registry.identity import pool_of
 from ontick_registry.schedules.build import build_job
-from ontick_registry.schedules.catalog import Catalog
+from ontick_registry.schedules.catalog import Catalog, Entry
 from ontick_registry.schedules.document import Document, lookup, parse_document, serialize, with_changes
 from ontick_registry.schedules.fields import FIELDS, read_fields
 from ontick_registry.text import decode
@@ -31,7 +33,7 @@ class Publisher:
         """Make this home's row say what its file says. No other home's row is touched."""
         entry, rows = self._files.refresh(schedule_id), self._rows.of(schedule_id)
         mine = self._own(rows)
-        if entry is None or entry.queue not in (None, self._ledger.queue):
+        if entry is None or not self._is_the_pools(entry, was_published=mine is not None):
             if mine:
                 self._rows.delete(mine)
                 self._rows.next_version()
@@ -72,6 +74,15 @@ class Publisher:
                 with suppress(FileNotFoundError):
                     self._files.delete(schedule_id)
                 self._rows.delete(row)
+
+    def _is_the_pools(self, entry: Entry, *, was_published: bool) -> bool:
+        """A file too broken to give its identity may be a person's own, which the pool must not hear of."""
+        if entry.queue or was_published:
+            return entry.queue in (None, self._ledger.queue)
+        with suppress(Invalid, OSError):
+            pool = re.escape(pool_of(self._ledger.queue) or "")
+            return bool(re.search(rf"(?i:pool|service)\W+{pool}\b", decode(self._files.content_of(entry.id))))
+        return False
 
     def _own(self, rows: list[Declaration]) -> Declaration | None:
         return next((row for row in rows if row.home == self._ledger.home_id), None)

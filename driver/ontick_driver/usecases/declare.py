@@ -3,7 +3,6 @@
 import hashlib
 import itertools
 import json
-import os
 import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
@@ -53,7 +52,7 @@ def create(
     with space.ledger.transaction():
         taken = space.catalog.list_ids()
         for candidate in [schedule_id] if schedule_id else _ids_for(document):
-            if candidate not in taken and not os.path.lexists(space.catalog.path_of(candidate)):
+            if candidate not in taken and not space.catalog.is_taken(candidate):
                 record_removal(space.ledger, candidate, space.moment())  # Of an earlier one, deleted by hand.
                 _write(space, candidate, document)
                 return Written(candidate, space.queue, changed=True)

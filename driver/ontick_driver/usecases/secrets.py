@@ -4,10 +4,11 @@ from contextlib import suppress
 
 from msgspec import Struct
 
+from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.records import SecretName
 from ontick_driver.secrets.store import SecretStore
 from ontick_driver.usecases.views import Instant
-from ontick_driver.usecases.workspace import Workspace
+from ontick_driver.usecases.workspace import Workspace, queue_for
 from ontick_registry import values
 from ontick_registry.config import load_config
 from ontick_registry.errors import Invalid, NotFound, OntickError
@@ -24,23 +25,28 @@ def _store(space: Workspace) -> SecretStore:
     return SecretStore(load_config(space.home.config).secrets_dir)
 
 
+def _on_this_host(space: Workspace) -> Ledger:
+    """The names in a keyring are the host's, never a pool's."""
+    return space.ledger.for_queue(queue_for(None))
+
+
 def set_secret(space: Workspace, name: str, value: str) -> None:
     name, store = values.secret_name(name), _store(space)
     if not value:
         raise OntickError(f"No value was given for {name}.")
     store.set(name, value)
     if store.folder is None:
-        with space.ledger.transaction():
-            space.ledger.secret_names.save(SecretName(space.queue, name, space.clock()))
+        with _on_this_host(space).transaction():
+            _on_this_host(space).secret_names.save(SecretName(space.queue, name, space.clock()))
 
 
 def remove_secret(space: Workspace, name: str) -> None:
     name, store = values.secret_name(name), _store(space)
     existed = store.delete(name)
-    noted = [row for row in space.ledger.secret_names.all() if row.name == name and store.folder is None]
-    with space.ledger.transaction():
+    noted = [row for row in _on_this_host(space).secret_names.all() if row.name == name and store.folder is None]
+    with _on_this_host(space).transaction():
         for row in noted:
-            space.ledger.secret_names.delete(row)
+            _on_this_host(space).secret_names.delete(row)
     if not existed and not noted:
         raise NotFound(f"There is no secret {name}. See `ontick secret list`.")
 
@@ -49,7 +55,7 @@ def stored_secrets(space: Workspace) -> dict[str, tuple[str, int]]:
     """Where each is kept, and since when."""
     store, found = _store(space), {}
     if store.folder is None:
-        found = {row.name: ("keyring", row.set_at) for row in space.ledger.secret_names.all()}
+        found = {row.name: ("keyring", row.set_at) for row in _on_this_host(space).secret_names.all()}
     for folder in (store.folder, store.credentials):
         for file in folder.glob("*") if folder else ():
             with suppress(Invalid, OSError):

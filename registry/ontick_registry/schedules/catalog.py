@@ -107,6 +107,9 @@ class Catalog:
     def path_of(self, schedule_id: str) -> str:
         return self._prefix + self._unusual_names.get(schedule_id, schedule_id + _EXTENSION)
 
+    def is_taken(self, schedule_id: str) -> bool:
+        return os.path.lexists(self.path_of(schedule_id))
+
     def content_of(self, schedule_id: str) -> bytes:
         return read_bytes(self.path_of(schedule_id))
 

@@ -29,17 +29,29 @@ class Route(msgspec.Struct, omit_defaults=True):
     requires: tuple[str, ...] = ()
     hosts: tuple[str, ...] = ()
     body: str | None = None  # A path; that of an approved commit starts at the home's state.
+    cwd: str | None = None
     home: str | None = None
 
     @classmethod
     def of(cls, job: Job, home_id: str | None = None) -> "Route":
-        return cls(tuple(sorted(job.requires)), job.hosts, definition_path(job, Path("approved")), home_id)
+        return cls(tuple(sorted(job.requires)), job.hosts, definition_path(job, Path("approved")), job.cwd, home_id)
+
+    @property
+    def wants(self) -> str:
+        parts = (
+            self.home and "is in the home that holds its earlier steps",
+            self.hosts and f"is on {' or '.join(self.hosts)}",
+            self.requires and f"offers {', '.join(self.requires)}",
+            self.body and f"has {self.body if os.path.isabs(self.body) else 'fetched its commit'}",
+            self.cwd and f"has {self.cwd}",
+        )
+        return " and ".join(part for part in parts if part)
 
     def leads_to(self, home: Home, home_id: str) -> bool:
         return (
             self.home in (None, home_id)
             and (not self.hosts or any(map(is_this_host, self.hosts)))
-            and (self.body is None or os.path.exists(home.state / self.body))
+            and all(os.path.exists(home.state / path) for path in (self.body, self.cwd) if path)
         )
 
 
@@ -54,8 +66,8 @@ class PoolRuns(Runs):
         self._look_again_at = NEVER
 
     def add(self, run: Run) -> None:
-        if not (run.is_tick or run.finished_at) and (source := run.snapshot.source):
-            run.reason = f"waiting for a worker that has {source}"
+        if not (run.is_tick or run.finished_at) and (wants := Route.of(run.snapshot).wants):
+            run.reason = f"waiting for a worker that {wants}"
         super().add(run)
         if run.finished_at is None and run.not_before == 0:
             self._hand_over(run)
@@ -105,6 +117,12 @@ class PoolRuns(Runs):
             return super().next_ready_at(worker, only)
         [earliest] = self._column(f"SELECT MIN(not_before) FROM runs WHERE {_NOT_HANDED_OVER}", self._queue)
         return min(self._look_again_at, NEVER if earliest is None else int(earliest))
+
+    def stranded(self, since: int) -> list[tuple[Run, str]]:
+        """The runs that have been due since then and that this home cannot take, each with what it wants."""
+        clause = "finished_at IS NULL AND worker IS NULL AND queue = ? AND not_before < ? AND created_at < ?"
+        routes = ((run, Route.of(run.snapshot, run.home)) for run in self._where(clause, self._queue, since, since))
+        return [(run, route.wants) for run, route in routes if not route.leads_to(self._home, self._home_id)]
 
     def _hand_over(self, run: Run) -> None:
         route = msgspec.json.encode(Route.of(run.snapshot, run.home)).decode()

@@ -17,6 +17,7 @@ from ontick_registry.workflows.job import Job
 
 class PoolLedger(Ledger):
     is_pooled = True
+    runs: PoolRuns
 
     def __init__(self, home: Home, queue: str, url: str, *, patience: float) -> None:
         self.database = PostgresStore(url, pool_of(queue) or queue, patience=patience)
@@ -25,15 +26,16 @@ class PoolLedger(Ledger):
         self.runs = PoolRuns(self.database, queue, self.leases, home, self.home_id)
         self.declarations, self.log_chunks = Declarations(self.database, queue), LogChunks(self.database, queue)
         self.clock = self.database.clock
+        (home.pooled_runs / queue).mkdir(0o700, parents=True, exist_ok=True)
 
-    def can_run_here(self, job: Job) -> bool:
-        return Route.of(job).leads_to(self.home, self.home_id)
+    def lacks_here(self, job: Job) -> str | None:
+        route = Route.of(job)
+        return None if route.leads_to(self.home, self.home_id) else route.wants
 
     def keep_track_of_files(self, run_id: str) -> None:
         """Whichever host prunes a run, the one that ran it has to remove the files that it left."""
         if any((folder / run_id).exists() for folder in (self.home.output, self.home.journals)):
             with suppress(OSError):
-                (self.home.pooled_runs / self.queue).mkdir(0o700, parents=True, exist_ok=True)
                 (self.home.pooled_runs / self.queue / run_id).touch()
 
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import Any, TypeVar
-from urllib.parse import unquote, urlsplit
 
 import psycopg
 from psycopg import sql as quoting
@@ -31,7 +30,10 @@ def schema_of(pool: str) -> str:
 
 def connection_settings(url: str) -> dict[str, Any]:
     try:
-        return {**_NETWORK, "application_name": "ontick", **conninfo_to_dict(url)}
+        settings = {**_NETWORK, "application_name": "ontick", **conninfo_to_dict(url), "client_encoding": "utf8"}
+        for port in str(settings.get("port", "")).split(","):
+            int(port or 0)  # Without its @HOST, the password stands where the port should.
+        return settings
     except (psycopg.Error, ValueError):  # Its message can quote the password.
         fix = "Write it like postgresql://USER:PASSWORD@HOST:5432/DATABASE, with % in a password as %25"
         raise Invalid("PostgreSQL cannot read this URL", fix, field="database_url") from None
@@ -41,18 +43,17 @@ class PostgresStore:
     generation = 0
 
     def __init__(self, url: str, pool: str, *, patience: float) -> None:
-        self.settings, self._url, self._schema, self._patience = (
-            connection_settings(url),
-            url,
-            schema_of(pool),
-            patience,
-        )
+        self.settings, self._schema, self._patience = connection_settings(url), schema_of(pool), patience
         self._key = int.from_bytes(hashlib.sha256(self._schema.encode()).digest()[:8], signed=True)
         self._connection: psycopg.Connection[Any] | None = None
         self._in_transaction = self._has_written = False
         self._commits_seen, self._clock_offset = -1, 0.0
         self.connected_at = 0.0
         self.read_clock()
+        if self.execute("SELECT current_setting('server_encoding')") != [("UTF8",)]:
+            raise Invalid(
+                "the database's encoding is not UTF8", "Create one with ENCODING 'UTF8'", field="database_url"
+            )
         migrate(self, has_schema=self._has_schema, before=self._create_schema, wide_integers=True)
 
     def clock(self) -> int:
@@ -65,7 +66,7 @@ class PostgresStore:
 
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
         self._has_written |= not sql.startswith("SELECT")
-        plain = [str(it).replace("\0", "\ufffd") if isinstance(it, str) else it for it in parameters]
+        plain = [_storable(it) if isinstance(it, str) else it for it in parameters]
 
         def run(connection: psycopg.Connection[Any]) -> list[tuple[Any, ...]]:
             cursor = psycopg.RawCursor(connection).execute(_numbered(sql), plain or None)
@@ -136,8 +137,6 @@ class PostgresStore:
 
     def _explained(self, error: psycopg.Error) -> str:
         said = (error.diag.message_primary or str(error)).splitlines()[0].rpartition("failed: ")[2].rstrip(".")
-        for password in (self.settings.get("password"), urlsplit(self._url).password):
-            said = said.replace(password, "***").replace(unquote(password), "***") if password else said
         if isinstance(error, psycopg.errors.LockNotAvailable):
             return "Another host has held the pool's lock for too long."
         fix = "Check that the server is up, and database_url"
@@ -158,6 +157,10 @@ class PostgresStore:
         if not self.execute("SELECT 1 FROM pg_namespace WHERE nspname = ?", (self._schema,)):
             self.execute(f"CREATE SCHEMA {quoting.Identifier(self._schema).as_string()}")
         self._on_connection(lambda connection: connection.execute(SchemaManager.get_schema()))
+
+
+def _storable(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode().replace("\0", "\ufffd")
 
 
 @lru_cache(512)
