@@ -16,14 +16,16 @@ from ontick_driver.records import Line, Outcome, Status, Trigger
 from ontick_driver.usecases.workspace import queue_for
 from ontick_registry.instants import system_clock
 from ontick_registry.workflows.job import Job
+from tests.bench.firing import rare_lines
 from tests.bench.harness import fresh_site, report
+from tests.bench.peers import ontick
 from tests.support.desktop import Desktop
 from tests.support.session import Session
 from tests.support.site import Site
 
 
 def fill(site, schedules=10_000, runs=100_000):
-    many_schedules(site, schedules)
+    ontick(site, rare_lines(schedules))
     with closing(open_ledger(site.home, queue_for(None))) as ledger, ledger.transaction():
         for number in range(runs):
             at = system_clock() // 1000 * 1000 - (runs - number) * 10_000

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import time
 from collections import deque
 from collections.abc import Callable, Iterable
 
@@ -43,6 +44,7 @@ log = logging.getLogger("ontick")
 _GLANCE = SECOND  # The longest sleep. It bounds how late a wake from suspend or a dead peer is noticed.
 _ZONE_CHECK = 30 * SECOND
 _GATHER_REPORTS = 5  # A commit for each report would cost several times the runs themselves in a burst.
+_HEAD_START = 1  # The lock is taken this long before a slot, which hides what taking it costs.
 _FILES_A_PASS = 200
 _RETRY = SECOND // 2
 
@@ -145,7 +147,7 @@ class Driver:
     def sleep(self, at_most: int = _GLANCE) -> None:
         now = self._clock()
         chores = self._blocked_until if self._trouble else min(self._next_pass, self._next_glance)
-        to_slot = NEVER if self._trouble else self._next_slot() - now
+        to_slot = NEVER if self._trouble else self._next_slot() - _HEAD_START - now
         # A long sleep overshoots, so stop short of a slot and cover the rest in small steps.
         self._pipe.sleep(min(chores - now, at_most, to_slot - 2 if to_slot > 2 else min(to_slot, 0.15)) / SECOND)
 
@@ -205,7 +207,7 @@ class Driver:
         if self._crew.has_reports:
             self._next_pass = min(self._next_pass, now if self._crew.is_awaited else record_by)
         return (
-            min(self._next_pass, self._next_slot()) <= now
+            min(self._next_pass, self._next_slot() - _HEAD_START) <= now
             or (self._claims_slots and (self._review_everything or bool(self._changed_files)))
             or (self._stop_requests > 0 and self.me.role is Role.ONLINE)
             or self.ledger.store.changed_elsewhere()
@@ -219,10 +221,10 @@ class Driver:
         reports = self._crew.unrecorded()
         try:
             with ledger.transaction():
-                now = self._clock()
-                self._alertness.look(now)
                 ledger.store.changed_elsewhere()
                 dead = self._dead_peers()
+                now = self._wait_out_head_start()
+                self._alertness.look(now)
                 orphans = [
                     start_of(ledger, run, was_begun=True)
                     for peer in dead
@@ -272,6 +274,12 @@ class Driver:
             log.info("%s", note)
         if starting:
             self._alertness.was_busy_until(self._clock())
+
+    def _wait_out_head_start(self) -> int:
+        give_up = time.monotonic() + 2 * _HEAD_START / SECOND
+        while 0 < self._next_slot() - (now := self._clock()) <= _HEAD_START and time.monotonic() < give_up:
+            time.sleep(0.00002)
+        return now
 
     def _read_changed_files(self) -> list[str]:
         """Parse outside the lock, and only so many at a time that no slot waits for it."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta, tzinfo
+from functools import lru_cache
 from typing import NamedTuple, Protocol
 
 from ontick_registry.cadence.cron_expression import LONGEST_WAIT, CronExpression
@@ -38,7 +39,9 @@ class Cron:
         self._expression, self._zone = expression, zone
 
     def after(self, instant: int) -> Slot | None:
-        start = instant // SECOND + 1
+        return _first_slot(self._expression, self._zone, instant // SECOND + 1)
+
+    def first_from(self, start: int) -> Slot | None:
         for shifted, first, end, offset in self._stretches(start, min(start + LONGEST_WAIT, END_OF_TIME // SECOND)):
             if shifted:
                 return shifted
@@ -107,6 +110,12 @@ def slots_after(cadence: Cadence, instant: int) -> Iterator[Slot]:
     while (slot := cadence.after(instant)) and slot.at < END_OF_TIME:
         yield slot
         instant = slot.at
+
+
+@lru_cache(256)
+def _first_slot(expression: CronExpression, zone: tzinfo, start: int) -> Slot | None:
+    """Planning one slot asks this four times, and schedules that are due together ask the same."""
+    return Cron(expression, zone).first_from(start)
 
 
 def last_slot(cadence: Cadence, after: int, until: int) -> Slot | None:
