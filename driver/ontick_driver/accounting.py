@@ -2,7 +2,8 @@
 
 from ontick_driver import attention, consent, lifecycle
 from ontick_driver.ledger.ledger import Ledger
-from ontick_driver.records import Cursor, Outcome, Reason, Standing
+from ontick_driver.reasons import Reason
+from ontick_driver.records import Cursor, Outcome, Standing
 from ontick_driver.rules.plan import Moment, Plan, close_out, follow
 from ontick_registry.cadence.timing import Timing
 from ontick_registry.schedules.model import Schedule

@@ -1,7 +1,8 @@
 """Whether a remote schedule may fire, and the one inbox item that asks about it. No git and no network here."""
 
 from ontick_driver.ledger.ledger import Ledger
-from ontick_driver.records import Cause, Item, Reason, Resolution, new_id
+from ontick_driver.reasons import Reason
+from ontick_driver.records import Cause, Item, Resolution, new_id
 from ontick_registry.gitref import GitRef, short
 from ontick_registry.schedules.model import OnMove, Schedule
 from ontick_registry.workflows.job import Job

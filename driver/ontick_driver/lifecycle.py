@@ -2,7 +2,8 @@
 
 from ontick_driver import attention
 from ontick_driver.ledger.ledger import Ledger
-from ontick_driver.records import HELD, Line, Outcome, Reason, Run, Standing, Status, Trigger
+from ontick_driver.reasons import Reason
+from ontick_driver.records import HELD, Line, Outcome, Run, Standing, Status, Trigger
 from ontick_registry.cadence.timing import Kind, Timing
 from ontick_registry.instants import NEVER, next_whole_second
 

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from ontick_driver import lifecycle
 from ontick_driver.ledger.ledger import Ledger
-from ontick_driver.records import HELD, Event, Handler, Reason, Run, Status, Trigger, new_id
+from ontick_driver.reasons import Reason
+from ontick_driver.records import HELD, Event, Handler, Run, Status, Trigger, new_id
 from ontick_driver.rules.admit import Verdict, admit_to_group, throttled_until
 from ontick_registry.errors import Invalid, OntickError
 from ontick_registry.instants import NEVER

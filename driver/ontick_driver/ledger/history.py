@@ -1,7 +1,8 @@
 from msgspec.structs import astuple
 
 from ontick_driver.ledger.store import Table, limited
-from ontick_driver.records import Line, Reason
+from ontick_driver.reasons import Reason
+from ontick_driver.records import Line
 
 # A state that lasts gives its slots one growing line, not one each.
 LASTING = (Reason.PAUSED, Reason.ALL_PAUSED, Reason.CONSENT_REQUIRED, Reason.UPSTREAM_MOVED)

@@ -1,6 +1,6 @@
 """What a driver knows about the passage of time: whether it slept, and whether the clock went back."""
 
-from ontick_driver.records import Reason
+from ontick_driver.reasons import Reason
 from ontick_registry.durations import SECOND
 
 _STALL = 5 * SECOND

@@ -9,7 +9,8 @@ from ontick_driver.ledger.history import LASTING
 from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.loop.broken_files import SAVE_TIME, BrokenFiles
 from ontick_driver.queueing import Refused, enqueue, runs_of
-from ontick_driver.records import Cause, Cursor, Line, Outcome, Reason, Run, Standing, Status, Trigger, Worker
+from ontick_driver.reasons import Reason
+from ontick_driver.records import Cause, Cursor, Line, Outcome, Run, Standing, Status, Trigger, Worker
 from ontick_driver.rules.admit import Load, Verdict, admit_slot, admit_waiting, ask_again_at, catch_up_delay
 from ontick_driver.rules.plan import GRACE, Moment, follow, is_spent, plan
 from ontick_registry.durations import MINUTE, SECOND

@@ -6,7 +6,8 @@ from ontick_driver.ledger.runs import Taken
 from ontick_driver.loop.broken_files import SAVE_TIME
 from ontick_driver.loop.claim import Claim
 from ontick_driver.queueing import may_start
-from ontick_driver.records import Outcome, Reason, Run, Status, Worker
+from ontick_driver.reasons import Reason
+from ontick_driver.records import Outcome, Run, Status, Worker
 from ontick_driver.rules.admit import free_places
 from ontick_driver.runner.reports import Start
 from ontick_registry.schedules.catalog import Catalog

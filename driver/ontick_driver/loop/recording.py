@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable
 from ontick_driver import lifecycle
 from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.queueing import announce
-from ontick_driver.records import Outcome, Reason, Run, Standing, Status, StepRecord
+from ontick_driver.reasons import Reason
+from ontick_driver.records import Outcome, Run, Standing, Status, StepRecord
 from ontick_driver.rules.admit import retry_delay
 from ontick_driver.runner.reports import Ending, Report
 from ontick_registry.durations import format_duration

@@ -5,7 +5,8 @@ from collections import defaultdict
 
 from ontick_driver import lifecycle
 from ontick_driver.ledger.ledger import Ledger
-from ontick_driver.records import HELD, Line, Outcome, Reason, Role, Run, Status, Trigger, Worker
+from ontick_driver.reasons import Reason
+from ontick_driver.records import HELD, Line, Outcome, Role, Run, Status, Trigger, Worker
 from ontick_driver.rules.plan import GRACE, may_start_late
 from ontick_driver.runner.logs import log_path
 from ontick_registry.durations import DAY

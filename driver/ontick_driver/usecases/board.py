@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from ontick_driver import consent
-from ontick_driver.records import Cursor, Reason
+from ontick_driver.reasons import Reason
+from ontick_driver.records import Cursor
 from ontick_driver.rules.plan import Moment, plan
 from ontick_driver.usecases.schedules import coming_slots, obstacle_of, schedule_history, status_of
 from ontick_driver.usecases.views import LineView, ScheduleStatus

@@ -8,7 +8,8 @@ from contextlib import suppress
 
 from ontick_driver.ledger.runs import RunFilter
 from ontick_driver.queueing import Refused
-from ontick_driver.records import Reason, Receipt, Run, Status, Trigger
+from ontick_driver.reasons import Reason
+from ontick_driver.records import Receipt, Run, Status, Trigger
 from ontick_driver.usecases import declare
 from ontick_driver.usecases.confinement import (
     HIDDEN,

@@ -7,7 +7,8 @@ from msgspec import Struct
 from ontick_driver import consent
 from ontick_driver.accounting import record_declaration
 from ontick_driver.git.export import keep_approved_copy
-from ontick_driver.records import Cause, Item, Outcome, Reason, Resolution
+from ontick_driver.reasons import Reason
+from ontick_driver.records import Cause, Item, Outcome, Resolution
 from ontick_driver.usecases import declare
 from ontick_driver.usecases.inbox import ItemView, brief_view, find_item, show_item
 from ontick_driver.usecases.trust import names_commit, record_approval, require_a_person

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from ontick_driver import attention, consent
 from ontick_driver.accounting import record_declaration, record_removal
-from ontick_driver.records import Cause, Reason, Resolution
+from ontick_driver.reasons import Reason
+from ontick_driver.records import Cause, Resolution
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import Invalid, OntickError, quoted
 from ontick_registry.identity import identity_document

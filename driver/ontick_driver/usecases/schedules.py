@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from ontick_driver import consent
 from ontick_driver.journal import NANO
 from ontick_driver.ledger.ledger import Ledger
-from ontick_driver.records import Cause, Cursor, Line, Outcome, Reason, Standing
+from ontick_driver.reasons import Reason
+from ontick_driver.records import Cause, Cursor, Line, Outcome, Standing
 from ontick_driver.rules.plan import Moment, Plan, cadence_of, is_spent, plan
 from ontick_driver.usecases.starting import no_capable_driver
 from ontick_driver.usecases.views import Counts, LineView, ScheduleStatus, ScheduleView, SlotView, instant, slot_time

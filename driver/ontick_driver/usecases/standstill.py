@@ -3,7 +3,7 @@
 from datetime import datetime, time, timedelta
 
 from ontick_driver import lifecycle
-from ontick_driver.records import Reason
+from ontick_driver.reasons import Reason
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import Invalid
 from ontick_registry.instants import NEVER, format_instant, to_datetime, to_instant

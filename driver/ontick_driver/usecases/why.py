@@ -2,7 +2,8 @@
 
 from msgspec import Struct
 
-from ontick_driver.records import Line, Outcome, Reason
+from ontick_driver.reasons import Reason
+from ontick_driver.records import Line, Outcome
 from ontick_driver.rules.plan import cadence_of, follow
 from ontick_driver.usecases.schedules import show_schedule
 from ontick_driver.usecases.status import unserved_warning

@@ -9,7 +9,8 @@ from ontick_driver.consent import is_approved
 from ontick_driver.ledger.ledger import Ledger, open_ledger
 from ontick_driver.ledger.location import database_url
 from ontick_driver.opening import catalog_of
-from ontick_driver.records import Graph, Reason
+from ontick_driver.reasons import Reason
+from ontick_driver.records import Graph
 from ontick_driver.rules.plan import Moment
 from ontick_registry import zones
 from ontick_registry.errors import NotFound, OntickError, quoted, suggest
