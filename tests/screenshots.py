@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,9 @@ from PySide6.QtWidgets import QApplication
 from ontick_app.gui import theme
 from ontick_app.gui.widgets.review import TrustDialog
 from ontick_driver.usecases import declare
+from ontick_driver.usecases.proposals import propose
 from ontick_driver.usecases.trust import accept, offer_for
+from ontick_driver.usecases.workspace import Workspace, queue_for
 from ontick_registry.durations import DAY, HOUR
 from ontick_registry.instants import system_clock
 from tests.support.common import GATED, make_workflow
@@ -77,6 +80,9 @@ def live_a_fortnight(world, upstream):
 
 
 def tour(gui, shoot):
+    wanted = {"name": "Tidy downloads", "command": "find ~/Downloads -mtime +30 -delete", "schedule": "0 8 * * MON"}
+    with closing(Workspace(gui.site.home, queue_for(None))) as space:
+        request = propose(space, wanted, schedule_id=None, reason="The disk is nearly full.", workflows=None).id
     gui.app.open_schedule("photos")
     shoot("schedules", gui.window)
     gui.go("Runs")
@@ -86,7 +92,7 @@ def tour(gui, shoot):
     for view in ("Week", "Month"):
         gui.pick("View", view)
         shoot(f"calendar-{view.lower()}", gui.window)
-    for name, schedule in (("inbox", "report"), ("inbox-failing", "certificates")):
+    for name, schedule in (("inbox", "report"), ("inbox-failing", "certificates"), ("inbox-request", request)):
         gui.app.open_item(schedule)
         shoot(name, gui.window)
     gui.go("Settings")

@@ -100,6 +100,15 @@ def mapping(value: object, *, example: str) -> dict[str, object]:
     return value
 
 
+def depth_of(value: object) -> int:
+    level, depth = [value], 0
+    while True:
+        containers = (it.values() if isinstance(it, dict) else it for it in level if isinstance(it, dict | list))
+        if not (level := [item for container in containers for item in container]):
+            return depth
+        depth += 1
+
+
 def field_name(key: str) -> str:
     return key.strip().lower()
 

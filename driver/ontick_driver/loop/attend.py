@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 
+from ontick_driver.ledger.store import LedgerUnavailable
 from ontick_driver.loop.driver import Driver
 from ontick_driver.loop.opening import open_driver
 from ontick_driver.loop.work import on_stop_signals
@@ -11,6 +12,7 @@ from ontick_driver.usecases.runs import cancel_runs, get_run
 from ontick_driver.usecases.workspace import Workspace
 
 _LOOK_EVERY = 50
+_OUTAGE_SECONDS = 20  # Enough for a pool's database to restart.
 
 
 def attend(space: Workspace, runs: Sequence[Run], watch: Callable[[Run], None] = lambda run: None) -> list[Run]:
@@ -18,6 +20,7 @@ def attend(space: Workspace, runs: Sequence[Run], watch: Callable[[Run], None] =
     signals: list[None] = []
     solo: Driver | None = None
     ended: list[Run] = []
+    last_seen = time.monotonic()
     with on_stop_signals(lambda: signals.append(None)):
         try:
             for run in runs:
@@ -25,12 +28,17 @@ def attend(space: Workspace, runs: Sequence[Run], watch: Callable[[Run], None] =
                     if signals:
                         signals.clear()
                         cancel_runs(space, runs[len(ended) :], words="its command was interrupted")
-                    if solo is None and not space.ledger.is_served():
-                        solo = open_driver(space.home, run.queue, only=run.lane or run.id, clock=space.clock)
-                    if solo:
-                        solo.step()
-                    run = get_run(space, run.id)
-                    watch(run)
+                    try:
+                        if solo is None and not space.ledger.is_served():
+                            solo = open_driver(space.home, run.queue, only=run.lane or run.id, clock=space.clock)
+                        if solo:
+                            solo.step()
+                        run = get_run(space, run.id)
+                        watch(run)
+                        last_seen = time.monotonic()
+                    except LedgerUnavailable:
+                        if time.monotonic() - last_seen > _OUTAGE_SECONDS:
+                            raise
                     if run.finished_at is not None:
                         break
                     solo.sleep(_LOOK_EVERY) if solo else time.sleep(_LOOK_EVERY / 1000)

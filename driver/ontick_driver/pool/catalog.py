@@ -24,6 +24,9 @@ class PoolCatalog(Catalog):
         self.publisher, self._home_id = Publisher(ledger, self.files), ledger.home_id
 
     def path_of(self, schedule_id: str) -> str:
+        declared = self._in_force(schedule_id)
+        if declared and declared.home != self._home_id:
+            return f"{schedule_id}.json on {declared.host}"
         return self.files.path_of(schedule_id)
 
     def list_ids(self) -> set[str]:

@@ -157,7 +157,7 @@ def _take_outputs(file: str, printed: str) -> dict[str, Any]:
     if text.lstrip().startswith("{"):
         with suppress(ValueError, RecursionError):
             outputs = dict(json.loads(text))
-            if _depth(outputs) > _MAX_DEPTH:
+            if values.depth_of(outputs) > _MAX_DEPTH:
                 raise OntickError(f"Its outputs nest over {_MAX_DEPTH} deep.")
             return outputs
     pairs = [line.removesuffix("\r").partition("=") for line in text.split("\n") if line.strip() and was_written]
@@ -166,12 +166,3 @@ def _take_outputs(file: str, printed: str) -> dict[str, Any]:
             "It wrote something to $ONTICK_STEP_OUTPUT that is neither a JSON object nor name=value lines."
         )
     return {name.strip(): value for name, _, value in pairs}
-
-
-def _depth(value: object) -> int:
-    level, depth = [value], 0
-    while level := [
-        item for it in level if isinstance(it, list | dict) for item in (it.values() if isinstance(it, dict) else it)
-    ]:
-        depth += 1
-    return depth

@@ -51,7 +51,7 @@ def propose(
         declare.require_usable_id(schedule_id)
         if schedule_id in space.catalog.list_ids():
             raise Invalid(f"there is a schedule called {schedule_id}", "Choose another id", field="id")
-    summary = f"An agent asks to run {built.job.body[:120]} ({describe(built.timing)})."
+    summary = f"An agent asks to run `{built.job.body[:120]}`. {describe(built.timing)}."
     summary += f" It says: {values.text(reason)[:500]}" if reason and reason.strip() else ""
     asked, ledger = json.dumps({"id": schedule_id, "schedule": schedule}), space.ledger
     with ledger.transaction():

@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from ontick_registry.errors import Invalid
 from ontick_registry.text import decode
-from ontick_registry.values import field_name
+from ontick_registry.values import depth_of, field_name
 
 Document = dict[str, object]
 
@@ -50,19 +50,11 @@ def parse_document(content: bytes) -> Document:
         raise Invalid(f"this is not JSON ({error.msg.lower()})", _syntax_fix(error), line=error.lineno) from None
     except (RecursionError, ValueError):
         raise Invalid("the JSON nests too deeply or holds too long a number", "Make it simpler") from None
-    if text.count("[") + text.count("{") > MAX_DEPTH and _nests_too_deeply(document):
+    if text.count("[") + text.count("{") > MAX_DEPTH and depth_of(document) > MAX_DEPTH:
         raise Invalid(f"the JSON nests too deeply, past {MAX_DEPTH} levels", "Make it simpler")
     if not isinstance(document, dict):
         raise Invalid("the file is not one JSON object", "Put one schedule in each file, between { and }")
     return document
-
-
-def _nests_too_deeply(value: object) -> bool:
-    level = [value]
-    for _ in range(MAX_DEPTH):
-        containers = (it.values() if isinstance(it, dict) else it for it in level if isinstance(it, dict | list))
-        level = [item for container in containers for item in container]
-    return bool(level)
 
 
 def _syntax_fix(error: json.JSONDecodeError) -> str:
