@@ -39,7 +39,7 @@ class Cron:
         self._expression, self._zone = expression, zone
 
     def after(self, instant: int) -> Slot | None:
-        return _first_slot(self._expression, self._zone, instant // SECOND + 1)
+        return _first_slot(self, instant // SECOND + 1)
 
     def first_from(self, start: int) -> Slot | None:
         for shifted, first, end, offset in self._stretches(start, min(start + LONGEST_WAIT, END_OF_TIME // SECOND)):
@@ -113,9 +113,9 @@ def slots_after(cadence: Cadence, instant: int) -> Iterator[Slot]:
 
 
 @lru_cache(256)
-def _first_slot(expression: CronExpression, zone: tzinfo, start: int) -> Slot | None:
+def _first_slot(cron: Cron, start: int) -> Slot | None:
     """Planning one slot asks this four times, and schedules that are due together ask the same."""
-    return Cron(expression, zone).first_from(start)
+    return cron.first_from(start)
 
 
 def last_slot(cadence: Cadence, after: int, until: int) -> Slot | None:

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from enum import StrEnum
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -51,12 +52,18 @@ class Timing(Struct, frozen=True, gc=False):
     def cadence(self, *, zone: str, anchor: int) -> Cadence:
         match self.kind:
             case Kind.CRON:
-                return Cron(compile_cron(self.rule), zone_info(zone))
+                # What `local` means can change, so it is not remembered.
+                return Cron(compile_cron(self.rule), zone_info(zone)) if zone == LOCAL else _cron(self.rule, zone)
             case Kind.EVERY:
                 return Interval(int(self.rule), anchor)
             case Kind.AT:
                 return Once(datetime.fromisoformat(self.rule), zone_info(zone))
         return NoSlots()
+
+
+@lru_cache(256)
+def _cron(rule: str, zone: str) -> Cron:
+    return Cron(compile_cron(rule), zone_info(zone))
 
 
 def cron_timing(value: object, *, zone: str | None, default_zone: str) -> Timing:

@@ -36,7 +36,6 @@ class ItemDetail(QWidget):
             Label(FULL_RIGHTS, Tone.MUTED),
             QWidget(),
         )
-        self._diff_wrapping = self.diff.lineWrapMode()
         self._run_log = LogView(self._backend, searchable=False)
         self._approve = button("Approve", self._accept, primary=True)
         self._keep = button("Keep current version", lambda: self._refuse(keep_running=True))
@@ -97,8 +96,6 @@ class ItemDetail(QWidget):
             log = "\n".join(f"{short(commit.sha)}  {commit_line(commit)}" for commit in review.log)
             self.diff.setPlainText(f"{log}\n\n{review.diff}")
         proposal = item.proposal if item else None
-        # Wrapped, so that no part of a long command stands out of sight.
-        self.diff.setLineWrapMode(self.diff.LineWrapMode.WidgetWidth if proposal else self._diff_wrapping)
         if proposal:
             self.diff.setPlainText(proposal.text)
         self._decline.setToolTip("Do not create it." if proposal else "Do not run it, and stay paused.")
