@@ -49,7 +49,7 @@ def burst(count=1000, rounds=3):
             figures["the bare loop"].append(max(starts(site)) - slot)
         for name, prepare in SCHEDULERS.items():
             with fresh_site() as site:
-                slot = int(time.time()) + (7 if name == "cronstable" else 4)
+                slot = int(time.time()) + (4 if name in ("Ontick", "APScheduler in memory") else 8)
                 prepare(site, [time.strftime("%-S %-M %-H * * *", time.gmtime(slot))] * count)()
                 assert time.time() < slot, f"{name} was not ready in time"
                 sleep_until(slot + 2)
