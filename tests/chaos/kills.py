@@ -30,7 +30,7 @@ LONG = 'for it in $(tail -n 3 ~/pids); do grep -qs "State:.[RS]" /proc/$it/statu
 
 
 def drive(place, second, on_line):
-    """Until this second's slot of the short job has its exit on record."""
+    """Until this second's slot of the short job has its exit on record, and nothing is left queued."""
 
     def trace(frame, event, _):
         if frame.f_code.co_filename.startswith(AIMED_AT) and frame.f_code.co_name != "<module>":
@@ -48,7 +48,7 @@ def drive(place, second, on_line):
         driver.step(gather=False)
         sys.settrace(None)
         if not any(run.stop for run in driver.ledger.runs.taken()):
-            if not driver.ledger.runs.in_flight("short"):
+            if not (driver.ledger.runs.in_flight("short") or driver.ledger.runs.queued()):
                 return driver
             now = max([now, *(run.not_before for run in driver.ledger.runs.queued())])
         assert time.monotonic() < deadline, "the driver is stuck"
