@@ -10,6 +10,7 @@ from ontick_driver import attention, lifecycle
 from ontick_driver.ledger.postgres.ledger import PoolLedger
 from ontick_driver.ledger.store import LedgerUnavailable
 from ontick_driver.loop.broken_files import SAVE_TIME
+from ontick_driver.loop.claim import Claim
 from ontick_driver.loop.driver import Driver
 from ontick_driver.pool.catalog import PoolCatalog
 from ontick_driver.pool.fence import Fence
@@ -145,6 +146,12 @@ class PoolDriver(Driver):
                     lifecycle.finish(self.ledger, run, run.stop, now, reason=run.reason or _FENCED.reason)
                 else:
                     self.ledger.runs.update(run, worker=None)
+
+    def _dispatch(self, claim: Claim, now: int) -> tuple[list[Start], int]:
+        """After a long wait for the lock, the warden would end a new run at once. So the lease is renewed first."""
+        if time.monotonic() > (self._renewed_at + self._fence_at) / 2:
+            return [], 0
+        return super()._dispatch(claim, now)
 
     def _record(self, reports: list[Report], now: int, note: Callable[[str], None]) -> list[Run]:
         self._chunks += [chunk for it in reports if it.ending for chunk in self._shipments[it.run_id].new_chunks()]
