@@ -1,5 +1,7 @@
 """Stored graphs and handlers."""
 
+from collections.abc import Collection
+
 from ontick_driver.ledger.store import Table
 from ontick_driver.records import Event, Graph, Handler
 
@@ -21,9 +23,23 @@ class Graphs(Table[Graph]):
 class Handlers(Table[Handler]):
     name, key, record = "handlers", ("queue", "name"), Handler
 
-    def all(self) -> list[Handler]:
-        return self._where("queue = ? ORDER BY name", self._queue)
+    def save(self, record: Handler) -> None:
+        self._memos().pop(self.name, None)
+        super().save(record)
 
-    def matching(self, event: Event, schedule_id: str | None, tags: "list[str] | tuple[str, ...]") -> list[Handler]:
-        handlers = self._where("queue = ? AND event = ? ORDER BY name", self._queue, event)
-        return [it for it in handlers if it.schedule_id in (None, schedule_id) and (it.tag is None or it.tag in tags)]
+    def delete(self, record: Handler) -> None:
+        self._memos().pop(self.name, None)
+        super().delete(record)
+
+    def all(self) -> list[Handler]:
+        memos = self._memos()
+        if self.name not in memos:
+            memos[self.name] = self._where("queue = ? ORDER BY name", self._queue)
+        return list(memos[self.name])
+
+    def matching(self, event: Event, schedule_id: str | None, tags: Collection[str]) -> list[Handler]:
+        return [
+            it
+            for it in self.all()
+            if it.event is event and it.schedule_id in (None, schedule_id) and (it.tag is None or it.tag in tags)
+        ]

@@ -1,5 +1,3 @@
-from msgspec.structs import astuple
-
 from ontick_driver.ledger.store import Table, limited
 from ontick_driver.reasons import Reason
 from ontick_driver.records import Line
@@ -20,8 +18,7 @@ class History(Table[Line]):
                     previous, last_slot=line.last_slot, slots=previous.slots + line.slots, decided_at=line.decided_at
                 )
                 return
-        line.seq = self._next_seq()
-        self._store.execute(self._insert, astuple(line))
+        self._append(line)
 
     def newest(self, schedule_id: str, limit: int, before_seq: int | None = None) -> list[Line]:
         return self._where(

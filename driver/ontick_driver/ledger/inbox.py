@@ -1,5 +1,3 @@
-from msgspec.structs import astuple
-
 from ontick_driver.ledger.store import Table, limited
 from ontick_driver.records import Item, Resolution
 
@@ -11,8 +9,7 @@ class Inbox(Table[Item]):
     name, key, record = "inbox", ("seq",), Item
 
     def add(self, item: Item) -> None:
-        item.seq = self._next_seq()
-        self._store.execute(self._insert, astuple(item))
+        self._append(item)
 
     def close(self, item: Item, resolution: Resolution, now: int) -> None:
         self.update(item, closed_at=now, resolution=resolution)
@@ -42,4 +39,4 @@ class Inbox(Table[Item]):
 
     def delete_settled(self, *, keep: int) -> None:
         sql = "DELETE FROM inbox WHERE queue = ? AND seq < ? AND resolution NOT IN ('declined', 'kept')"
-        self._store.execute(sql, (self._queue, self._next_seq() - keep))
+        self._store.execute(sql, (self._queue, self._last_seq() + 1 - keep))

@@ -1,5 +1,3 @@
-from msgspec.structs import astuple
-
 from ontick_driver.ledger.store import Table
 from ontick_driver.records import Alert
 
@@ -15,8 +13,7 @@ class Outbox(Table[Alert]):
             "SELECT COUNT(*) FROM outbox WHERE queue = ? AND target = ?", self._queue, alert.target
         )
         if waiting < _MOST_FOR_A_TARGET:
-            alert.seq = self._next_seq()
-            self._store.execute(self._insert, astuple(alert))
+            self._append(alert)
 
     def heads(self) -> list[Alert]:
         """Each target's oldest, so that a recovery never overtakes its failure."""

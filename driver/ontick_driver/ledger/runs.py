@@ -1,7 +1,6 @@
 from typing import NamedTuple
 
 from msgspec import Struct
-from msgspec.structs import astuple
 
 from ontick_driver.ledger.store import Table, limited
 from ontick_driver.records import Run, Status, StepRecord, Trigger, Worker
@@ -44,8 +43,7 @@ class Runs(Table[Run]):
     name, key, record = "runs", ("seq",), Run
 
     def add(self, run: Run) -> None:
-        run.seq = self._next_seq()
-        self._store.execute(self._insert, astuple(run))
+        self._append(run)
 
     def get(self, run_id: str) -> Run | None:
         return self._first("id = ?", run_id)

@@ -25,7 +25,8 @@ class SqliteStore:
         """`patience` is how many seconds to wait for the claim lock."""
         self._path = state / "ledger.db"
         self._lock = ClaimLock(state / "claim.lock", patience=patience)
-        self._patience, self._in_transaction, self.generation = patience, False, 0
+        self._patience, self.generation = patience, 0
+        self.memos: dict[str, Any] | None = None
         claim_for_this_host(state)
         self._connect()
 
@@ -47,7 +48,7 @@ class SqliteStore:
         migrate(self, has_schema=lambda: bool(self.execute("SELECT 1 FROM sqlite_master WHERE name = 'migrations'")))
 
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
-        if not self._in_transaction:
+        if self.memos is None:
             self._follow_successor()
         try:
             return self._connection.execute(sql, parameters).fetchall()
@@ -57,17 +58,17 @@ class SqliteStore:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        if self._in_transaction:
+        if self.memos is not None:
             yield
             return
         with self._lock.held():
             self.execute("BEGIN IMMEDIATE")
-            self._in_transaction = True
+            self.memos = {}
             try:
                 yield
                 self.execute("COMMIT")
             finally:
-                self._in_transaction = False
+                self.memos = None
                 if self._connection.in_transaction:
                     with suppress(sqlite3.Error):
                         self._connection.rollback()

@@ -22,6 +22,7 @@ class LedgerDamaged(LedgerUnavailable):
 
 class Store(Protocol):
     generation: int  # It grows when a damaged ledger has given way to a new one.
+    memos: dict[str, Any] | None  # For what a table need not read twice under the lock. None outside a transaction.
 
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
         """Run one statement with `?` placeholders and return its rows."""
@@ -80,9 +81,17 @@ class Table(Generic[Record]):
     def _column(self, sql: str, *parameters: object) -> list[Any]:
         return [row[0] for row in self._store.execute(sql, parameters)]
 
-    def _next_seq(self) -> int:
+    def _append(self, record: Any) -> None:
         """Rows are ordered by a count taken under the lock, because the clock can go back."""
-        return int(self._column(f"SELECT MAX(seq) FROM {self.name}")[0] or 0) + 1
+        memos = self._memos()
+        record.seq = memos[self.name] = (memos.get(self.name) or self._last_seq()) + 1
+        self._store.execute(self._insert, astuple(record))
+
+    def _last_seq(self) -> int:
+        return int(self._column(f"SELECT MAX(seq) FROM {self.name}")[0] or 0)
+
+    def _memos(self) -> dict[str, Any]:
+        return {} if self._store.memos is None else self._store.memos
 
 
 def limited(limit: int) -> str:

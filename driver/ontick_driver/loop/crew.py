@@ -1,36 +1,38 @@
-"""The threads on which a driver's attempts run, and the reports that come back from them."""
+"""A driver's attempts, and the reports that come back from them."""
 
-import threading
+import time
 from collections import deque
 from collections.abc import Callable
-from queue import SimpleQueue
+from functools import partial
 
+from ontick_driver.loop.threads import Threads
+from ontick_driver.output import remove_if_empty
 from ontick_driver.records import Run, Status
 from ontick_driver.runner.attempt import Attempt
 from ontick_driver.runner.reports import Report
 
-_IDLE_THREADS = 8
+_TIDY_AFTER_SECONDS = 3  # Removing a folder waits for the disk, so it is kept out of the burst that made it.
 
 
 class Crew:
     def __init__(self, wake: Callable[[], None]) -> None:
-        self._wake = wake
+        self._wake, self._threads = wake, Threads()
         self._attempts: dict[str, Attempt] = {}
-        self._tasks: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
-        self._threads = 0
         self._reports: deque[Report] = deque()
+        self._untidy: deque[tuple[float, str]] = deque()
         self._announced = False
         self.is_awaited = False  # Some step is waiting for its report to be committed.
 
     def __len__(self) -> int:
         return len(self._attempts)
 
-    def start(self, run_id: str, attempt: Attempt, task: Callable[[], None]) -> None:
-        self._attempts[run_id] = attempt
-        self._tasks.put(task)
-        if self._threads < len(self._attempts):
-            self._threads += 1
-            threading.Thread(target=self._work, name="attempt", daemon=True).start()
+    def start(self, attempts: list[Attempt], of_dead_drivers: list[Attempt]) -> None:
+        self._attempts |= {attempt.start.run.id: attempt for attempt in (*attempts, *of_dead_drivers)}
+        self._threads.submit(*(it.run for it in attempts), *(it.end_survivors for it in of_dead_drivers))
+
+    @property
+    def backlog(self) -> int:
+        return self._threads.backlog
 
     def runs(self) -> list[Run]:
         return [attempt.start.run for attempt in self._attempts.values()]
@@ -71,13 +73,17 @@ class Crew:
             if report.recorded:
                 report.recorded.set()
             if report.ending:
-                del self._attempts[report.run_id]
+                attempt = self._attempts.pop(report.run_id)
+                if report.ending.status is Status.SUCCEEDED:
+                    self._untidy.append((time.monotonic() + _TIDY_AFTER_SECONDS, attempt.output))
 
-    def shrink(self, spare: int = _IDLE_THREADS) -> None:
-        while self._threads > len(self._attempts) + spare:
-            self._threads -= 1
-            self._tasks.put(None)
+    def tidy(self) -> None:
+        folders = []
+        while self._untidy and self._untidy[0][0] <= time.monotonic():
+            folders.append(self._untidy.popleft()[1])
+        if folders:
+            self._threads.submit(partial(remove_if_empty, *folders))
 
-    def _work(self) -> None:
-        while task := self._tasks.get():
-            task()
+    def close(self) -> None:
+        remove_if_empty(*(folder for _, folder in self._untidy))
+        self._threads.close()

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import time
 from collections import deque
 from collections.abc import Callable, Iterable
 
@@ -20,6 +19,7 @@ from ontick_driver.loop.broken_files import BrokenFiles
 from ontick_driver.loop.claim import Claim
 from ontick_driver.loop.crew import Crew
 from ontick_driver.loop.dispatch import start_of, take_runs
+from ontick_driver.loop.head_start import HEAD_START, instant_to_claim_for, wait_until
 from ontick_driver.loop.rebuilding import rebuild_if_damaged
 from ontick_driver.loop.recording import record_reports
 from ontick_driver.loop.settings import Settings
@@ -44,7 +44,6 @@ log = logging.getLogger("ontick")
 _GLANCE = SECOND  # The longest sleep. It bounds how late a wake from suspend or a dead peer is noticed.
 _ZONE_CHECK = 30 * SECOND
 _GATHER_REPORTS = 5  # A commit for each report would cost several times the runs themselves in a burst.
-_HEAD_START = 1  # The lock is taken this long before a slot, which hides what taking it costs.
 _FILES_A_PASS = 200
 _RETRY = SECOND // 2
 
@@ -67,6 +66,7 @@ class Driver:
         except LedgerDamaged:
             rebuild_if_damaged(home, queue, Moment((clock or system_clock)(), machine_zone(), boot=boot or boot_id()))
             self.ledger = open_ledger(home, queue, patience=2)
+        self._head_start = 0 if clock else HEAD_START  # A clock that is handed in may never reach the slot.
         clock = clock or self.ledger.clock
         self.home, self._only, self._clock, self._read_zone = home, only, clock, machine_zone
         self.catalog = self.files = catalog_of(self.ledger)
@@ -120,7 +120,8 @@ class Driver:
     def step(self, *, gather: bool = True) -> None:
         """Do whatever is due. A ledger that cannot be written delays it and loses nothing.
 
-        With `gather`, reports from runs wait a few milliseconds for others to share their commit.
+        With `gather`, reports from runs wait a few milliseconds for others to share their commit, and longer while
+        there are runs still to begin.
         """
         now = self._clock()
         if not self.is_ready:
@@ -135,7 +136,7 @@ class Driver:
         if 0 < self._blocked_until - now <= _RETRY:
             return
         try:
-            if self._has_work(now + _GATHER_REPORTS if gather else now, now):
+            if self._has_work(now + _GATHER_REPORTS + self._crew.backlog // 2 if gather else now, now):
                 self._pass()
         except (LedgerUnavailable, OSError) as error:
             self._note_trouble(error)
@@ -147,9 +148,8 @@ class Driver:
     def sleep(self, at_most: int = _GLANCE) -> None:
         now = self._clock()
         chores = self._blocked_until if self._trouble else min(self._next_pass, self._next_glance)
-        to_slot = NEVER if self._trouble else self._next_slot() - _HEAD_START - now
-        # A long sleep overshoots, so stop short of a slot and cover the rest in small steps.
-        self._pipe.sleep(min(chores - now, at_most, to_slot - 2 if to_slot > 2 else min(to_slot, 0.15)) / SECOND)
+        to_slot = NEVER if self._trouble else self._next_slot() - self._head_start - now
+        self._pipe.sleep(min(chores - now, at_most, to_slot) / SECOND)
 
     def close(self) -> None:
         self._upstreams.stop()
@@ -162,7 +162,7 @@ class Driver:
         except LedgerUnavailable:
             pass  # The next driver clears the row, as it would after a crash.
         self.ledger.liveness.forget(self.me.id)
-        self._crew.shrink(spare=0)
+        self._crew.close()
         self._pipe.close()
         self.ledger.close()
 
@@ -179,7 +179,7 @@ class Driver:
         if self.is_ready and now < self._next_glance - 5 * _GLANCE:
             self._review_everything = True
         self._next_glance = now + _GLANCE
-        self._crew.shrink()
+        self._crew.tidy()
         self._wakefulness.keep(self._was_busy and not self.is_idle and self.settings.config.keep_awake)
         self._was_busy = not self.is_idle
         if self.is_ready and self._claims_slots and not self._trouble:
@@ -207,7 +207,7 @@ class Driver:
         if self._crew.has_reports:
             self._next_pass = min(self._next_pass, now if self._crew.is_awaited else record_by)
         return (
-            min(self._next_pass, self._next_slot() - _HEAD_START) <= now
+            min(self._next_pass, self._next_slot() - self._head_start) <= now
             or (self._claims_slots and (self._review_everything or bool(self._changed_files)))
             or (self._stop_requests > 0 and self.me.role is Role.ONLINE)
             or self.ledger.store.changed_elsewhere()
@@ -223,7 +223,7 @@ class Driver:
             with ledger.transaction():
                 ledger.store.changed_elsewhere()
                 dead = self._dead_peers()
-                now = self._wait_out_head_start()
+                now = instant_to_claim_for(self._clock(), self._next_slot(), self._head_start)
                 self._alertness.look(now)
                 orphans = [
                     start_of(ledger, run, was_begun=True)
@@ -255,6 +255,8 @@ class Driver:
             for schedule_id in schedule_ids:
                 self._timetable.set(schedule_id, 0)
             raise
+        if self._head_start:  # A queued run may be one that another driver claimed ahead.
+            wait_until(self._clock, max([now, *(start.run.created_at for start in starts)]))
         self._launch(starts, orphans, reports)
         self._courier.deliver(mail, self.settings.config)
 
@@ -274,12 +276,6 @@ class Driver:
             log.info("%s", note)
         if starting:
             self._alertness.was_busy_until(self._clock())
-
-    def _wait_out_head_start(self) -> int:
-        give_up = time.monotonic() + 2 * _HEAD_START / SECOND
-        while 0 < self._next_slot() - (now := self._clock()) <= _HEAD_START and time.monotonic() < give_up:
-            time.sleep(0.00002)
-        return now
 
     def _read_changed_files(self) -> list[str]:
         """Parse outside the lock, and only so many at a time that no slot waits for it."""
@@ -333,12 +329,7 @@ class Driver:
         if not starts and not orphans:
             return
         setting = Setting(self.home, self._clock, self._report, self.settings.environment, self.settings.config)
-        for start in starts:
-            attempt = Attempt(start, setting)
-            self._crew.start(start.run.id, attempt, attempt.run)
-        for start in orphans:
-            attempt = Attempt(start, setting)
-            self._crew.start(start.run.id, attempt, attempt.end_survivors)
+        self._crew.start([Attempt(it, setting) for it in starts], [Attempt(it, setting) for it in orphans])
 
     def _note_trouble(self, error: LedgerUnavailable | OSError) -> None:
         now = self._clock()

@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from ontick_driver.output import make_folder, output_folder, remove_if_empty
 from ontick_driver.records import Status, StepRecord
 from ontick_driver.runner.context import Context, explained
 from ontick_driver.runner.environment import run_variables
@@ -28,7 +29,7 @@ class Attempt:
     def __init__(self, start: Start, setting: Setting) -> None:
         self.start, self._setting = start, setting
         self._context = context = Context(start.run, setting)
-        self._output = f"{setting.home.output}{os.sep}{start.run.id}"
+        self.output = output_folder(setting.home, start.run.id)
         self._export = setting.home.exports / f"{start.run.id}.{start.run.attempt}" if context.job.remote else None
 
     def stop(self, status: Status, reason: str | None) -> None:
@@ -36,14 +37,15 @@ class Attempt:
 
     def run(self) -> None:
         context = self._context
+        context.start_the_timeout()
         try:
             ending = self._run_steps()
         except Exception as error:  # A run must end in the ledger whatever went wrong.
             ending = Ending(Status.FAILED, explained(error))
             context.log.note(ending.reason or "")
         context.log.close()
-        with suppress(OSError):
-            os.rmdir(self._output)  # Only if the run left nothing in it.
+        if ending.status is not Status.SUCCEEDED:  # Then another attempt may follow, so this cannot be left for later.
+            remove_if_empty(self.output)
         if context.log.error:
             note = f"part of the log was lost ({context.log.error.strerror})"
             ending = ending._replace(reason=f"{ending.reason}; {note}" if ending.reason else note)
@@ -93,8 +95,11 @@ class Attempt:
             workflow = compile_graph(job.graph, self.start.graph)
             self._context.job = fitted(job, workflow.header)  # The graph may be newer than the schedule.
             return workflow
-        if not (job.remote and job.commit and self._export):
+        if not job.source:
             return compile_job(job)
+        if not (self._export and job.remote and job.commit):
+            compiled, source = self._setting.compiled, (job.source, job.kind)
+            return compiled.get(source) or compiled.setdefault(source, compile_job(job))
         from ontick_driver.git.export import export
 
         self._remove_export()  # Of a driver that died before it could start this attempt.
@@ -110,7 +115,7 @@ class Attempt:
     def _secrets(self, workflow: Workflow) -> dict[str, str]:
         """What the schedule grants, and what a commit asked for when it was approved."""
         job = self._context.job
-        names = list(dict.fromkeys((*job.secrets, *(workflow.header.secrets if job.remote else ()))))
+        names = list(dict.fromkeys((*job.secrets, *(workflow.header.secrets if self._export else ()))))
         if not names:
             return {}
         from ontick_driver.secrets.store import SecretStore
@@ -121,7 +126,7 @@ class Attempt:
         """It leaves no marker: a driver that dies while asking has started nothing."""
         context, job = self._context, self._context.job
         env = {**self._setting.environment, **(job.env or {}), **input_variables(job.input or {})}
-        env |= run_variables(context.run, last_success=self.start.last_success, output=self._output)
+        env |= run_variables(context.run, last_success=self.start.last_success, output=self.output)
         step = Step("when", shell_command(line, env), timeout=_CONDITION_TIMEOUT)
         child = spawn(context, step.argv, env | {"ONTICK_STEP_ID": step.id}, job.cwd or env["HOME"], marker=os.devnull)
         ending = see_out(context, step, child, lambda _: None)
@@ -140,17 +145,14 @@ class Attempt:
         context.secrets = self._secrets(workflow)
         context.env = env | {
             **context.secrets,
-            **run_variables(run, last_success=self.start.last_success, output=self._output),
+            **run_variables(run, last_success=self.start.last_success, output=self.output),
             **input_variables(job.input or {}),
             "ONTICK_JOURNAL": f"{context.journal.folder}#{run.attempt}",
             **({"ONTICK_SECRETS": " ".join(context.secrets)} if context.secrets else {}),
             **({"ONTICK_BUDGET": str(job.budget)} if job.budget else {}),
         }
         context.cwd = job.cwd or workflow.folder or self._setting.environment["HOME"]
-        try:
-            os.mkdir(self._output, 0o700)
-        except (FileExistsError, FileNotFoundError):
-            os.makedirs(self._output, 0o700, exist_ok=True)
+        make_folder(self.output)
         if job.stdin:
             context.journal.create()
             context.stdin = os.path.join(context.journal.folder, "stdin")

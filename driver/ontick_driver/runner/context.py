@@ -21,11 +21,14 @@ class Context:
         self.marker = log_path(setting.home, run.id, run.attempt)
         self.log = AttemptLog(self.marker, setting.config.max_log_mib * 2**20)
         self.journal = Journal(f"{setting.home.journals}{os.sep}{run.id}", run.attempt)
-        self.deadline = time.monotonic() + (self.job.timeout or float("inf")) / SECOND
+        self.deadline = float("inf")
         self.env: dict[str, str] = {}
         self.secrets: dict[str, str] = {}
         self.cwd, self.stdin = "", os.devnull
         self._stop: Ending | None = None
+
+    def start_the_timeout(self) -> None:
+        self.deadline = time.monotonic() + (self.job.timeout or float("inf")) / SECOND
 
     def stop(self, ending: Ending) -> None:
         self._stop = self._stop or ending

@@ -9,7 +9,7 @@ import os
 import shutil
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 from ontick_driver.secrets.masking import Masker
@@ -91,7 +91,7 @@ class AttemptLog:
     def error(self) -> OSError | None:
         return self._writer.error
 
-    def of_step(self, position: int, name: str | None, among: int, secrets: Iterable[str]) -> "StepLog":
+    def of_step(self, position: int, name: str | None, among: int, secrets: Collection[str]) -> "StepLog":
         """With a `name`, its lines are marked with it. One of several steps also has a log of its own."""
         own = LogWriter(step_log_path(self._path, position), max(2**16, self._cap // among)) if among > 1 else None
         return StepLog(self, f"[{name}] ".encode() if name else b"", own, Masker(secrets))

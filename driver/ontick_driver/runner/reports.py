@@ -10,6 +10,8 @@ from ontick_driver.records import Run, Status, StepRecord
 from ontick_registry.config import Config
 from ontick_registry.home import Home
 from ontick_registry.instants import Clock
+from ontick_registry.workflows.job import SourceKind
+from ontick_registry.workflows.model import Workflow
 
 
 class Ending(NamedTuple):
@@ -41,10 +43,11 @@ class Start(NamedTuple):
 
 
 class Setting(Struct, frozen=True):
-    """What every attempt under one driver shares."""
+    """What the attempts that a driver takes in one pass share."""
 
     home: Home
     clock: Clock
     report: Callable[[Report], None]
     environment: Mapping[str, str]
     config: Config
+    compiled: dict[tuple[str, SourceKind | None], Workflow] = {}  # Each local source is read once for them all.

@@ -2,34 +2,39 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 
 MASK = b"***"
 _SHORTEST_LINE = 6
 
 
+def _forms_of(values: Collection[str]) -> list[bytes]:
+    """Longest first."""
+    whole = {value.encode(errors="surrogateescape") for value in values if value}
+    # A shell that prints a value unquoted, or a line at a time, changes the white space in it.
+    lines = {line.strip() for value in whole for line in value.splitlines() if len(line.strip()) >= _SHORTEST_LINE}
+    squeezed = {b" ".join(value.split()) for value in whole}
+    # As JSON and Python spell it, and as much of it as a message that is cut short would quote.
+    texts = [value.decode(errors="surrogateescape") for value in whole]
+    spellings = {
+        it[1:-1] for text in texts for it in (repr(text), json.dumps(text), json.dumps(text, ensure_ascii=False))
+    }
+    spelled = {it[:size].encode(errors="surrogateescape") for it in spellings for size in (76, None)}
+    pieces = (whole | lines | squeezed | spelled) - {b""}
+    # Two values that overlap, printed run together, are masked as one.
+    joined = {
+        a + b[size:]
+        for a in whole
+        for b in whole - {a}
+        for size in range(1, min(len(a), len(b), 256))
+        if a.endswith(b[:size])
+    }
+    return sorted(pieces | joined, key=len, reverse=True)
+
+
 class Masker:
-    def __init__(self, values: Iterable[str]) -> None:
-        whole = {value.encode(errors="surrogateescape") for value in values if value}
-        # A shell that prints a value unquoted, or a line at a time, changes the white space in it.
-        lines = {line.strip() for value in whole for line in value.splitlines() if len(line.strip()) >= _SHORTEST_LINE}
-        squeezed = {b" ".join(value.split()) for value in whole}
-        # As JSON and Python spell it, and as much of it as a message that is cut short would quote.
-        texts = [value.decode(errors="surrogateescape") for value in whole]
-        spellings = {
-            it[1:-1] for text in texts for it in (repr(text), json.dumps(text), json.dumps(text, ensure_ascii=False))
-        }
-        spelled = {it[:size].encode(errors="surrogateescape") for it in spellings for size in (76, None)}
-        pieces = (whole | lines | squeezed | spelled) - {b""}
-        # Two values that overlap, printed run together, are masked as one.
-        joined = {
-            a + b[size:]
-            for a in whole
-            for b in whole - {a}
-            for size in range(1, min(len(a), len(b), 256))
-            if a.endswith(b[:size])
-        }
-        self._secrets = sorted(pieces | joined, key=len, reverse=True)
+    def __init__(self, values: Collection[str]) -> None:
+        self._secrets = _forms_of(values) if values else []
         self._pattern = re.compile(b"|".join(map(re.escape, self._secrets))) if self._secrets else None
         self._held = b""
 

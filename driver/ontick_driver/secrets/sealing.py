@@ -40,5 +40,5 @@ class Seal:
         if first < len(self._secrets):
             name, value = self._secrets[first]
             return f"***{name}***".join(self._close_text(part, first + 1) for part in text.split(value))
-        masker = Masker(value for _, value in self._secrets)
+        masker = Masker([value for _, value in self._secrets])
         return (masker.feed(text.encode(errors="surrogateescape")) + masker.flush()).decode(errors="surrogateescape")

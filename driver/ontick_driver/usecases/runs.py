@@ -9,6 +9,7 @@ from ontick_driver import lifecycle
 from ontick_driver.journal import NANO, Journal
 from ontick_driver.ledger.runs import RunFilter
 from ontick_driver.opening import run_log
+from ontick_driver.output import has_output, output_folder
 from ontick_driver.records import Role, Run, Status, Trigger
 from ontick_driver.runner.logs import RunLog
 from ontick_driver.usecases.views import Instant, RunView, StepView, instant, slot_time
@@ -106,7 +107,7 @@ def search_runs(
 
 
 def run_view(space: Workspace, run: Run) -> RunView:
-    job, output = run.snapshot, space.home.output / run.id
+    job = run.snapshot
     steps = [StepView.of(step) for step in space.ledger.steps.of(run.id)]
     spent = run.cost if run.finished_at else max(run.cost, Journal(str(space.home.journals / run.id), 0).cost())
     return RunView(
@@ -132,7 +133,7 @@ def run_view(space: Workspace, run: Run) -> RunView:
         queue=run.queue,
         seq=run.seq,
         cost_usd=spent / NANO,
-        output_dir=str(output) if output.is_dir() else None,
+        output_dir=output_folder(space.home, run.id) if has_output(space.home, run.id) else None,
     )
 
 

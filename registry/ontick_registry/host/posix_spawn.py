@@ -139,7 +139,10 @@ class Child:
         if self._exit_notice is not None:
             os.close(self._exit_notice)
         for reader in self._open:
-            threading.Thread(target=_discard, args=(reader,), daemon=False).start()
+            if _hangs_up(reader, 2):  # Usually it is open only because another spawn holds it for a moment.
+                os.close(reader)
+            else:
+                threading.Thread(target=_discard, args=(reader,), daemon=False).start()
         return code
 
 
@@ -149,11 +152,15 @@ def _has_exited(pid: int) -> bool:
     return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
 
 
-def _discard(output: int) -> None:
-    """A child left in the background would die of SIGPIPE if nobody read what it prints, even once we are gone."""
+def _hangs_up(output: int, milliseconds: int) -> bool:
     hang_up = select.poll()
     hang_up.register(output, 0)
-    if not hang_up.poll(100):  # Usually the pipe is open only because another spawn holds it for a moment.
+    return bool(hang_up.poll(milliseconds))
+
+
+def _discard(output: int) -> None:
+    """A child left in the background would die of SIGPIPE if nobody read what it prints, even once we are gone."""
+    if not _hangs_up(output, 100):
         with suppress(OSError):
             reader = ["/bin/sh", "-c", "exec 3<&0; /bin/cat <&3 &"]
             subprocess.run(

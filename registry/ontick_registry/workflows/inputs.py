@@ -28,7 +28,7 @@ def require_distinct_variables(names: Iterable[str]) -> None:
 
 def input_variables(given: Mapping[str, object]) -> dict[str, str]:
     variables = {variable_name(name): as_text(value) for name, value in given.items()}
-    return {**variables, "ONTICK_INPUT": as_text(given)}
+    return {**variables, "ONTICK_INPUT": as_text(given) if given else "{}"}
 
 
 def read_input(value: object) -> dict[str, object]:

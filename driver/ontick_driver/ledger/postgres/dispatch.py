@@ -11,6 +11,7 @@ from ontick_driver.ledger.postgres.jobs import at_once, job_manager
 from ontick_driver.ledger.postgres.leases import Leases
 from ontick_driver.ledger.postgres.store import PostgresStore
 from ontick_driver.ledger.runs import Runs
+from ontick_driver.output import has_output
 from ontick_driver.records import Run, Worker
 from ontick_registry.home import Home
 from ontick_registry.host.machine import is_this_host
@@ -138,6 +139,4 @@ class PoolRuns(Runs):
     def _has_left_state_here(self, run: Run) -> bool:
         """Elsewhere, a later attempt would repeat its durable steps, or miss its earlier steps' files."""
         journal = self._home.journals / run.id
-        return (self._home.output / run.id).exists() or any(
-            it.suffix in (".count", ".sleep") for it in journal.glob("*")
-        )
+        return has_output(self._home, run.id) or any(it.suffix in (".count", ".sleep") for it in journal.glob("*"))

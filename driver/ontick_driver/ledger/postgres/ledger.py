@@ -8,6 +8,7 @@ from ontick_driver.ledger.postgres.dispatch import PoolRuns, Route
 from ontick_driver.ledger.postgres.leases import Leases
 from ontick_driver.ledger.postgres.log_chunks import LogChunks
 from ontick_driver.ledger.postgres.store import PostgresStore
+from ontick_driver.output import has_output
 from ontick_driver.records import new_id
 from ontick_registry.atomic import write_atomically
 from ontick_registry.home import Home
@@ -34,7 +35,7 @@ class PoolLedger(Ledger):
 
     def keep_track_of_files(self, run_id: str) -> None:
         """Whichever host prunes a run, the one that ran it has to remove the files that it left."""
-        if any((folder / run_id).exists() for folder in (self.home.output, self.home.journals)):
+        if has_output(self.home, run_id) or (self.home.journals / run_id).exists():
             with suppress(OSError):
                 (self.home.pooled_runs / self.queue / run_id).touch()
 

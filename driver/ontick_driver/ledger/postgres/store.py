@@ -47,6 +47,7 @@ class PostgresStore:
         self._key = int.from_bytes(hashlib.sha256(self._schema.encode()).digest()[:8], signed=True)
         self._connection: psycopg.Connection[Any] | None = None
         self._in_transaction = self._has_written = False
+        self.memos: dict[str, Any] | None = None
         self._commits_seen, self._clock_offset = -1, 0.0
         self.connected_at = 0.0
         self.read_clock()
@@ -84,7 +85,7 @@ class PostgresStore:
             yield
             return
         self.execute("BEGIN ISOLATION LEVEL READ COMMITTED")  # Reads must see what the lock's last holder wrote.
-        self._in_transaction, self._has_written = True, False
+        self._in_transaction, self._has_written, self.memos = True, False, {}
         try:
             self.execute("SELECT pg_advisory_xact_lock(?)", (self._key,))
             yield
@@ -97,7 +98,7 @@ class PostgresStore:
                     self._connection.rollback()
             raise
         finally:
-            self._in_transaction = False
+            self._in_transaction, self.memos = False, None
 
     def changed_elsewhere(self) -> bool:
         before, [(self._commits_seen,)] = self._commits_seen, self.execute("SELECT count FROM commits")

@@ -1,0 +1,95 @@
+"""Threads for tasks that may take a millisecond or a week. Each task gets one, but only a few begin at a time.
+
+A burst of short runs is then served by a handful of threads, where dozens would spend their time handing Python's lock
+round. A task that lasts stops counting as one that is beginning, so it holds up no other.
+"""
+
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+
+_BEGINNING_SECONDS = 0.01
+_SPARE_THREADS = 8
+
+
+class Threads:
+    def __init__(self) -> None:
+        self._places = 1 + (os.cpu_count() or 1)
+        self._tasks: deque[Callable[[], None]] = deque()
+        self._began_at: dict[int, float] = {}  # By thread, oldest first.
+        self._turn = threading.Condition()
+        self._spare, self._has_lookout, self._is_closed = 0, False, False
+
+    @property
+    def backlog(self) -> int:
+        return len(self._tasks)
+
+    def submit(self, *tasks: Callable[[], None]) -> None:
+        with self._turn:
+            self._tasks += tasks
+            self._call_lookout()
+
+    def close(self) -> None:
+        with self._turn:
+            self._is_closed = True
+            self._turn.notify_all()
+
+    def _call_lookout(self) -> None:
+        """While tasks wait, one thread waits for a place, in case none of those at work comes back."""
+        if self._tasks and not self._has_lookout:
+            if self._spare:
+                self._spare -= 1
+                self._turn.notify()
+            else:
+                threading.Thread(target=self._work, name="attempt", daemon=True).start()
+            self._has_lookout = True
+
+    def _work(self) -> None:
+        is_called = True
+        while is_called:
+            task = self._wait_for_a_place()
+            while task:
+                task()
+                task = self._take_another()
+            is_called = self._rest()
+
+    def _wait_for_a_place(self) -> Callable[[], None] | None:
+        while True:
+            with self._turn:
+                wait = self._time_to_a_place()
+                if not (wait and self._tasks):
+                    self._has_lookout = False
+                    return self._take() if self._tasks else None
+            time.sleep(wait)
+
+    def _take_another(self) -> Callable[[], None] | None:
+        with self._turn:
+            self._began_at.pop(threading.get_ident(), None)
+            return self._take() if self._tasks and not self._time_to_a_place() else None
+
+    def _take(self) -> Callable[[], None]:
+        self._began_at[threading.get_ident()], task = time.monotonic(), self._tasks.popleft()
+        with suppress(RuntimeError):  # No thread is to be had. The others wait for one that is at work.
+            self._call_lookout()
+        return task
+
+    def _time_to_a_place(self) -> float:
+        if len(self._began_at) < self._places:
+            return 0
+        oldest = next(iter(self._began_at))
+        if (wait := self._began_at[oldest] + _BEGINNING_SECONDS - time.monotonic()) > 0:
+            return wait
+        del self._began_at[oldest]
+        return 0
+
+    def _rest(self) -> bool:
+        """Returns whether it has been called as the lookout."""
+        with self._turn:
+            if self._is_closed or self._spare == _SPARE_THREADS:
+                return False
+            self._spare += 1
+            self._turn.wait()
+            return not self._is_closed
