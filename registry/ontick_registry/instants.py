@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta, tzinfo
+from functools import lru_cache
 
 from ontick_registry.cadence.offsets import span_at
 from ontick_registry.durations import SECOND
@@ -34,6 +35,7 @@ def to_datetime(instant: int, zone: tzinfo = UTC) -> datetime:
     return (_EPOCH + timedelta(milliseconds=instant)).astimezone(zone)
 
 
+@lru_cache(64)  # The runs of a burst all ask for the same one.
 def format_instant(instant: int, *, precise: bool = False) -> str:
     whole = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(instant // SECOND))
     return f"{whole}.{instant % SECOND:03}Z" if precise else f"{whole}Z"

@@ -41,7 +41,7 @@ def pinned_lateness(slots=20):
         report("median lateness of a pinned workflow, upstream hung", median_lateness(site), "ms")
 
 
-def burst(count=1000, rounds=3):
+def burst(count=1000, rounds=5):
     figures = defaultdict(list)
     for _ in range(rounds):
         with fresh_site() as site:

@@ -1,6 +1,8 @@
 """What the benchmarks share: a job that notes when it started, and real drivers in throw-away homes."""
 
+import atexit
 import os
+import shutil
 import statistics
 import tempfile
 import time
@@ -17,16 +19,18 @@ JOB = '#!/bin/bash\necho $EPOCHREALTIME >> "${0%/*}/starts"\n'
 
 @contextmanager
 def fresh_site():
-    with tempfile.TemporaryDirectory(prefix="ontick-bench-") as folder:
-        os.environ.update(HOME=folder, ONTICK_HOME=f"{folder}/.app", LC_ALL="C.UTF-8")
-        site = Site(Path(folder))
-        site.job = site.user_home / "job.sh"
-        site.job.write_text(JOB)
-        site.job.chmod(0o700)
-        try:
-            yield site
-        finally:
-            site.close()
+    """Its files stay until the end: deleting thousands slows the disk for whoever is measured next."""
+    folder = tempfile.mkdtemp(prefix="ontick-bench-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    os.environ.update(HOME=folder, ONTICK_HOME=f"{folder}/.app", LC_ALL="C.UTF-8")
+    site = Site(Path(folder))
+    site.job = site.user_home / "job.sh"
+    site.job.write_text(JOB)
+    site.job.chmod(0o700)
+    try:
+        yield site
+    finally:
+        site.close()
 
 
 def starts(site):

@@ -7,7 +7,6 @@ from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.opening import run_log
 from ontick_driver.records import Alert, Cause, Run, Status
 from ontick_registry.alerting import Notify, Topic
-from ontick_registry.home import Home
 from ontick_registry.host.machine import host_name
 from ontick_registry.schedules.catalog import Catalog
 from ontick_registry.text import counted, one_line, printable
@@ -28,8 +27,8 @@ _TITLES = {
 
 
 class Alerts:
-    def __init__(self, ledger: Ledger, catalog: Catalog, home: Home, default: Notify) -> None:
-        self._ledger, self._catalog, self._home, self._default = ledger, catalog, home, default
+    def __init__(self, ledger: Ledger, catalog: Catalog, default: Notify) -> None:
+        self._ledger, self._catalog, self._default = ledger, catalog, default
 
     def of_runs(self, ended: Iterable[Run]) -> None:
         for run in ended:

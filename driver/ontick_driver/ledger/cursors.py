@@ -8,6 +8,10 @@ class Cursors(Table[Cursor]):
     def get(self, schedule_id: str) -> Cursor | None:
         return self._first("schedule_id = ? AND queue = ?", schedule_id, self._queue)
 
+    def last_success(self, schedule_id: str) -> int | None:
+        sql = "SELECT last_success FROM cursors WHERE schedule_id = ? AND queue = ?"
+        return next(iter(self._column(sql, schedule_id, self._queue)), None)
+
     def all(self) -> list[Cursor]:
         return self._where("queue = ?", self._queue)
 

@@ -53,6 +53,7 @@ class Table(Generic[Record]):
         changes = ", ".join(f"{column} = excluded.{column}" for column in columns if column not in self.key)
         self._upsert = f"{self._insert} ON CONFLICT ({', '.join(self.key)}) DO UPDATE SET {changes}"
         self._this_row = " AND ".join(f"{column} = ?" for column in self.key)
+        self._updates: dict[tuple[str, ...], str] = {}
 
     def save(self, record: Record) -> None:
         self._store.execute(self._upsert, astuple(record))
@@ -61,13 +62,16 @@ class Table(Generic[Record]):
         """Change some fields, of the record and of its row."""
         for column, value in changes.items():
             setattr(record, column, value)
-        assignments = ", ".join(f"{column} = ?" for column in changes)
-        key = [getattr(record, column) for column in self.key]
-        self._store.execute(f"UPDATE {self.name} SET {assignments} WHERE {self._this_row}", (*changes.values(), *key))
+        columns = tuple(changes)
+        if columns not in self._updates:
+            self._updates[columns] = f"UPDATE {self.name} SET {' = ?, '.join(columns)} = ? WHERE {self._this_row}"
+        self._store.execute(self._updates[columns], (*changes.values(), *self._key_of(record)))
 
     def delete(self, record: Record) -> None:
-        key = [getattr(record, column) for column in self.key]
-        self._store.execute(f"DELETE FROM {self.name} WHERE {self._this_row}", key)
+        self._store.execute(f"DELETE FROM {self.name} WHERE {self._this_row}", self._key_of(record))
+
+    def _key_of(self, record: Record) -> list[object]:
+        return [getattr(record, column) for column in self.key]
 
     def _where(self, clause: str, *parameters: object) -> list[Record]:
         rows = self._store.execute(f"{self._select} WHERE {clause}", parameters)

@@ -44,18 +44,17 @@ def take_runs(
 
 
 def start_of(ledger: Ledger, run: Run, *, was_begun: bool = False) -> Start:
-    cursor = ledger.cursors.get(run.schedule_id) if run.schedule_id is not None else None
+    last_success = ledger.cursors.last_success(run.schedule_id) if run.schedule_id is not None else None
     graph = ledger.graphs.get(run.snapshot.graph or "") if '"graph":' in run.job else None
     first = run.attempt if was_begun else run.resumes_from
     earlier = ledger.steps.of(run.id, from_attempt=first) if was_begun or first < run.attempt else []
-    return Start(run, cursor.last_success if cursor else None, graph.text if graph else None, tuple(earlier))
+    return Start(run, last_success, graph.text if graph else None, tuple(earlier))
 
 
 def _is_still_wanted(ledger: Ledger, catalog: Catalog, claim: Claim, run: Run, now: int) -> bool:
     """Starting checks pause and removal again, against the file as it is now."""
     schedule_id = run.schedule_id or ""
-    if schedule_id not in claim.wake_times:
-        catalog.refresh(schedule_id)
+    catalog.refresh(schedule_id)
     schedule = catalog.own_schedule(schedule_id)
     if (
         schedule

@@ -1,6 +1,5 @@
 """The driver's loop. Each pass is one transaction; processes start only after it has committed."""
 
-import logging
 import os
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -19,7 +18,8 @@ from ontick_driver.loop.broken_files import BrokenFiles
 from ontick_driver.loop.claim import Claim
 from ontick_driver.loop.crew import Crew
 from ontick_driver.loop.dispatch import start_of, take_runs
-from ontick_driver.loop.head_start import HEAD_START, instant_to_claim_for, wait_until
+from ontick_driver.loop.driver_log import log, log_each
+from ontick_driver.loop.head_start import FOR_THE_COMMIT, LARGEST_CROWD, HeadStart
 from ontick_driver.loop.rebuilding import rebuild_if_damaged
 from ontick_driver.loop.recording import record_reports
 from ontick_driver.loop.settings import Settings
@@ -38,8 +38,6 @@ from ontick_registry.home import Home
 from ontick_registry.host.machine import boot_id, host_name
 from ontick_registry.host.power import Wakefulness
 from ontick_registry.instants import NEVER, Clock, system_clock
-
-log = logging.getLogger("ontick")
 
 _GLANCE = SECOND  # The longest sleep. It bounds how late a wake from suspend or a dead peer is noticed.
 _ZONE_CHECK = 30 * SECOND
@@ -66,7 +64,7 @@ class Driver:
         except LedgerDamaged:
             rebuild_if_damaged(home, queue, Moment((clock or system_clock)(), machine_zone(), boot=boot or boot_id()))
             self.ledger = open_ledger(home, queue, patience=2)
-        self._head_start = 0 if clock else HEAD_START  # A clock that is handed in may never reach the slot.
+        self._head_start = HeadStart(clock or self.ledger.clock, is_moving=clock is None)
         clock = clock or self.ledger.clock
         self.home, self._only, self._clock, self._read_zone = home, only, clock, machine_zone
         self.catalog = self.files = catalog_of(self.ledger)
@@ -148,7 +146,7 @@ class Driver:
     def sleep(self, at_most: int = _GLANCE) -> None:
         now = self._clock()
         chores = self._blocked_until if self._trouble else min(self._next_pass, self._next_glance)
-        to_slot = NEVER if self._trouble else self._next_slot() - self._head_start - now
+        to_slot = NEVER if self._trouble else self._next_slot() - self._head_start.length - now
         self._pipe.sleep(min(chores - now, at_most, to_slot) / SECOND)
 
     def close(self) -> None:
@@ -207,7 +205,7 @@ class Driver:
         if self._crew.has_reports:
             self._next_pass = min(self._next_pass, now if self._crew.is_awaited else record_by)
         return (
-            min(self._next_pass, self._next_slot() - self._head_start) <= now
+            min(self._next_pass, self._next_slot() - self._head_start.length) <= now
             or (self._claims_slots and (self._review_everything or bool(self._changed_files)))
             or (self._stop_requests > 0 and self.me.role is Role.ONLINE)
             or self.ledger.store.changed_elsewhere()
@@ -223,7 +221,8 @@ class Driver:
             with ledger.transaction():
                 ledger.store.changed_elsewhere()
                 dead = self._dead_peers()
-                now = instant_to_claim_for(self._clock(), self._next_slot(), self._head_start)
+                self._fit_head_start()
+                now = self._head_start.instant_to_claim_for(self._next_slot())
                 self._alertness.look(now)
                 orphans = [
                     start_of(ledger, run, was_begun=True)
@@ -246,8 +245,9 @@ class Driver:
                     schedule_ids += self._timetable.take_due(now)
                     claim.look_at(dict.fromkeys(schedule_ids))
                     claim.release_waiting()
+                self._head_start.wait_until(now - FOR_THE_COMMIT)  # Until then, a pause can still call a run off.
                 starts, next_pass = self._dispatch(claim, now)
-                alerts = Alerts(ledger, self.catalog, self.home, self.settings.config.notify)
+                alerts = Alerts(ledger, self.catalog, self.settings.config.notify)
                 alerts.of_runs(ended)
                 alerts.of_new_items()
                 mail, next_mail = self._courier.lease(ledger, now)
@@ -255,8 +255,8 @@ class Driver:
             for schedule_id in schedule_ids:
                 self._timetable.set(schedule_id, 0)
             raise
-        if self._head_start:  # A queued run may be one that another driver claimed ahead.
-            wait_until(self._clock, max([now, *(start.run.created_at for start in starts)]))
+        # A queued run may be one that another driver claimed ahead.
+        self._head_start.wait_until(max([now, *(start.run.created_at for start in starts)]))
         self._launch(starts, orphans, reports)
         self._courier.deliver(mail, self.settings.config)
 
@@ -272,10 +272,15 @@ class Driver:
             log.warning("the driver with pid %s died; its runs are taken over", peer.pid)
         if claim.cancelled_any:
             ledger.wake_drivers()
-        for note in notes:
-            log.info("%s", note)
+        log_each(notes)
         if starting:
             self._alertness.was_busy_until(self._clock())
+        self._fit_head_start()
+
+    def _fit_head_start(self) -> None:
+        """A run under way might end just before the slot, so then overlap cannot be judged long ahead."""
+        crowd = self._timetable.crowd(LARGEST_CROWD) if self.is_idle else 0
+        self._head_start.fit(crowd if crowd > 1 and not self.ledger.runs.taken_briefly() else 0)
 
     def _read_changed_files(self) -> list[str]:
         """Parse outside the lock, and only so many at a time that no slot waits for it."""

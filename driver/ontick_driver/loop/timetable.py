@@ -25,6 +25,17 @@ class Timetable:
             heappop(self._heap)
         return self._heap[0][0] if self._heap else NEVER
 
+    def crowd(self, most: int) -> int:
+        """About how many share the earliest time."""
+        earliest, places = self.earliest(), [0] if self._heap else []
+        for place in places:
+            if len(places) >= most:
+                return most
+            places += [
+                it for it in (2 * place + 1, 2 * place + 2) if it < len(self._heap) and self._heap[it][0] == earliest
+            ]
+        return len(places)
+
     def take_due(self, now: int) -> list[str]:
         due = []
         while self.earliest() <= now:

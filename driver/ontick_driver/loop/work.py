@@ -1,19 +1,16 @@
 """`ontick work`: a driver with its watcher, housekeeping, log and signals."""
 
-import logging
 import os
 import signal
-import sys
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from logging.handlers import RotatingFileHandler
 from typing import Protocol
 
 from ontick_driver.ledger.ledger import open_ledger
 from ontick_driver.ledger.sqlite import claim_for_this_host
 from ontick_driver.loop.driver import Driver
+from ontick_driver.loop.driver_log import log, log_to_stderr_and_file
 from ontick_driver.loop.opening import open_driver
 from ontick_driver.loop.retention import prune
 from ontick_driver.runner.environment import login_path
@@ -21,9 +18,7 @@ from ontick_registry.errors import OntickError
 from ontick_registry.home import Home
 from ontick_registry.host.processes import stop_signals
 from ontick_registry.schedules.watch import Watcher
-from ontick_registry.text import counted, one_line
-
-log = logging.getLogger("ontick")
+from ontick_registry.text import counted
 
 _HOUSEKEEPING_SECONDS = 30
 _PRUNE_EVERY = 20  # rounds of housekeeping
@@ -46,7 +41,7 @@ def work(
     beside: Companion | None = None,
 ) -> None:
     driver = open_driver(home, queue, capabilities=capabilities)
-    _log_to_stderr_and_file(home)
+    log_to_stderr_and_file(home)
     watcher, stopping = Watcher(driver.files, driver.files_changed), threading.Event()
     if until_stdin_closes:
         threading.Thread(target=_drain_at_end_of_input, args=(driver,), daemon=True).start()
@@ -141,19 +136,3 @@ def _keep_house(driver: Driver, stopping: threading.Event) -> None:
         except (OntickError, OSError) as error:
             log.warning("housekeeping failed: %s", error)
         rounds += 1
-
-
-class _PlainFormatter(logging.Formatter):
-    converter = staticmethod(time.gmtime)
-
-    def formatMessage(self, record: logging.LogRecord) -> str:
-        return one_line(super().formatMessage(record))
-
-
-def _log_to_stderr_and_file(home: Home) -> None:
-    logging.raiseExceptions = False  # A full disk or a closed terminal must not add a traceback for each line.
-    file = RotatingFileHandler(home.logs / "driver.log", maxBytes=2**21, backupCount=2, encoding="utf-8", delay=True)
-    for handler in (logging.StreamHandler(sys.stderr), file):
-        handler.setFormatter(_PlainFormatter("%(asctime)s %(levelname)-7s %(message)s", "%Y-%m-%dT%H:%M:%SZ"))
-        log.addHandler(handler)
-    log.setLevel(logging.INFO)
