@@ -3,6 +3,7 @@ import os
 
 import pytest
 
+from ontick_driver.loop import crew
 from ontick_driver.loop.retention import prune
 from ontick_driver.runner import process
 from ontick_driver.runner.logs import LogReader, LogWriter
@@ -200,3 +201,15 @@ def test_retention_by_age_spares_the_newest_and_distrusts_a_clock_that_leaps(wor
     for hours in range(26):
         prune(world.space.ledger, world.home, Config(keep_days=1), world.now + hours * HOUR)
     assert len(world.runs()) == 10
+
+
+def test_only_an_output_folder_with_something_in_it_is_shown_and_kept(world, monkeypatch):
+    monkeypatch.setattr(crew, "_TIDY_AFTER_SECONDS", 0)
+    world.start()
+    for name, command in {"empty": "true", "failed": "false", "full": 'touch "$ONTICK_OUTPUT_DIR/file"'}.items():
+        world.create(name, command=command, every="1s", max_runs=1)
+    world.pass_time("1s")
+    [kept] = [run for run in world.runs() if run.output_dir]
+    assert kept.schedule_id == "full"
+    world.pass_time("2s")
+    until(lambda: [str(folder) for folder in world.home.output.iterdir()] == [kept.output_dir])

@@ -1,0 +1,85 @@
+"""Slots are claimed a moment ahead. Here the world's clock moves only while the driver waits for it."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from ontick_driver.loop import head_start
+from ontick_driver.loop.timetable import Timetable
+from ontick_driver.usecases.starting import run_now
+from tests.support.common import GATED, at
+
+SLOT = at("2027-01-04T12:00:02Z")
+
+
+@pytest.fixture
+def waits(world, monkeypatch):
+    """What to do at each millisecond that the driver waits through."""
+    hooks = {}
+
+    def sleep(_):
+        world.now += 1
+        hooks.pop(world.now, lambda: None)()
+
+    monkeypatch.setattr(head_start, "time", SimpleNamespace(sleep=sleep))
+    return hooks
+
+
+def start(world, count):
+    for number in range(count):
+        world.write(f"job{number}", command="true", schedule="2 0 12 * * *")
+    driver = world.start()
+    driver._head_start = head_start.HeadStart(lambda: world.now, is_moving=True)
+    world.notice("job0")
+    return driver
+
+
+def test_the_claim_is_on_disk_before_the_slot_and_the_run_starts_no_sooner_than_it(world, waits):
+    driver, seen = start(world, 1), []
+    waits[SLOT - 1] = lambda: seen.extend([world.fates("job0"), driver.is_idle])
+    world.now = SLOT - 6
+    world.step()
+    assert world.fates("job0") == []
+    world.now = SLOT - 5
+    world.settle()
+    assert seen == [["fired"], True]
+    assert [(run.status, run.started_at) for run in world.runs()] == [("succeeded", SLOT)]
+
+
+def test_a_crowd_is_claimed_sooner_and_a_pause_in_that_time_still_calls_its_run_off(world, waits):
+    start(world, 100)
+    waits[SLOT - 8] = lambda: world.write("job0", command="true", schedule="2 0 12 * * *", enabled=False)
+    world.now = SLOT - 15
+    world.run_until(lambda: world.statuses().count("succeeded") == 99)
+    assert world.fates("job0") == ["skipped paused"]
+    assert {run.started_at for run in world.runs()} == {None, SLOT}
+
+
+def test_while_a_run_is_under_way_a_crowd_is_not_judged_long_ahead(world, waits):
+    world.write("slow", command=GATED, schedule="1,2 0 12 * * *")
+    start(world, 100)
+    world.now = SLOT - 1000
+    world.run_until(lambda: world.statuses() == ["running"])
+    world.now = SLOT - 15
+    world.step()
+    assert world.now == SLOT - 15 and len(world.runs()) == 1
+    world.open_gate()
+    world.run_until(lambda: world.statuses().count("succeeded") == 102)
+    assert world.fates("slow") == ["fired", "fired"]
+
+
+def test_a_run_that_another_driver_claimed_ahead_does_not_start_early(world, waits):
+    driver = start(world, 1)
+    world.now = SLOT - 500
+    run = run_now(world.space, "job0")
+    world.now -= 3
+    world.run_until(lambda: driver.is_idle and world.statuses() == ["succeeded"])
+    assert world.runs()[0].started_at == run.created_at
+
+
+def test_the_crowd_is_those_who_share_the_earliest_time():
+    timetable = Timetable()
+    assert timetable.crowd(100) == 0
+    for number in range(90):
+        timetable.set(f"job{number}", 5 + number % 3)
+    assert (timetable.crowd(100), timetable.crowd(10)) == (30, 10)
