@@ -6,6 +6,7 @@ from cyclopts import Parameter, validators
 
 from ontick_driver.usecases.workspace import Workspace, queue_for
 from ontick_registry.home import Home
+from ontick_registry.values import plain_names
 
 Json = Annotated[bool, Parameter(help="Print JSON.")]
 Shared = Annotated[str | None, Parameter(help="Act for this pool, not for yourself.", metavar="POOL")]
@@ -17,12 +18,15 @@ Source = Annotated[str | None, Parameter(help="A script, workflow folder or git 
 Trust = Annotated[str | None, Parameter(help="Approve a git ref, if it is at this commit.", metavar="SHA")]
 ScheduleId = Annotated[str, Parameter(name="ID", help="A schedule's id, a unique start of it, or its name.")]
 RunId = Annotated[str, Parameter(name="RUN", help="A run's id, or a unique start of it.")]
-
 Workflows = Annotated[str | None, Parameter(help="The folder whose workflows callers may name.", metavar="DIR")]
 
 
 def workspace(shared: str | None = None) -> Workspace:
     return Workspace(Home.from_environment(), queue_for(shared))
+
+
+def capabilities_in(given: list[str] | None) -> tuple[str, ...]:
+    return plain_names(",".join(given or ()))
 
 
 def one_more(limit: int) -> int:

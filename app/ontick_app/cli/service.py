@@ -4,10 +4,14 @@ from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
-from ontick_app.cli.options import Capability, Json, Shared, workspace
+from ontick_app.cli.api_flags import ApiFlags
+from ontick_app.cli.options import Capability, Json, Shared, capabilities_in, workspace
 from ontick_app.cli.output import say, show_fields, show_json
 from ontick_driver.usecases import service
-from ontick_registry.values import plain_names
+from ontick_driver.usecases.workspace import Workspace
+from ontick_registry.host.processes import own_command
+from ontick_registry.host.services import Service, define_service, own_manager
+from ontick_registry.identity import pool_of
 
 app = App(name="service", help="Keep a driver running, with systemd, launchd or Task Scheduler.")
 
@@ -16,28 +20,30 @@ System = Annotated[bool, Parameter(help="A system service that runs as you, not 
 
 @app.command
 def install(
-    *, system: System = False, capability: Capability = None, shared: Shared = None, json: Json = False
+    *,
+    system: System = False,
+    capability: Capability = None,
+    api: ApiFlags | None = None,
+    shared: Shared = None,
+    json: Json = False,
 ) -> None:
-    """Install the service and start it."""
+    """Install the service and start it. It runs `ontick work` with the flags given here."""
     space = workspace(shared)
-    _report(
-        service.install(space, service.definition(space, system=system, capabilities=plain_names(capability or []))),
-        json=json,
-    )
+    _report(service.install(space, _define(space, system=system, capability=capability, api=api)), json=json)
 
 
 @app.command
 def uninstall(*, system: System = False, shared: Shared = None, json: Json = False) -> None:
     """Stop the service, letting its runs finish, and remove it."""
     space = workspace(shared)
-    _report(service.uninstall(space, service.definition(space, system=system)), json=json)
+    _report(service.uninstall(space, _define(space, system=system)), json=json)
 
 
 @app.command
 def status(*, system: System = False, shared: Shared = None, json: Json = False) -> int:
     """Say whether it is installed and running. Exits with 1 if not."""
     space = workspace(shared)
-    view = service.status(space, service.definition(space, system=system))
+    view = service.status(space, _define(space, system=system))
     _report(view, json=json)
     return 0 if view.active else 1
 
@@ -50,24 +56,41 @@ def print_it(
     ] = None,
     system: System = False,
     capability: Capability = None,
+    api: ApiFlags | None = None,
     shared: Shared = None,
 ) -> None:
     """Print the definition, and change nothing."""
-    defined = service.definition(
-        workspace(shared), system=system, capabilities=plain_names(capability or []), manager=manager
-    )
+    defined = _define(workspace(shared), system=system, capability=capability, api=api, manager=manager)
     print(defined.text, end="")
-    say("\n".join(filter(None, (f"It belongs in {defined.file}.", defined.advice))))
+    say(f"It belongs in {defined.file}.")
+    if defined.advice:
+        say(defined.advice)
+
+
+def _define(
+    space: Workspace,
+    *,
+    system: bool,
+    capability: list[str] | None = None,
+    api: ApiFlags | None = None,
+    manager: str | None = None,
+) -> Service:
+    command, pool = [*own_command(windowless=True), "work"], pool_of(space.queue)
+    if pool:
+        command += ["--shared", pool]
+    for name in capabilities_in(capability):
+        command += ["--capability", name]
+    if api:
+        command += api.as_arguments(space.home, space.queue)
+    return define_service(manager or own_manager(), command, space.home, pool=pool, system=system)
 
 
 def _report(view: service.ServiceView, *, json: bool) -> None:
-    state = "running" if view.active else "installed, but not running" if view.installed else "not installed"
-    fields = [
-        ("service", view.name),
-        ("state", state),
-        ("file", view.file),
-        ("driver", "online" if view.driver_online else "none"),
-    ]
-    show_json(view) if json else show_fields(fields)
+    if json:
+        show_json(view)
+    else:
+        state = "running" if view.active else "installed, but not running" if view.installed else "not installed"
+        driver = "online" if view.driver_online else "none"
+        show_fields([("service", view.name), ("state", state), ("file", view.file), ("driver", driver)])
     if view.advice:
         say(view.advice)
