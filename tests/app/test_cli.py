@@ -74,6 +74,10 @@ def test_pause_resume_and_rm(site):
         ("schedule create --every 1h", 2, "Say what to run"),
         ("schedule create --command x --every 1h --manual", 2, "only one"),
         ("schedule create --command x --every 1h --input novalue", 2, "NAME=VALUE"),
+        ("schedule create --command x --manual --notify {} --notify ntfy://topic", 2, "one JSON object"),
+        ("schedule edit job --file job.json --trust abc", 2, "not with --file"),
+        ("schedule resume --all --revision sha256:0", 2, "not with --all"),
+        ("schedule list --ics --json", 2, "only one"),
         ("runs list --limit -1", 2, "limit"),
         ("schedule create gone.sh --every 1h", 1, "gone.sh: there is no such file"),
         ("schedule create --command x --at 2027-02-30", 1, "does not exist"),
@@ -88,6 +92,13 @@ def test_refusals(site, arguments, code, words):
     done = site.ontick(*arguments.split(), code=code)
     assert words in done.stderr and done.stdout == ""
     assert not list(site.home.schedules.iterdir())
+
+
+def test_a_closed_stdin_reads_as_an_empty_one(site):
+    site.write("job", command="true", manual=True)
+    site.command = ["sh", "-c", 'exec "$@" <&-', "sh", *site.command]
+    assert "is empty" in site.ontick("schedule", "edit", "job", "--file", "-", code=1).stderr
+    assert "Nothing changed" in site.ontick("import", "crontab", "-").stderr
 
 
 def test_next(site):

@@ -8,7 +8,7 @@ from cyclopts import Group, Parameter
 from ontick_app.cli.usage import UsageError
 from ontick_registry.errors import Invalid
 from ontick_registry.schedules.document import parse_document
-from ontick_registry.schedules.fields import BODIES, FIELDS
+from ontick_registry.schedules.fields import BODIES, CADENCES, FIELDS
 from ontick_registry.values import labels
 
 _WHAT = Group("What to run", sort_key=1)
@@ -88,23 +88,10 @@ class ScheduleFlags(JobFlags):
 def given_fields(flags: BodyFlags, *, source: str | None, editing: bool = False) -> dict[str, object]:
     """The flags that were passed, as fields. An empty value becomes None, which clears a field."""
     passed = {"source": source} | {field.name.rstrip("_"): getattr(flags, field.name) for field in fields(flags)}
-    given: dict[str, object] = {}
-    for name, value in passed.items():
-        if value in ("", [""]):
-            given[name] = None
-        elif name in ("input", "env") and isinstance(value, list):
-            given[name] = {key: text or (None if editing else "") for key, text in pairs_of(name, value).items()}
-        elif name in ("tags", "secrets", "requires", "hosts") and isinstance(value, list):
-            given[name] = list(labels(",".join(value)))
-        elif name == "notify" and isinstance(value, list) and value[0].lstrip().startswith("{"):
-            given[name] = _json_object(value[0], name)
-        elif name == "config" and isinstance(value, str):
-            given[name] = _json_object(value, name)
-        elif value is not None:
-            given[name] = value
+    given = {name: _field_value(name, value, editing=editing) for name, value in passed.items() if value is not None}
     for group, flag_names in (
         (BODIES, "SOURCE, --command, --graph and --node"),
-        (("schedule", "every", "at", "manual"), "--cron, --every, --at and --manual"),
+        (CADENCES, "--cron, --every, --at and --manual"),
     ):
         if sum(bool(given.get(name)) for name in group) > 1:
             raise UsageError(f"Give only one of {flag_names}.")
@@ -113,6 +100,23 @@ def given_fields(flags: BodyFlags, *, source: str | None, editing: bool = False)
             "Say what to run: a SOURCE (a script, workflow folder or git ref), --command, --graph or --node."
         )
     return given
+
+
+def _field_value(name: str, value: object, *, editing: bool) -> object:
+    match name, value:
+        case _, "" | [""]:
+            return None
+        case "input" | "env", list(pairs):
+            return {key: text or (None if editing else "") for key, text in pairs_of(name, pairs).items()}
+        case "tags" | "secrets" | "requires" | "hosts", list(items):
+            return list(labels(",".join(items)))
+        case "notify", list(targets) if any(target.lstrip().startswith("{") for target in targets):
+            if len(targets) > 1:
+                raise UsageError("--notify takes one JSON object or some addresses. Put them all in the object.")
+            return _json_object(targets[0], name)
+        case "config", str(written):
+            return _json_object(written, name)
+    return value
 
 
 def _json_object(written: str, field: str) -> dict[str, object]:

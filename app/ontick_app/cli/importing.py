@@ -1,13 +1,13 @@
 """`ontick import ...` and `ontick apply`."""
 
 import os
-import sys
 from typing import Annotated
 
 from cyclopts import App, Parameter
 
 from ontick_app.cli.options import Json, Shared, workspace
-from ontick_app.cli.output import at_terminal, confirm, say, show_json, show_table
+from ontick_app.cli.output import say, show_json, show_table
+from ontick_app.cli.prompts import at_terminal, confirm, read_input
 from ontick_driver.usecases import importing
 from ontick_driver.usecases.importing import Action, Change
 from ontick_driver.usecases.status import unserved_warning
@@ -86,8 +86,7 @@ def apply(
 def _read(file: str) -> bytes:
     if os.path.realpath(file) == "/etc/crontab" or os.path.realpath(file).startswith("/etc/cron.d/"):
         raise OntickError("A system crontab names a user on each line. Copy your lines to a file without that column.")
-    with sys.stdin.buffer if file == "-" else open(file, "rb") as stream:
-        content = stream.read(MAX_FILE_BYTES + 1)
+    content = read_input(file, MAX_FILE_BYTES + 1)
     if len(content) > MAX_FILE_BYTES:
         raise OntickError("The crontab is over 1 MiB. Split it.")
     return content

@@ -8,7 +8,8 @@ from cyclopts import App, Parameter
 
 from ontick_app.cli.field_flags import pairs_of
 from ontick_app.cli.options import Json, Shared, workspace
-from ontick_app.cli.output import at_terminal, confirm, say, show, show_diff, show_fields, show_json, show_table
+from ontick_app.cli.output import say, show, show_diff, show_fields, show_json, show_table
+from ontick_app.cli.prompts import at_terminal, confirm
 from ontick_app.cli.runs import exit_code_for
 from ontick_app.cli.schedule_runs import start_now
 from ontick_app.phrases import capability_rows, commit_line, relative, standing, wall_time

@@ -86,12 +86,3 @@ class LogPrinter:
             else:
                 sys.stdout.buffer.write(chunk)
             sys.stdout.flush()
-
-
-def confirm(question: str) -> bool:
-    print(f"{printable(question)} [y/N] ", end="", file=sys.stderr, flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
-
-
-def at_terminal() -> bool:
-    return sys.stdin is not None and not sys.stdin.closed and sys.stdin.isatty()

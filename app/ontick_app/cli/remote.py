@@ -3,7 +3,8 @@
 import sys
 from contextlib import redirect_stdout
 
-from ontick_app.cli.output import at_terminal, confirm, say, show, show_fields
+from ontick_app.cli.output import say, show, show_fields
+from ontick_app.cli.prompts import at_terminal, confirm
 from ontick_app.cli.usage import UsageError
 from ontick_app.phrases import capability_rows, commit_line
 from ontick_driver.usecases import trust as trusting

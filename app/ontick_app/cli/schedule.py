@@ -1,6 +1,5 @@
 """`ontick schedule ...`: the commands that change schedules. It also gathers the others."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +9,7 @@ from ontick_app.cli import schedule_reports, schedule_runs
 from ontick_app.cli.field_flags import ScheduleFlags, given_fields
 from ontick_app.cli.options import Json, Revision, ScheduleId, Shared, Source, Trust, workspace
 from ontick_app.cli.output import say, show, show_json
+from ontick_app.cli.prompts import read_input
 from ontick_app.cli.remote import pin_source
 from ontick_app.cli.usage import UsageError
 from ontick_app.phrases import relative, standing, wall_time
@@ -81,6 +81,8 @@ def edit(
     space, changes = workspace(shared), given_fields(flags or ScheduleFlags(), source=source, editing=True)
     if bool(file) == bool(changes):
         raise UsageError("Pass either the fields to change or --file.")
+    if file and trust:
+        raise UsageError("--trust goes with --source, not with --file.")
     if file:
         document, shown_at = declaration_in(space, schedule_id, _read_document(file))
         written = declare.replace(space, schedule_id, document, revision=revision or shown_at)
@@ -130,9 +132,10 @@ def resume(
     """Fire again, starting from now."""
     space = workspace(shared)
     if (schedule_id := _one_or_all(schedule_id, all)) is None:
-        _report_all(
-            space, "Resumed." if standstill.resume_all(space) else "Nothing changed: no pause on all.", json=json
-        )
+        if revision:
+            raise UsageError("--revision goes with one schedule, not with --all.")
+        was_paused = standstill.resume_all(space)
+        _report_all(space, "Resumed." if was_paused else "Nothing changed: no pause on all.", json=json)
         return
     written = declare.resume(space, schedule_id, revision=revision)
     _report(space, written, "Resumed" if written.changed else "Nothing changed: no pause on", json=json)
@@ -160,8 +163,7 @@ def _report_all(space: Workspace, message: str, *, json: bool) -> None:
 
 
 def _read_document(file: Path) -> dict[str, object]:
-    with sys.stdin.buffer if str(file) == "-" else file.open("rb") as stream:
-        content = stream.read(2 * MAX_FILE_BYTES + 1)
+    content = read_input(str(file), 2 * MAX_FILE_BYTES + 1)
     try:
         if len(content) > 2 * MAX_FILE_BYTES:
             raise Invalid("the file is over 2 MiB", "Move large data to a file of its own")

@@ -8,6 +8,7 @@ from cyclopts import Parameter
 
 from ontick_app.cli.options import Json, Limit, ScheduleId, Shared, one_more, workspace
 from ontick_app.cli.output import say, say_if_more, show, show_fields, show_json, show_table
+from ontick_app.cli.usage import UsageError
 from ontick_app.ics import calendar_file
 from ontick_app.phrases import decision, relative, shortened_body, slot_note, spend, standing, wall_time
 from ontick_driver.usecases import why as explaining
@@ -36,6 +37,8 @@ def list_all(
     json: Json = False,
 ) -> None:
     """List every schedule, with invalid files and other identities' too."""
+    if ics and json:
+        raise UsageError("Give only one of --ics and --json.")
     space = workspace(shared)
     views, now = list_schedules(space, slots=50 if ics else 1), space.clock()
     if ics:

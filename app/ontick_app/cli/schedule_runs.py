@@ -5,7 +5,8 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from ontick_app.cli.options import Json, ScheduleId, Shared, Wait, workspace
-from ontick_app.cli.output import at_terminal, confirm, say, show, show_json
+from ontick_app.cli.output import say, show, show_json
+from ontick_app.cli.prompts import at_terminal, confirm
 from ontick_app.cli.runs import exit_code_for
 from ontick_app.cli.schedule_reports import show_slots
 from ontick_app.phrases import wall_time

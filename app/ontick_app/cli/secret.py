@@ -1,13 +1,13 @@
 """`ontick secret ...`."""
 
-import sys
 from getpass import getpass
 from typing import Annotated
 
 from cyclopts import App, Parameter
 
 from ontick_app.cli.options import Json, Shared, workspace
-from ontick_app.cli.output import at_terminal, say, show_json, show_table
+from ontick_app.cli.output import say, show_json, show_table
+from ontick_app.cli.prompts import at_terminal, read_input
 from ontick_app.cli.usage import UsageError
 from ontick_app.phrases import relative
 from ontick_driver.secrets.store import typed_value
@@ -32,7 +32,7 @@ def set_one(
         raise UsageError("A value is never an argument, which others could see. Type it at the prompt, or pipe it in.")
     name = values.secret_name(name)
     try:
-        typed = getpass(f"Value of {name}: ").encode() if at_terminal() else _piped()
+        typed = getpass(f"Value of {name}: ").encode() if at_terminal() else read_input("-", 4 * values.MAX_TEXT_BYTES)
     except EOFError:
         typed = b""
     secrets.set_secret(workspace(shared), name, typed_value(typed))
@@ -62,7 +62,3 @@ def rm(name: Name, /, *, shared: Shared = None, json: Json = False) -> None:
     if json:
         show_json({"name": name, "removed": True})
     say(f"Removed {name}.")
-
-
-def _piped() -> bytes:
-    return sys.stdin.buffer.read(4 * values.MAX_TEXT_BYTES) if sys.stdin else b""
