@@ -12,6 +12,8 @@ from ontick_registry.text import read_bytes
 
 NEEDS_ITS_RUNTIME = "has TypeScript steps, which need Cori's own runtime"
 
+_WEEKDAY_NUMBER = re.compile(r"(?<![/#0-9])([0-9]{1,9})([Ll])?")  # What follows / or # is a count, not a day.
+
 
 def read_cori_schedule(file: Path) -> tuple[Document, list[str]]:
     """Its fields as Ontick spells them, and what the person should know."""
@@ -22,14 +24,10 @@ def read_cori_schedule(file: Path) -> tuple[Document, list[str]]:
         if not isinstance(fields.get(name), str):
             raise Invalid("a Cori schedule has this, as text", "Check that it is one", field=name)
     source, written = str(fields["source"]).strip(), str(fields["schedule"])
-    fields |= {"schedule": _expression(written), "schedule_tz": fields.get("schedule_tz", "UTC")}
+    expression, notes = _translated(written)
+    fields |= {"schedule": expression, "schedule_tz": fields.get("schedule_tz", "UTC")}
     if reason := lookup(document, "paused_reason"):
         fields["pause_reason"] = reason
-    notes = (
-        []
-        if fields["schedule"] == written
-        else [f"Cori's {written!r} is written {fields['schedule']!r} here: it counts Sunday as 1."]
-    )
     if is_remote(source):
         return fields, [*notes, f"It waits for your approval, and cannot run if it {NEEDS_ITS_RUNTIME}."]
     fields.pop("resolved_sha", None)
@@ -41,16 +39,25 @@ def read_cori_schedule(file: Path) -> tuple[Document, list[str]]:
     return fields, notes
 
 
-def _expression(written: str) -> str:
+def _translated(written: str) -> tuple[str, list[str]]:
     """With seconds, Cori's cron library numbers weekdays from 1, may end with a year, and needs both days to match."""
     parts = written.split()
     if len(parts) not in (6, 7):
-        return written
-    if parts[6:] not in ([], ["*"]) or not (parts[3][0] in "*?" or parts[5][0] in "*?"):
-        raise Invalid(
-            "it names a year, or both a date and a weekday, which means something else here",
-            "Create this one by hand",
-            field="schedule",
-        )
-    weekdays = re.sub(r"(?<![/\d])[1-7](?!\d)", lambda digit: WEEKDAYS[int(digit[0]) - 1], parts[5])
-    return written if weekdays == parts[5] and len(parts) == 6 else " ".join((*parts[:5], weekdays))
+        return written, []
+    day, weekday, year = parts[3], parts[5], parts[6:]
+    if year not in ([], ["*"]) or not (day[0] in "*?" or weekday[0] in "*?"):
+        problem = "it names a year, or both a date and a weekday, which means something else here"
+        raise Invalid(problem, "Create this one by hand", field="schedule")
+    named = _WEEKDAY_NUMBER.sub(_as_name, weekday)
+    expression = " ".join((*parts[:5], named))
+    if named == weekday:
+        return expression, []
+    return expression, [f"Cori's {written!r} is written {expression!r} here: it counts Sunday as 1."]
+
+
+def _as_name(match: re.Match[str]) -> str:
+    number, is_last_in_month = int(match[1]), bool(match[2])
+    if not 1 <= number <= 7:
+        problem = f"Cori has no weekday {number}: it counts from Sunday as 1 to Saturday as 7"
+        raise Invalid(problem, "Write the day's name, like SUN", field="schedule")
+    return WEEKDAYS[number - 1] + ("#L" if is_last_in_month else "")

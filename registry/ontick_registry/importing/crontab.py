@@ -12,7 +12,8 @@ CRONS_PATH = "/usr/bin:/bin"
 
 _VARIABLE = re.compile(r"""("[^"=]+"|'[^'=]+'|[^\s=]+)[ \t]*=[ \t]*(.*)""")
 _JOB = re.compile(r"(@\S+|(?:\S+[ \t]+){4}\S+)[ \t]+(\S.*)")
-_TERM = re.compile(r"(?:\*|(\d+|[a-z]{3,9})(?:-(\d+|[a-z]{3,9}))?)(/\d+)?", re.IGNORECASE | re.ASCII)
+_TERM = re.compile(r"(?:\*|(\d{1,9}|[a-z]{3,9})(?:-(\d{1,9}|[a-z]{3,9}))?)(/\d+)?", re.IGNORECASE | re.ASCII)
+# Column headings, a job or a variable that is commented out, a rule of dashes, a pointer to the manual.
 _NOT_A_NAME = re.compile(
     r"m\s+h\s+dom|min(ute)?\s+hour|[@*\d]\S*\s+[*\d/~]|[^a-zA-Z\u0080-\U0010ffff]*$|.*crontab\(5\)|\w+="
 )
@@ -68,13 +69,10 @@ def _job(number: int, line: str, variables: dict[str, str], comments: list[str],
         "schedule_tz": zone,
         "overlap": "allow",
         "env": env,
+        "name": _name_in(comments),
+        "stdin": stdin,
+        "cwd": variables.get("HOME"),
     }
-    name = (
-        next((comment for comment in reversed(comments) if not _NOT_A_NAME.match(comment)), None)
-        if len(comments) < 5
-        else None
-    )
-    fields |= {"name": name[:80] if name else None, "stdin": stdin, "cwd": variables.get("HOME")}
     notes = []
     if variables.get("MAILTO"):
         fields["notify"] = {"on": ["failure", "recovery", "output"]}
@@ -84,24 +82,28 @@ def _job(number: int, line: str, variables: dict[str, str], comments: list[str],
     return Job(number, line, {name: value for name, value in fields.items() if value is not None}, notes)
 
 
+def _name_in(comments: list[str]) -> str | None:
+    if len(comments) >= 5:  # So long a block is the file's preamble.
+        return None
+    return next((comment[:80] for comment in reversed(comments) if not _NOT_A_NAME.match(comment)), None)
+
+
 def _require_crons_own_syntax(expression: str) -> None:
     """Where crons differ from each other, or from Ontick, there is no one meaning to keep."""
-    for term in re.split("[ ,]", expression) if not expression.startswith("@") else ():
+    terms = [] if expression.startswith("@") else re.split("[ ,]", expression)
+    for term in terms:
         match = _TERM.fullmatch(term)
-        if not match or (match[1] and match[3] and not match[2]):
+        first, last, step = match.groups("") if match else ("", "", "")
+        if not match or (first and step and not last):
             raise Invalid(f"{quoted(term)} is not in crontab(5)", "Create this one by hand")
-        if match[2] and match[1].isdigit() and match[2].isdigit() and int(match[1]) > int(match[2]):
+        if first.isdigit() and last.isdigit() and int(first) > int(last):
             raise Invalid(f"the range {term} runs backwards, which crons read differently", "Write it as two ranges")
     parse_cron(expression)
 
 
 def _split_at_percent(text: str) -> tuple[str, str | None]:
     """The command ends at the first bare %. The rest is its input, in which each % is a newline."""
-    parts = [""]
-    for token in re.findall(r"\\.|.", text):
-        if token == "%":
-            parts.append("")
-        else:
-            parts[-1] += "%" if token == "\\%" else token
-    given = "\n".join(parts[1:])
-    return re.sub(r"(?<![\\ \t])[ \t]+$", "", parts[0]), given.removesuffix("\n") + "\n" if given else None
+    lines = re.sub(r"\\.|%", lambda token: {"%": "\n", "\\%": "%"}.get(token[0], token[0]), text)
+    command, _, stdin = lines.partition("\n")
+    command = re.sub(r"(?<![\\ \t])[ \t]+$", "", command)  # A backslash keeps the space after it.
+    return command, (stdin.removesuffix("\n") + "\n" if stdin else None)
