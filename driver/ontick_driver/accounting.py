@@ -4,9 +4,14 @@ from ontick_driver import attention, consent, lifecycle
 from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.reasons import Reason
 from ontick_driver.records import Cursor, Outcome, Standing
-from ontick_driver.rules.plan import Moment, Plan, close_out, follow
+from ontick_driver.rules.plan import Moment, Plan, close_out, follow, plan
 from ontick_registry.cadence.timing import Timing
 from ontick_registry.schedules.model import Schedule
+
+
+def foresee(ledger: Ledger, schedule: Schedule, cursor: Cursor | None, moment: Moment) -> Plan:
+    """What a driver would plan now. Nothing is written."""
+    return plan(ledger.queue, schedule, cursor, moment, consent.blocked(ledger, schedule))
 
 
 def record_plan(ledger: Ledger, before: Cursor | None, result: Plan, now: int) -> None:

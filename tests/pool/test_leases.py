@@ -1,11 +1,16 @@
 import time
 
 import pytest
+from msgspec.structs import replace
 
+from ontick_driver.ledger.store import LedgerUnavailable
+from ontick_driver.records import Event, Status
+from ontick_driver.usecases.handlers import set_handler
 from ontick_driver.usecases.starting import run_now
 
+pytestmark = pytest.mark.parametrize("world", ["postgres"], indirect=True)
 
-@pytest.mark.parametrize("world", ["postgres"], indirect=True)
+
 def test_no_run_is_taken_on_a_lease_that_the_wait_for_the_lock_used_up(world):
     driver = world.start()
     world.create(manual=True)
@@ -15,3 +20,24 @@ def test_no_run_is_taken_on_a_lease_that_the_wait_for_the_lock_used_up(world):
     driver._pass()
     assert world.space.ledger.runs.taken() == []
     world.run_until(lambda: world.statuses() == ["succeeded"])
+
+
+@pytest.mark.parametrize("was_adopted", [False, True])
+def test_a_dead_workers_run_is_announced_even_just_after_a_database_error(world, was_adopted):
+    """With `was_adopted`, the error was the lost answer to the commit that adopted it."""
+    driver = world.start()
+    ledger = driver.ledger
+    world.create(manual=True)
+    body = {"command": "echo $ONTICK_INPUT_STATUS >> ~/heard"}
+    set_handler(world.space, "after", Event.FAILED, body, schedule=None, tag=None)
+    run_now(world.space, "job")
+    with ledger.transaction():
+        [run] = ledger.runs.ready(world.now, 1, driver.me, None)
+        if was_adopted:
+            ledger.runs.update(run, worker=driver.me.id, stop=Status.INTERRUPTED)
+        else:
+            ledger.workers.save(replace(driver.me, id="dead"))
+            ledger.runs.update(run, worker="dead")
+    driver._note_trouble(LedgerUnavailable("The connection was lost."))
+    world.now += 1000
+    world.run_until(lambda: world.lines("heard") == ["interrupted"])

@@ -21,6 +21,7 @@ def test_slots_that_nobody_claims(world):
     world.start()
     world.pass_time("2m")
     assert summaries(world) == [f"It has waited over a minute for a worker that has {folder}."]
+    assert world.show().warning.endswith(f"It waits for one that has {folder}.")
     folder.mkdir()
     world.pass_time("35s")
     assert (world.fates()[0], world.fates()[-1], summaries(world)) == ("missed late", "fired", [])

@@ -19,10 +19,8 @@ class Heartbeat:
         """Called by the driver's own loop, and only while it can fire, so a beat vouches for both."""
         is_due = self._last is None or not 0 <= now - self._last < config.heartbeat_every
         if config.heartbeat_url and is_due and not (self._thread and self._thread.is_alive()):
-            self._last, self._thread = (
-                now,
-                threading.Thread(target=self._ask, args=(config.heartbeat_url, config), daemon=True),
-            )
+            self._last = now
+            self._thread = threading.Thread(target=self._ask, args=(config.heartbeat_url, config), daemon=True)
             self._thread.start()
 
     def _ask(self, address: str, config: Config) -> None:

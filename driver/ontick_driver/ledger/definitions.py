@@ -32,10 +32,10 @@ class Handlers(Table[Handler]):
         super().delete(record)
 
     def all(self) -> list[Handler]:
-        memos = self._memos()
-        if self.name not in memos:
-            memos[self.name] = self._where("queue = ? ORDER BY name", self._queue)
-        return list(memos[self.name])
+        by_queue = self._memos().setdefault(self.name, {})
+        if self._queue not in by_queue:
+            by_queue[self._queue] = self._where("queue = ? ORDER BY name", self._queue)
+        return list(by_queue[self._queue])
 
     def matching(self, event: Event, schedule_id: str | None, tags: Collection[str]) -> list[Handler]:
         return [

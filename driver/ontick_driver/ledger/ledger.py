@@ -63,6 +63,10 @@ class Ledger:
             other.close()
         self.store.close()
 
+    def wants_of_a_worker(self, job: Job) -> str:
+        """What a worker of a pool must be or have to run it, in words that follow "a worker that"."""
+        return ""
+
     def lacks_here(self, job: Job) -> str | None:
         """What a worker must be or have, if this one is not it. Only in a pool can there be another."""
         return None

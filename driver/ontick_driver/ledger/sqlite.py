@@ -16,6 +16,7 @@ from ontick_registry.host.machine import host_name, is_on_network
 
 SET_ASIDE = "damaged-"  # The start of the folder's name.
 SUSPICION = "ledger.suspect"  # Left by whoever meets damage, for a driver that may never read that part.
+_WITNESS = "ledger.made"  # SQLite takes an empty file for a new database.
 
 _IN_USE_SECONDS = 120
 
@@ -32,9 +33,15 @@ class SqliteStore:
 
     def _connect(self) -> None:
         self._version = -1
+        witness = self._path.with_name(_WITNESS)
         with self._explained():
+            if not self._path.exists():
+                witness.unlink(missing_ok=True)
+            was_made = witness.exists()
             self._connection = sqlite3.connect(self._path, timeout=self._patience, isolation_level=None)
             self._file = self._path.stat()
+        if was_made and not self._file.st_size:
+            raise self.unreadable("it is empty")
         if self.execute("PRAGMA journal_mode") != [("wal",)]:
             with self._explained(), self._lock.held():
                 self.execute("PRAGMA journal_mode = WAL")
@@ -46,6 +53,9 @@ class SqliteStore:
         ):
             self.execute(f"PRAGMA {setting}")
         migrate(self, has_schema=lambda: bool(self.execute("SELECT 1 FROM sqlite_master WHERE name = 'migrations'")))
+        if not was_made:
+            with suppress(OSError):
+                witness.touch()
 
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
         if self.memos is None:
@@ -95,6 +105,18 @@ class SqliteStore:
         except FileNotFoundError:
             return True
 
+    def unreadable(self, what: str) -> LedgerDamaged:
+        """SQLite's own check may not see it, so the suspicion names the file, and is then taken as proof."""
+        with suppress(OSError):
+            self._path.with_name(SUSPICION).write_text(str(self._file.st_ino))
+        return self._damaged(what)
+
+    def _damaged(self, what: object) -> LedgerDamaged:
+        with suppress(OSError):
+            self._path.with_name(SUSPICION).touch()
+        fix = "A driver sets it aside and goes on; start one if none is running"
+        return LedgerDamaged(f"The ledger {self._path} is damaged: {what}. {fix}.")
+
     def close(self) -> None:
         self._connection.close()
 
@@ -108,15 +130,17 @@ class SqliteStore:
             if type(error) not in (sqlite3.OperationalError, sqlite3.DatabaseError):
                 raise
             if type(error) is sqlite3.DatabaseError:
-                with suppress(OSError):
-                    self._path.with_name(SUSPICION).touch()
-                fix = "A driver sets it aside and goes on; start one if none is running"
-                raise LedgerDamaged(f"The ledger {self._path} is damaged: {error}. {fix}.") from None
+                raise self._damaged(error) from None
+            if str(error).startswith("Could not decode to UTF-8"):
+                raise self.unreadable("it holds text that is not UTF-8") from None
             fix = "Check that its disk has space and that you can write there"
             raise LedgerUnavailable(f"Cannot use the ledger {self._path}: {error}. {fix}.") from None
 
 
 def is_damaged(path: Path) -> bool:
+    with suppress(FileNotFoundError):
+        if path.with_name(SUSPICION).read_bytes() == b"%d" % path.stat().st_ino:
+            return True
     try:
         with closing(sqlite3.connect(path)) as connection:
             return connection.execute("PRAGMA integrity_check(1)").fetchall() != [("ok",)]

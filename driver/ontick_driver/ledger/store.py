@@ -36,6 +36,9 @@ class Store(Protocol):
     def was_replaced(self) -> bool:
         """Whether those who open the ledger now would get another one than this."""
 
+    def unreadable(self, what: str) -> LedgerUnavailable:
+        """Take note of content that Ontick cannot have written. Returns the error to raise."""
+
     def close(self) -> None: ...
 
 
@@ -75,7 +78,10 @@ class Table(Generic[Record]):
 
     def _where(self, clause: str, *parameters: object) -> list[Record]:
         rows = self._store.execute(f"{self._select} WHERE {clause}", parameters)
-        records: list[Record] = msgspec.convert(rows, self._rows) if rows else []
+        try:
+            records: list[Record] = msgspec.convert(rows, self._rows) if rows else []
+        except msgspec.ValidationError:
+            raise self._store.unreadable(f"a row of {self.name} makes no sense") from None
         return records
 
     def _first(self, clause: str, *parameters: object) -> Record | None:

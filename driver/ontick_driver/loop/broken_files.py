@@ -1,12 +1,9 @@
 """Saying that a file is invalid: once, and not while an editor is half-way through saving it."""
 
-import logging
-
+from ontick_driver.loop.driver_log import log
 from ontick_registry.durations import SECOND
 from ontick_registry.instants import NEVER
 from ontick_registry.schedules.catalog import Catalog
-
-log = logging.getLogger("ontick")
 
 SAVE_TIME = SECOND // 2  # An editor's save leaves a file empty or absent for a moment.
 

@@ -41,9 +41,9 @@ class Crew:
         if attempt := self._attempts.get(run_id):
             attempt.stop(status, reason)
 
-    def stop_all(self, reason: str) -> None:
+    def stop_all(self, status: Status, reason: str | None) -> None:
         for attempt in self._attempts.values():
-            attempt.stop(Status.CANCELLED, reason)
+            attempt.stop(status, reason)
 
     def report(self, report: Report) -> None:
         self._reports.append(report)

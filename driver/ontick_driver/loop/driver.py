@@ -8,9 +8,7 @@ from msgspec.structs import replace
 
 from ontick_driver.alerts.courier import Courier
 from ontick_driver.alerts.deciding import Alerts
-from ontick_driver.alerts.heartbeat import Heartbeat
 from ontick_driver.ledger.ledger import open_ledger
-from ontick_driver.ledger.sqlite import SUSPICION
 from ontick_driver.ledger.store import LedgerDamaged, LedgerUnavailable
 from ontick_driver.loop import recovery
 from ontick_driver.loop.alertness import Alertness
@@ -20,9 +18,10 @@ from ontick_driver.loop.crew import Crew
 from ontick_driver.loop.dispatch import start_of, take_runs
 from ontick_driver.loop.driver_log import log, log_each
 from ontick_driver.loop.head_start import FOR_THE_COMMIT, LARGEST_CROWD, HeadStart
-from ontick_driver.loop.rebuilding import rebuild_if_damaged
+from ontick_driver.loop.rebuilding import rebuild_if_damaged, require_readable
 from ontick_driver.loop.recording import record_reports
 from ontick_driver.loop.settings import Settings
+from ontick_driver.loop.surroundings import Surroundings
 from ontick_driver.loop.timetable import Timetable
 from ontick_driver.loop.upstreams import UpstreamWatch
 from ontick_driver.opening import catalog_of
@@ -36,11 +35,9 @@ from ontick_registry.durations import SECOND
 from ontick_registry.errors import explain_os_error
 from ontick_registry.home import Home
 from ontick_registry.host.machine import boot_id, host_name
-from ontick_registry.host.power import Wakefulness
 from ontick_registry.instants import NEVER, Clock, system_clock
 
 _GLANCE = SECOND  # The longest sleep. It bounds how late a wake from suspend or a dead peer is noticed.
-_ZONE_CHECK = 30 * SECOND
 _GATHER_REPORTS = 5  # A commit for each report would cost several times the runs themselves in a burst.
 _FILES_A_PASS = 200
 _RETRY = SECOND // 2
@@ -66,7 +63,7 @@ class Driver:
             self.ledger = open_ledger(home, queue, patience=2)
         self._head_start = HeadStart(clock or self.ledger.clock, is_moving=clock is None)
         clock = clock or self.ledger.clock
-        self.home, self._only, self._clock, self._read_zone = home, only, clock, machine_zone
+        self.home, self._only, self._clock = home, only, clock
         self.catalog = self.files = catalog_of(self.ledger)
         self.settings = Settings(home)
         role = Role.SOLO if only else Role.ONLINE
@@ -79,14 +76,13 @@ class Driver:
         self._timetable, self._broken_files = Timetable(), BrokenFiles(self.catalog)
         self._upstreams = UpstreamWatch(home, queue, self.settings, clock, self.files_changed)
         self._courier = Courier(lambda: open_ledger(home, queue), clock)
-        self._heartbeat, self._wakefulness, self._was_busy = Heartbeat(), Wakefulness(), False
+        self._surroundings = Surroundings(self.ledger, self.me, machine_zone, clock())
         self._alertness = Alertness(clock())
         self._reported_files: deque[set[str]] = deque()
         self._changed_files: set[str] = set()
-        self._zone, self._zone_read_at = machine_zone(), clock()
         self._next_pass = self._next_glance = self._blocked_until = 0
         self._stop_requests, self._generation = 0, self.ledger.store.generation
-        self._trouble, self._suspicion = "", str(home.state / SUSPICION)
+        self._trouble = ""
         self._review_everything = False
         self.is_ready = self.is_displaced = False
 
@@ -130,7 +126,7 @@ class Driver:
             log.error("%s was removed or replaced, so this driver stops. Start it again.", self.home.state)
             self.request_stop()
         if self._stop_requests > 1:
-            self._crew.stop_all("the driver was told to stop")
+            self._crew.stop_all(Status.CANCELLED, "the driver was told to stop")
         if 0 < self._blocked_until - now <= _RETRY:
             return
         try:
@@ -151,7 +147,7 @@ class Driver:
 
     def close(self) -> None:
         self._upstreams.stop()
-        self._wakefulness.keep(False)
+        self._surroundings.close()
         self._courier.wait(10 if self._only else 2)
         try:
             if self.is_idle and self.is_ready:
@@ -172,28 +168,17 @@ class Driver:
         return self._timetable.earliest() if self._claims_slots else NEVER
 
     def _glance(self, now: int) -> None:
-        """The checks that no event announces."""
-        jumped = abs(now - self._next_glance) > 5 * _GLANCE
-        if self.is_ready and now < self._next_glance - 5 * _GLANCE:
-            self._review_everything = True
+        surroundings, jumped = self._surroundings, abs(now - self._next_glance) > 5 * _GLANCE
+        went_back = self.is_ready and jumped and now < self._next_glance
         self._next_glance = now + _GLANCE
         self._crew.tidy()
-        self._wakefulness.keep(self._was_busy and not self.is_idle and self.settings.config.keep_awake)
-        self._was_busy = not self.is_idle
-        if self.is_ready and self._claims_slots and not self._trouble:
-            self._heartbeat.beat(self.settings.config, now)
-        if jumped or abs(now - self._zone_read_at) >= _ZONE_CHECK:
-            before, self._zone, self._zone_read_at = self._zone, self._read_zone(), now
-            if self._zone != before:
-                log.info("the machine's zone is now %s", self._zone)
-                self._review_everything = True
-        if self.catalog.check_folder():
+        is_firing = self.is_ready and self._claims_slots and not self._trouble
+        surroundings.show_signs_of_life(self.settings.config, now, is_busy=not self.is_idle, is_firing=is_firing)
+        if any((went_back, surroundings.has_zone_changed(now, look_now=jumped), self.catalog.check_folder())):
             self._review_everything = True
         try:
-            if os.path.exists(self._suspicion):
-                rebuild_if_damaged(self.home, self.me.queue, Moment(now, self._zone, boot=self.me.boot))
-            if self.ledger.store.was_replaced() or not self.ledger.liveness.has_lock_file(self.me.id):
-                self.is_displaced = True
+            surroundings.rebuild_a_damaged_ledger(now)
+            self.is_displaced |= surroundings.was_state_taken_away()
             if self.settings.refresh() or self._dead_peers():
                 self._next_pass = 0
         except (LedgerUnavailable, OSError):
@@ -224,23 +209,10 @@ class Driver:
                 self._fit_head_start()
                 now = self._head_start.instant_to_claim_for(self._next_slot())
                 self._alertness.look(now)
-                orphans = [
-                    start_of(ledger, run, was_begun=True)
-                    for peer in dead
-                    for run in recovery.adopt_runs(ledger, self.home, peer, self.me, now)
-                ]
+                orphans = [start_of(ledger, run, was_begun=True) for run in self._adopt(dead, now)]
                 role = self._register(now, starting=starting)
                 ended = self._record(reports, now, notes.append)
-                moment = Moment(
-                    now,
-                    self._zone,
-                    self._alertness.awake_since,
-                    self._alertness.gap,
-                    self.me.boot,
-                    starting,
-                    ledger.marks.standstill(),
-                )
-                claim = Claim(ledger, self.catalog, self._broken_files, self.me, moment, notes.append)
+                claim = Claim(ledger, self.catalog, self._broken_files, self.me, self._moment(now), notes.append)
                 if self._claims_slots:
                     schedule_ids += self._timetable.take_due(now)
                     claim.look_at(dict.fromkeys(schedule_ids))
@@ -251,9 +223,11 @@ class Driver:
                 alerts.of_runs(ended)
                 alerts.of_new_items()
                 mail, next_mail = self._courier.lease(ledger, now)
-        except BaseException:
+        except BaseException as error:
             for schedule_id in schedule_ids:
                 self._timetable.set(schedule_id, 0)
+            if not isinstance(error, LedgerUnavailable | OSError):
+                require_readable(ledger)
             raise
         # A queued run may be one that another driver claimed ahead.
         self._head_start.wait_until(max([now, *(start.run.created_at for start in starts)]))
@@ -276,6 +250,10 @@ class Driver:
         if starting:
             self._alertness.was_busy_until(self._clock())
         self._fit_head_start()
+
+    def _moment(self, now: int) -> Moment:
+        awake_since, gap, standstill = self._alertness.awake_since, self._alertness.gap, self.ledger.marks.standstill()
+        return Moment(now, self._surroundings.zone, awake_since, gap, self.me.boot, not self.is_ready, standstill)
 
     def _fit_head_start(self) -> None:
         """A run under way might end just before the slot, so then overlap cannot be judged long ahead."""
@@ -322,6 +300,10 @@ class Driver:
 
     def _dead_peers(self) -> list[Worker]:
         return recovery.dead_peers(self.ledger, self.me)
+
+    def _adopt(self, dead: list[Worker], now: int) -> list[Run]:
+        """The runs whose surviving processes this driver is to end."""
+        return [run for peer in dead for run in recovery.adopt_runs(self.ledger, self.home, peer, self.me, now)]
 
     def _report(self, report: Report) -> None:
         self._crew.report(report)

@@ -4,6 +4,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 from ontick_driver import attention, lifecycle
@@ -16,7 +17,8 @@ from ontick_driver.pool.catalog import PoolCatalog
 from ontick_driver.pool.fence import Fence
 from ontick_driver.pool.logs import Shipment
 from ontick_driver.pool.notifications import listen
-from ontick_driver.records import LogChunk, Role, Run, Status, Worker
+from ontick_driver.reasons import Reason
+from ontick_driver.records import LogChunk, Outcome, Role, Run, Status, Worker
 from ontick_driver.rules.plan import GRACE
 from ontick_driver.runner.reports import Ending, Report, Start
 from ontick_registry.home import Home
@@ -77,8 +79,7 @@ class PoolDriver(Driver):
         finally:
             if time.monotonic() >= self._fence_at:
                 self._fenced |= self._shipments.keys()
-                for run_id in self._shipments:
-                    self._crew.stop(run_id, _FENCED.status, _FENCED.reason)
+                self._crew.stop_all(_FENCED.status, _FENCED.reason)
         self._renewed_at, self._fence_at = began, began + length / 1000 * 2 / 3
         self._fence.set(self._fence_at, self._shipments)
 
@@ -96,19 +97,21 @@ class PoolDriver(Driver):
         waiting = self._unpublished
         while self._saved_files:
             waiting |= dict.fromkeys(self._saved_files.popleft(), now)
-        settled = [
-            name
-            for name, since in waiting.items()  # An editor's save leaves a file empty or absent for a moment.
-            if abs(now - since) >= SAVE_TIME or ((entry := self.files.refresh(name)) and not entry.error)
-        ]
-        for start in range(0, _FILES_A_COMMIT if self.is_ready else len(settled), _FILES_A_COMMIT):
-            if batch := settled[start : start + _FILES_A_COMMIT]:
-                with self.ledger.transaction():
-                    for name in batch:
-                        self.catalog.publisher.publish(name)
+        while batch := list(
+            islice((name for name, at in waiting.items() if self._is_saved(name, now - at)), _FILES_A_COMMIT)
+        ):
+            with self.ledger.transaction():
                 for name in batch:
-                    del waiting[name]
-                self._next_pass = 0
+                    self.catalog.publisher.publish(name)
+            for name in batch:
+                del waiting[name]
+            self._next_pass = 0
+            if self.is_ready:  # The rest wait, so that no slot does.
+                return
+
+    def _is_saved(self, name: str, age: int) -> bool:
+        """An editor's save leaves a file empty or absent for a moment."""
+        return abs(age) >= SAVE_TIME or ((entry := self.files.refresh(name)) is not None and not entry.error)
 
     def _notice_declarations(self) -> None:
         if self.is_ready and (version := self.ledger.declarations.version()) != self._version:
@@ -127,25 +130,27 @@ class PoolDriver(Driver):
     def _register(self, now: int, *, starting: bool) -> Role:
         if not starting and all(worker.id != self.me.id for worker in self.ledger.workers.of_queue()):
             self.ledger.workers.save(self.me)  # It was taken for dead, and its runs are no longer its own.
-            for run_id in self._shipments:
-                self._crew.stop(run_id, _FENCED.status, _FENCED.reason)
+            self._crew.stop_all(_FENCED.status, _FENCED.reason)
         if abs(now - self._looked_for_stranded) > GRACE // 4:
             self._looked_for_stranded = now
             for run, wants in self.ledger.runs.stranded(now - GRACE):
                 if run.schedule_id:
                     attention.is_stranded(self.ledger, run.schedule_id, wants, now, run.id)
-        if self._trouble:
-            self._give_up_unlaunched(now)
         return super()._register(now, starting=starting)
 
-    def _give_up_unlaunched(self, now: int) -> None:
-        """A commit whose answer was lost may have taken runs that this worker then never started."""
-        for run in self.ledger.runs.taken():
-            if run.worker == self.me.id and run.id not in self._shipments:
-                if run.stop:
-                    lifecycle.finish(self.ledger, run, run.stop, now, reason=run.reason or _FENCED.reason)
-                else:
-                    self.ledger.runs.update(run, worker=None)
+    def _adopt(self, dead: list[Worker], now: int) -> list[Run]:
+        """A commit whose answer was lost may have taken or adopted runs that this worker then never launched."""
+        adopted = []
+        for run in self.ledger.runs.taken() if self._trouble else ():
+            if run.worker != self.me.id or run.id in self._shipments:
+                continue
+            if run.stop is Status.INTERRUPTED:
+                adopted.append(run)
+            elif run.stop:
+                lifecycle.drop(self.ledger, run, Outcome.SKIPPED, Reason.CANCELLED, now, words=run.reason)
+            else:
+                self.ledger.runs.update(run, worker=None)
+        return adopted + super()._adopt(dead, now)
 
     def _dispatch(self, claim: Claim, now: int) -> tuple[list[Start], int]:
         """After a long wait for the lock, the warden would end a new run at once. So the lease is renewed first."""

@@ -1,22 +1,24 @@
 """Going on after the ledger is damaged. Nothing in it is believed, so whatever could repeat is taken as done."""
 
-import logging
 import os
 import shutil
 from contextlib import closing, suppress
 from pathlib import Path
 
+from msgspec import DecodeError
+
 from ontick_driver import attention, consent
 from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.ledger.locks import ClaimLock, Liveness
 from ontick_driver.ledger.sqlite import SET_ASIDE, SUSPICION, SqliteStore, is_damaged
+from ontick_driver.loop.driver_log import log
 from ontick_driver.records import Cause, new_id
-from ontick_driver.rules.plan import Moment, follow
+from ontick_driver.rules.plan import Moment, cadence_of, follow
+from ontick_registry.cadence.timing import Timing
+from ontick_registry.errors import Invalid
 from ontick_registry.home import Home
 from ontick_registry.instants import format_instant
 from ontick_registry.schedules.catalog import Catalog
-
-log = logging.getLogger("ontick")
 
 _REJOINING = 2000  # Time for every driver to put its running runs back, so that none is overlapped.
 
@@ -40,6 +42,19 @@ def rebuild_if_damaged(home: Home, queue: str, moment: Moment) -> None:
             shutil.rmtree(draft)
             log.error("the ledger was damaged, and is set aside in %s; see the inbox", aside)
         (home.state / SUSPICION).unlink(missing_ok=True)
+
+
+def require_readable(ledger: Ledger) -> None:
+    """After an error that nothing expected: the cause may be damage inside a field, which no other check sees."""
+    try:
+        for cursor in ledger.cursors.all():
+            cadence_of(Timing.from_key(cursor.timing), cursor)
+        for run in (*ledger.runs.taken(), *ledger.runs.queued()):
+            _ = run.snapshot
+        for handler in ledger.handlers.all():
+            _ = handler.snapshot
+    except (ValueError, DecodeError, Invalid):
+        raise ledger.store.unreadable("a schedule's timing or a run's job makes no sense") from None
 
 
 def _start_afresh(ledger: Ledger, moment: Moment, aside: Path) -> None:

@@ -1,13 +1,10 @@
 """A driver's settings, kept current while it runs."""
 
-import logging
-
+from ontick_driver.loop.driver_log import log
 from ontick_driver.runner.environment import base_environment
 from ontick_registry.config import Config, load_config
 from ontick_registry.errors import Invalid
 from ontick_registry.home import Home
-
-log = logging.getLogger("ontick")
 
 
 class Settings:

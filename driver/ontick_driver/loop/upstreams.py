@@ -1,6 +1,5 @@
 """Checking upstream repositories in the background, so that no fire ever waits on the network."""
 
-import logging
 import threading
 from collections import defaultdict
 from collections.abc import Callable
@@ -8,6 +7,7 @@ from contextlib import closing
 from typing import NamedTuple
 
 from ontick_driver.ledger.ledger import Ledger, open_ledger
+from ontick_driver.loop.driver_log import log
 from ontick_driver.loop.settings import Settings
 from ontick_driver.rules.polling import is_due
 from ontick_registry.errors import OntickError
@@ -15,8 +15,6 @@ from ontick_registry.gitref import GitRef
 from ontick_registry.home import Home
 from ontick_registry.instants import Clock
 from ontick_registry.schedules.model import Schedule
-
-log = logging.getLogger("ontick")
 
 _AT_ONCE = 16
 _GLANCE_SECONDS = 1.0

@@ -19,11 +19,9 @@ def request_url(config: Mapping[str, Any], outputs: dict[str, object]) -> None:
     headers = {name: as_text(value) for name, value in config.get("headers", {}).items()}
     outputs["status"] = 0
     try:
-        url = (
-            httpx.URL(config["url"]).copy_merge_params(config["params"])
-            if config.get("params")
-            else httpx.URL(config["url"])
-        )
+        url = httpx.URL(config["url"])
+        if config.get("params"):
+            url = url.copy_merge_params(config["params"])
         # A redirect is not followed with the user's own headers, which could carry a key to another host.
         follow = not headers and not any(300 <= status < 400 for status in _expected(config))
         options: dict[str, Any] = {"headers": headers, "json": config.get("json"), "content": config.get("body")}

@@ -60,12 +60,9 @@ def see_out(context: Context, step: Step, child: Child, write: Callable[[bytes],
     code = child.collect()
     exit_code = code if code >= 0 else 128 - code
     if interruption:
-        is_asleep = interruption.status is Status.SLEEPING
-        return (
-            interruption
-            if is_asleep
-            else interruption._replace(reason=f"{interruption.reason}{leftovers}", exit_code=exit_code)
-        )
+        if interruption.status is Status.SLEEPING:
+            return interruption
+        return interruption._replace(reason=f"{interruption.reason}{leftovers}", exit_code=exit_code)
     if code == 0:
         return Ending(Status.SUCCEEDED, None, 0)
     return Ending(

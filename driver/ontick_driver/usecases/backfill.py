@@ -5,10 +5,9 @@ from itertools import takewhile
 
 from msgspec import Struct
 
-from ontick_driver.consent import blocked
+from ontick_driver.accounting import foresee
 from ontick_driver.queueing import runs_of
 from ontick_driver.records import Run, Trigger, new_id
-from ontick_driver.rules.plan import plan
 from ontick_driver.usecases.starting import require_capable_driver
 from ontick_driver.usecases.views import SlotView
 from ontick_driver.usecases.workspace import Workspace
@@ -32,9 +31,7 @@ class Backfill(Struct, frozen=True):
 def preview_backfill(space: Workspace, wanted: str, *, start: str, end: str, again: bool = False) -> Backfill:
     """The past slots from `start` to `end`, both included; a bare date as `end` means all of that day."""
     schedule, moment = space.find_approved(wanted), space.moment()
-    cursor = plan(
-        space.queue, schedule, space.ledger.cursors.get(schedule.id), moment, blocked(space.ledger, schedule)
-    ).cursor
+    cursor = foresee(space.ledger, schedule, space.ledger.cursors.get(schedule.id), moment).cursor
     zone = zone_info(cursor.zone)
     first, last = _bound(start, "from", cursor.zone), _bound(end, "to", cursor.zone)
     if first > last:
@@ -71,7 +68,7 @@ def start_backfill(space: Workspace, backfill: Backfill) -> list[Run]:
 def _spoken_for(space: Workspace, schedule: Schedule, first: int, last: int, *, again: bool) -> set[int]:
     """The slots that a driver is still going to fire and, unless `again`, those that have had a run."""
     ledger = space.ledger
-    owed = plan(space.queue, schedule, ledger.cursors.get(schedule.id), space.moment(), blocked(ledger, schedule)).fire
+    owed = foresee(ledger, schedule, ledger.cursors.get(schedule.id), space.moment()).fire
     slots = {line.last_slot for line in (*ledger.history.waiting(schedule.id), owed) if line}
     return slots if again else slots | ledger.runs.slots_run(schedule.id, first, last)
 

@@ -3,17 +3,19 @@
 from collections.abc import Iterable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from ontick_driver import consent
+from ontick_driver.accounting import foresee
 from ontick_driver.reasons import Reason
 from ontick_driver.records import Cursor
-from ontick_driver.rules.plan import Moment, plan
+from ontick_driver.rules.plan import Moment, Plan
 from ontick_driver.usecases.schedules import coming_slots, obstacle_of, schedule_history, status_of
 from ontick_driver.usecases.views import LineView, ScheduleStatus
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.cadence.timing import Timing
 from ontick_registry.instants import NEVER
 from ontick_registry.schedules.catalog import Entry
+from ontick_registry.workflows.job import Job
 
 RECENT = 12
 
@@ -64,39 +66,31 @@ class Board:
             return known[3]
         schedule, good_until = entry.schedule, NEVER
         words = " ".join((entry.id, entry.label, *((schedule.job.body, *schedule.tags) if schedule else ()))).casefold()
+        row = Row(entry.id, entry.label, ScheduleStatus.INVALID, schedule.timing if schedule else None, words=words)
         if entry.queue not in (None, self.space.queue) or entry.is_for_other_hosts:
-            row = Row(entry.id, entry.label, ScheduleStatus.FOREIGN, schedule.timing if schedule else None, words=words)
+            row = replace(row, status=ScheduleStatus.FOREIGN)
         elif schedule is None:
-            row = Row(
-                entry.id,
-                entry.label,
-                ScheduleStatus.INVALID,
-                error=entry.error.without_file() if entry.error else None,
-                words=words,
-            )
+            row = replace(row, error=entry.error.without_file() if entry.error else None)
         else:
-            planned = plan(self.space.queue, schedule, cursor, moment, consent.blocked(self.space.ledger, schedule))
+            planned = foresee(self.space.ledger, schedule, cursor, moment)
             slot = next(coming_slots(schedule, planned.cursor, moment), None)
-            status, failing = status_of(schedule, planned, moment), bool(planned.cursor.failures_in_a_row)
-            row = Row(
-                entry.id,
-                entry.label,
-                status,
-                schedule.timing,
-                int(slot.fires_at) if slot else None,
-                failing,
-                obstacle_of(self.space.ledger, schedule),
-                words,
-                planned.cursor.blocked is Reason.UPSTREAM_MOVED,
+            row = replace(
+                row,
+                status=status_of(schedule, planned, moment),
+                next_fire=int(slot.fires_at) if slot else None,
+                failing=bool(planned.cursor.failures_in_a_row),
+                error=obstacle_of(self.space.ledger, schedule),
+                is_held=planned.cursor.blocked is Reason.UPSTREAM_MOVED,
             )
-            standstill_ends = moment.standstill[1] if moment.standstill[1] > moment.now else NEVER
-            good_until = (
-                0
-                if schedule.job.remote or schedule.job.graph or schedule.job.requires
-                else min(planned.wake_at, standstill_ends)
-            )
+            good_until = _good_until(schedule.job, planned, moment)
         self._known[entry.id] = entry, cursor, good_until, row
         return row
+
+
+def _good_until(job: Job, planned: Plan, moment: Moment) -> int:
+    if job.remote or job.graph or job.requires:  # Its row depends on more than its file and cursor.
+        return 0
+    return min(planned.wake_at, moment.standstill[1] if moment.all_paused else NEVER)
 
 
 def recent_lines(space: Workspace, schedule_ids: Iterable[str]) -> dict[str, list[LineView]]:

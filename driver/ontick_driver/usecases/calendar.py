@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from ontick_driver import consent
+from ontick_driver.accounting import foresee
 from ontick_driver.records import Outcome
-from ontick_driver.rules.plan import plan
 from ontick_driver.usecases.schedules import coming_cadence
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.cadence.slots import Cadence
@@ -80,9 +79,7 @@ def _coming(
     groups: dict[object, list[str]] = defaultdict(list)
     spreads = {}
     for schedule in filter(None, map(space.catalog.own_schedule, schedule_ids)):
-        cursor = plan(
-            space.queue, schedule, cursors.get(schedule.id), moment, consent.blocked(space.ledger, schedule)
-        ).cursor
+        cursor = foresee(space.ledger, schedule, cursors.get(schedule.id), moment).cursor
         cadence, after = coming_cadence(schedule, cursor, moment)
         if first := cadence.after(after):
             most = NEVER if schedule.max_runs is None else schedule.max_runs - cursor.fired

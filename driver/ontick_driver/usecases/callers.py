@@ -25,10 +25,8 @@ from ontick_driver.usecases.starting import Handled, run_now, run_source
 from ontick_driver.usecases.views import ScheduleView
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import Invalid, NotFound, OntickError
-from ontick_registry.identity import identity_document
 from ontick_registry.instants import NEVER, parse_instant
 from ontick_registry.schedules.document import Document, parse_document, revision_of
-from ontick_registry.schedules.draft import spelled_out
 from ontick_registry.schedules.fields import BODIES, FIELDS, read_fields
 from ontick_registry.zones import zone_info
 
@@ -106,7 +104,7 @@ def _allowed(
 
 def _spelled_out(space: Workspace, fields: Mapping[str, object]) -> Document:
     """As in a hand-written file, a cadence without a zone is in the manifest's, or else in UTC."""
-    return spelled_out({"identity": identity_document(space.queue), **fields}, space.header_of, machine_zone="UTC")
+    return declare.document_for(space, fields, zone="UTC")
 
 
 def _meaning(space: Workspace, document: Document) -> str:

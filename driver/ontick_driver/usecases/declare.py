@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from ontick_driver import attention, consent
@@ -44,8 +44,7 @@ def create(
 
     `header` is that of a remote commit which the person has seen, and may not have approved.
     """
-    given = {"identity": identity_document(space.queue), **fields}
-    document = spelled_out(given, lambda job: header or space.header_of(job), machine_zone=space.machine_zone())
+    document = document_for(space, fields, header=header)
     declared = read_fields(document)
     space = space.for_queue(declared["identity"])
     if schedule_id is not None:
@@ -66,7 +65,22 @@ def create(
     raise OntickError(f"A different schedule is called {schedule_id}. Use `schedule edit`, or another --id.")
 
 
-def _ids_for(document: Document) -> "itertools.chain[str]":
+def document_for(
+    space: Workspace,
+    fields: Mapping[str, object],
+    *,
+    header: Header | None = None,
+    zone: str | None = None,
+    base: str | None = None,
+) -> Document:
+    """What a new schedule's file would hold. `zone` stands in for the machine's, and `base` for the working folder."""
+    given = {"identity": identity_document(space.queue), **fields}
+    return spelled_out(
+        given, lambda job: header or space.header_of(job), machine_zone=zone or space.machine_zone(), base=base
+    )
+
+
+def _ids_for(document: Document) -> Iterator[str]:
     body, cadence = (next(name for name in names if document.get(name)) for names in (BODIES, CADENCES))
     config = json.dumps(document["config"], sort_keys=True) if "config" in document else ""
     text = f"{document[body]}{config}{'manual' if cadence == 'manual' else document[cadence]}"

@@ -77,9 +77,8 @@ def _run(command: Sequence[str], key: str) -> tuple[str, int]:
                 process.kill()
                 raise OntickError("A step's output is over 8 MiB, too much to replay. Have the command write a file.")
             _echo(chunk)
-    return output.decode(
-        errors="surrogateescape"
-    ), process.returncode if process.returncode >= 0 else 128 - process.returncode
+    code = process.returncode
+    return output.decode(errors="surrogateescape"), code if code >= 0 else 128 - code
 
 
 def sleep(written_length: str) -> None:

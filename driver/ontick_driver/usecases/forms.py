@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ontick_driver.records import Run
 from ontick_driver.usecases import declare
@@ -62,23 +63,12 @@ def draft_of(space: Workspace, wanted: str, *, as_copy: bool = False) -> Draft:
     if timing and "at" in read:
         zone = zone_info(timing.zone)
         fields["at"] = f"{to_datetime(parse_instant(read['at'], zone), zone):%Y-%m-%d %H:%M:%S}"
-    given = read.get("input", {})
-    if not as_copy:
-        return Draft(
-            blank.machine_zone,
-            blank.stored_secrets,
-            fields,
-            given,
-            header,
-            view.id,
-            view.revision,
-            view.next,
-            entry.error.without_file() if entry.error else None,
-        )
-    copied = {name: value for name, value in fields.items() if name not in _NOT_COPIED} | {
-        "name": f"{view.label} (copy)"
-    }
-    return Draft(blank.machine_zone, blank.stored_secrets, copied, given, header)
+    draft = replace(blank, fields=fields, input=read.get("input", {}), header=header)
+    if as_copy:
+        copied = {name: value for name, value in fields.items() if name not in _NOT_COPIED}
+        return replace(draft, fields=copied | {"name": f"{view.label} (copy)"})
+    problem = entry.error.without_file() if entry.error else None
+    return replace(draft, id=view.id, revision=view.revision, next=view.next, problem=problem)
 
 
 def save(

@@ -45,12 +45,11 @@ def publish(space: Workspace, name: str, file: str) -> GraphView:
         raise error.at(file=path) from None
     with space.ledger.transaction():
         latest = space.ledger.graphs.get(name)
-        graph = (
-            latest
-            if latest and latest.text == text
-            else Graph(space.queue, name, latest.version + 1 if latest else 1, text, space.clock())
-        )
-        space.ledger.graphs.save(graph)
+        graph = Graph(space.queue, name, latest.version + 1 if latest else 1, text, space.clock())
+        if latest and latest.text == text:
+            graph = latest
+        else:
+            space.ledger.graphs.save(graph)
     space.catalog.load()
     view = _view(space, graph)
     view.changed = graph is not latest
@@ -77,17 +76,10 @@ def show_graph(space: Workspace, reference: str) -> GraphView:
 
 
 def _view(space: Workspace, graph: Graph) -> GraphView:
-    schedules = filter(None, map(space.catalog.own_schedule, sorted(space.catalog.entries)))
-    users = [it.id for it in schedules if (it.job.graph or "").partition("@")[0] == graph.name]
+    users = [it.id for it in space.own_schedules() if (it.job.graph or "").partition("@")[0] == graph.name]
     try:
         workflow = compile_graph(graph.name, graph.text)
+        description, steps = workflow.header.description, [step.id for step in workflow.steps]
     except Invalid as error:
-        return GraphView(graph.name, graph.version, Instant(graph.published_at), str(error), [], users)
-    return GraphView(
-        graph.name,
-        graph.version,
-        Instant(graph.published_at),
-        workflow.header.description,
-        [step.id for step in workflow.steps],
-        users,
-    )
+        description, steps = str(error), []
+    return GraphView(graph.name, graph.version, Instant(graph.published_at), description, steps, users)

@@ -21,12 +21,11 @@ from ontick_registry.cadence.timing import Kind
 from ontick_registry.cadence.words import describe
 from ontick_registry.errors import Invalid, OntickError
 from ontick_registry.host.machine import boot_id
-from ontick_registry.identity import identity_document
 from ontick_registry.importing import crontab
 from ontick_registry.importing.cori import read_cori_schedule
 from ontick_registry.importing.project import read_project
 from ontick_registry.schedules.document import Document, lookup, parse_document
-from ontick_registry.schedules.draft import spelled_out, validate
+from ontick_registry.schedules.draft import validate
 from ontick_registry.schedules.fields import read_fields
 from ontick_registry.text import decode
 from ontick_registry.workflows.header import located
@@ -144,9 +143,7 @@ def carry_out(space: Workspace, changes: list[Change], *, catch_up: bool = False
         if change.id is None:
             continue
         document = change.document | ({"missed": "catch-up-once"} if catch_up and change.can_catch_up else {})
-        owner = space.for_queue(
-            read_fields(document)["identity"] if document else space.find(change.id, exact=True).queue or space.queue
-        )
+        owner = space.for_queue(read_fields(document)["identity"]) if document else _owner_of(space, change.id)
         with owner.ledger.transaction():
             if change.action is Action.CREATE:
                 declare.create(owner, document, schedule_id=change.id)
@@ -154,11 +151,13 @@ def carry_out(space: Workspace, changes: list[Change], *, catch_up: bool = False
                 if cursor and cursor.timing.startswith(Kind.REBOOT):  # This boot's run was cron's.
                     owner.ledger.cursors.update(cursor, boot=boot_id())
             elif change.action is Action.UPDATE:
-                declare.replace(
-                    space.for_queue(space.find(change.id, exact=True).queue or space.queue), change.id, document
-                )
+                declare.replace(_owner_of(space, change.id), change.id, document)
             elif change.action is Action.REMOVE:
                 remove(owner, change.id)
+
+
+def _owner_of(space: Workspace, schedule_id: str) -> Workspace:
+    return space.for_queue(space.find(schedule_id, exact=True).queue or space.queue)
 
 
 def _with_local_decisions(fields: Mapping[str, object], old: Document) -> dict[str, object]:
@@ -170,10 +169,8 @@ def _with_local_decisions(fields: Mapping[str, object], old: Document) -> dict[s
 
 
 def _whole(space: Workspace, fields: Mapping[str, object], *, base: str | None = None) -> Document:
-    given = {"identity": identity_document(space.queue), **fields}
-    return dict(
-        json.loads(json.dumps(spelled_out(given, space.header_of, machine_zone=space.machine_zone(), base=base)))
-    )
+    """Through JSON, so that it compares equal to a file that says the same."""
+    return dict(json.loads(json.dumps(declare.document_for(space, fields, base=base))))
 
 
 def _change(
@@ -196,6 +193,5 @@ def _existing(space: Workspace) -> dict[str, Document]:
 
 
 def _slug(name: str) -> str:
-    return re.sub("[^a-z0-9]+", "-", unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().lower())[
-        :40
-    ].strip("-")
+    plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().lower()
+    return re.sub("[^a-z0-9]+", "-", plain)[:40].strip("-")

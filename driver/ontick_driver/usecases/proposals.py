@@ -15,9 +15,8 @@ from ontick_registry import values
 from ontick_registry.cadence.words import describe
 from ontick_registry.errors import Invalid, OntickError
 from ontick_registry.gitref import is_remote
-from ontick_registry.identity import identity_document
 from ontick_registry.schedules.document import Document, serialize
-from ontick_registry.schedules.draft import spelled_out, validate
+from ontick_registry.schedules.draft import validate
 from ontick_registry.schedules.fields import read_fields
 from ontick_registry.text import one_line, printable, read_bytes
 from ontick_registry.workflows.job import Job, load_source
@@ -40,8 +39,7 @@ def propose(
     require_own_identity(space, read)
     if workflows and "source" in read and not is_remote(read["source"]):
         fields["source"] = values.path(read["source"], base=workflows)
-    fields["identity"] = identity_document(space.queue)
-    schedule = spelled_out(fields, space.header_of, machine_zone=space.machine_zone())
+    schedule = declare.document_for(space, fields)
     built = validate(schedule, space.header_of)
     if built.job.graph:
         space.find_graph(built.job.graph)

@@ -7,11 +7,12 @@ from itertools import islice
 from msgspec.structs import replace
 
 from ontick_driver import consent
+from ontick_driver.accounting import foresee
 from ontick_driver.journal import NANO
 from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.reasons import Reason
 from ontick_driver.records import Cause, Cursor, Line, Outcome, Standing
-from ontick_driver.rules.plan import Moment, Plan, cadence_of, is_spent, plan
+from ontick_driver.rules.plan import Moment, Plan, cadence_of, is_spent
 from ontick_driver.usecases.starting import no_capable_driver
 from ontick_driver.usecases.views import Counts, LineView, ScheduleStatus, ScheduleView, SlotView, instant, slot_time
 from ontick_driver.usecases.workspace import Workspace
@@ -74,16 +75,7 @@ def view_of(space: Workspace, entry: Entry, moment: Moment, *, slots: int) -> Sc
         ledger = space.ledger.for_queue(entry.queue or space.queue)
     except OntickError as error:  # A pool's database that is down must not hide a person's own schedules.
         return replace(view, status=ScheduleStatus.FOREIGN, warning=str(error))
-    view.error = str(entry.error) if entry.error else None
-    with suppress(Invalid, OSError):
-        content = space.catalog.content_of(entry.id)
-        view.revision = revision_of(content)
-        view.declared = parse_document(content)
-        if entry.error and isinstance(source := lookup(view.declared, "source"), str):
-            view.declared = with_changes(view.declared, {"source": without_password(source)})
-    view.body = next(
-        (body for name in ("source", "command") if isinstance(body := lookup(view.declared, name), str)), None
-    )
+    _add_the_file(view, space, entry)
     view.in_flight = [run.id for run in ledger.runs.in_flight(entry.id)]
     view.last_decision = next((_line_view(space, line) for line in ledger.history.newest(entry.id, 1)), None)
     cursor = ledger.cursors.get(entry.id)
@@ -91,40 +83,54 @@ def view_of(space: Workspace, entry: Entry, moment: Moment, *, slots: int) -> Sc
         view.counts = Counts(cursor.fired, cursor.succeeded, cursor.failed, cursor.failures_in_a_row)
         view.last_success, view.cost_usd = instant(cursor.last_success), cursor.cost / NANO
     if schedule := entry.schedule:
-        planned = plan(ledger.queue, schedule, cursor, moment, consent.blocked(ledger, schedule))
-        cursor = planned.cursor
-        view.overdue = sum(line.slots for line in planned.lines if line.outcome is Outcome.MISSED)
-        view.overdue += bool(planned.fire and planned.fire.reason)
-        view.cadence, view.zone = describe(schedule.timing), cursor.zone
-        view.next = list(islice(coming_slots(schedule, cursor, moment), slots))
-        view.status, view.pause_note = (
-            status_of(schedule, planned, moment),
-            _pause_note(ledger, schedule, cursor, moment),
-        )
-        paused_until = max(cursor.paused_until, moment.standstill[1])
-        view.paused_until = slot_time(paused_until) if moment.now < paused_until < NEVER else None
-        view.warning, view.body = obstacle_of(ledger, schedule), view.body or schedule.job.body
-        if ledger.is_pooled and view.overdue and (place := schedule.job.source or ", ".join(schedule.job.hosts)):
-            view.warning = (
-                view.warning
-                or f"No online worker is claiming its slots. It runs only on a host that is or has {place}."
-            )
-        asking = schedule.job.remote is not None and any(
-            it.cause in consent.REVIEWS for it in ledger.inbox.open_for(entry.id)
-        )
-        view.awaits_review, view.can_resume = asking, bool(cursor.paused_until or (cursor.blocked and not asking))
-        if schedule.job.remote:
-            view.upstream_error = consent.upstream_error(ledger, schedule.job.remote)
-            if cursor.blocked is Reason.CONSENT_REQUIRED:
-                view.error = view.upstream_error
-                view.cadence = (
-                    view.cadence if any(lookup(view.declared, name) for name in CADENCES) else "As its manifest says"
-                )
-    if entry.schedule and entry.is_for_other_hosts:
-        view.next, view.overdue, view.warning = [], 0, f"it fires only on {', '.join(entry.schedule.hosts)}"
+        planned = foresee(ledger, schedule, cursor, moment)
+        _add_the_plan(view, ledger, schedule, planned, moment, slots=slots)
+        _add_the_review(view, ledger, schedule, planned.cursor)
+        if entry.is_for_other_hosts:
+            view.next, view.overdue, view.warning = [], 0, f"it fires only on {', '.join(schedule.hosts)}"
     if entry.queue not in (None, space.queue) or entry.is_for_other_hosts:
         view.status = ScheduleStatus.FOREIGN
     return view
+
+
+def _add_the_file(view: ScheduleView, space: Workspace, entry: Entry) -> None:
+    view.error = str(entry.error) if entry.error else None
+    with suppress(Invalid, OSError):
+        content = space.catalog.content_of(entry.id)
+        view.revision = revision_of(content)
+        view.declared = parse_document(content)
+        if entry.error and isinstance(source := lookup(view.declared, "source"), str):
+            view.declared = with_changes(view.declared, {"source": without_password(source)})
+    written = (body for name in ("source", "command") if isinstance(body := lookup(view.declared, name), str))
+    view.body = next(written, None) or (entry.schedule.job.body if entry.schedule else None)
+
+
+def _add_the_plan(
+    view: ScheduleView, ledger: Ledger, schedule: Schedule, planned: Plan, moment: Moment, *, slots: int
+) -> None:
+    cursor = planned.cursor
+    view.overdue = sum(line.slots for line in planned.lines if line.outcome is Outcome.MISSED)
+    view.overdue += bool(planned.fire and planned.fire.reason)
+    view.cadence, view.zone = describe(schedule.timing), cursor.zone
+    view.next = list(islice(coming_slots(schedule, cursor, moment), slots))
+    view.status = status_of(schedule, planned, moment)
+    view.pause_note = _pause_note(ledger, schedule, cursor, moment)
+    paused_until = max(cursor.paused_until, moment.standstill[1])
+    view.paused_until = slot_time(paused_until) if moment.now < paused_until < NEVER else None
+    view.warning = obstacle_of(ledger, schedule)
+    if view.overdue and not view.warning and (wants := ledger.wants_of_a_worker(schedule.job)):
+        view.warning = f"No online worker is claiming its slots. It waits for one that {wants}."
+
+
+def _add_the_review(view: ScheduleView, ledger: Ledger, schedule: Schedule, cursor: Cursor) -> None:
+    remote = schedule.job.remote
+    view.awaits_review = bool(remote) and any(it.cause in consent.REVIEWS for it in ledger.inbox.open_for(schedule.id))
+    view.can_resume = bool(cursor.paused_until or (cursor.blocked and not view.awaits_review))
+    view.upstream_error = consent.upstream_error(ledger, remote) if remote else None
+    if cursor.blocked is Reason.CONSENT_REQUIRED:
+        view.error = view.upstream_error
+        if not any(lookup(view.declared, name) for name in CADENCES):
+            view.cadence = "As its manifest says"
 
 
 def obstacle_of(ledger: Ledger, schedule: Schedule) -> str | None:

@@ -1,5 +1,6 @@
 """Reading and changing `config.toml`, keeping its comments."""
 
+import os
 from collections.abc import Mapping
 
 import tomlkit
@@ -23,7 +24,7 @@ def _document(space: Workspace) -> tomlkit.TOMLDocument:
 def written_settings(space: Workspace) -> dict[str, str]:
     written = _document(space).unwrap()
     return {
-        field_name(key): ":".join(map(str, value)) if isinstance(value, list) else str(value)
+        field_name(key): os.pathsep.join(map(str, value)) if isinstance(value, list) else str(value)
         for key, value in written.items()
     }
 

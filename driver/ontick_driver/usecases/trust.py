@@ -128,9 +128,7 @@ def _update_users(space: Workspace, repository: str, subfolder: str, commit: str
 
 
 def _users(space: Workspace, repository: str, subfolder: str, commit: str) -> list[Schedule]:
-    pinned = (
-        it for it in map(space.catalog.own_schedule, sorted(space.catalog.entries)) if it and it.job.commit == commit
-    )
+    pinned = (it for it in space.own_schedules() if it.job.commit == commit)
     return [
         it for it in pinned if (ref := it.job.remote) and (ref.repository, ref.subfolder) == (repository, subfolder)
     ]

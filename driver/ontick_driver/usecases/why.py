@@ -86,9 +86,8 @@ def _about(space: Workspace, view: ScheduleView, line: Line, slot: int) -> Why:
         verb = "is" if line.outcome is Outcome.WAITING else "was"
         answer = f"{subject} {verb} {line.outcome} because {line.reason.words if line.reason else ''}"
     elif run:
-        answer = f"{subject} fired, and run {run.id} {run.status.words if run.finished_at else f'is {run.status}'}" + (
-            f": {run.reason.rstrip('.')}" if run.reason else ""
-        )
+        state = run.status.words if run.finished_at else f"is {run.status}"
+        answer = f"{subject} fired, and run {run.id} {state}" + (f": {run.reason.rstrip('.')}" if run.reason else "")
     else:
         answer = f"{subject} fired"
     finished = "; the schedule is now finished" if view.status is ScheduleStatus.FINISHED else ""

@@ -65,7 +65,7 @@ class Workspace:
     def for_queue(self, queue: str) -> "Workspace":
         if queue == self.queue:
             return self
-        other = Workspace(self.home, queue, clock=self._clock, machine_zone=self.machine_zone)
+        other = Workspace(self.home, queue, clock=self._clock, machine_zone=self.machine_zone, exact_ids=self.exact_ids)
         other.ledger = self.ledger.for_queue(queue)
         return other
 
@@ -107,6 +107,10 @@ class Workspace:
             fix = suggest(wanted, self.catalog.entries, "See `ontick schedule list`.")
             raise NotFound(f"There is no schedule {quoted(wanted)}. {fix}")
         return matches[0]
+
+    def own_schedules(self) -> list[Schedule]:
+        """The valid ones of this queue as last read, by id."""
+        return list(filter(None, map(self.catalog.own_schedule, sorted(self.catalog.entries))))
 
     def label_of(self, schedule_id: str) -> str:
         entry = None if os.sep in schedule_id else self.catalog.refresh(schedule_id)

@@ -29,6 +29,9 @@ class PoolLedger(Ledger):
         self.clock = self.database.clock
         (home.pooled_runs / queue).mkdir(0o700, parents=True, exist_ok=True)
 
+    def wants_of_a_worker(self, job: Job) -> str:
+        return Route.of(job).wants
+
     def lacks_here(self, job: Job) -> str | None:
         route = Route.of(job)
         return None if route.leads_to(self.home, self.home_id) else route.wants

@@ -107,6 +107,9 @@ class PostgresStore:
     def was_replaced(self) -> bool:
         return False
 
+    def unreadable(self, what: str) -> LedgerUnavailable:
+        return LedgerUnavailable(f"Cannot use the pool's database: {what}. Restore the schema {self._schema}.")
+
     def close(self) -> None:
         if self._connection:
             self._connection.close()
