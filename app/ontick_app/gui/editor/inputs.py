@@ -1,20 +1,24 @@
 """The workflow's parameters and secrets, as a form made from its manifest."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 
-from PySide6.QtWidgets import QCheckBox, QFileDialog, QLineEdit
+from PySide6.QtWidgets import QCheckBox, QFileDialog, QLayout, QLineEdit, QWidget
 
 from ontick_app.gui.widgets.basics import button, choices, choose, line_edit, row
 from ontick_app.gui.widgets.form import Form
 from ontick_registry import values
+from ontick_registry.errors import Invalid, quoted
 from ontick_registry.values import as_text
 from ontick_registry.workflows.model import Parameter, ParameterType
+
+Reader = Callable[[], object]  # Gives what a control now holds.
 
 
 class ParameterForm(Form):
     def __init__(self) -> None:
         super().__init__()
-        self._readers: dict[str, Callable[[], object]] = {}
+        self._readers: dict[str, Reader] = {}
         self._given: dict[str, object] = {}
         self.hide()
 
@@ -23,7 +27,8 @@ class ParameterForm(Form):
 
     def ask_for(self, parameters: Sequence[Parameter]) -> None:
         """Values carry over to parameters of the same name, and to nothing else."""
-        self._given, self._readers = (self.input() if parameters or not self._readers else {}), {}
+        self._given = self.input() if parameters or not self._readers else {}
+        self._readers = {}
         self.clear()
         for parameter in parameters:
             self._readers[parameter.name] = self._add(parameter, self._given.get(parameter.name))
@@ -35,39 +40,53 @@ class ParameterForm(Form):
             return self._given
         return {name: value for name, read in self._readers.items() if (value := read()) not in (None, "")}
 
-    def _add(self, parameter: Parameter, given: object) -> Callable[[], object]:
-        name, default = parameter.name, parameter.default
-        title = name + (" *" if parameter.required and default is None else "")
-        field = f"input.{name}"
-        if parameter.type is ParameterType.BOOLEAN:
-            box = QCheckBox()
-            box.setAccessibleName(name)
-            box.setChecked(bool(default) if given is None else values.boolean(given))
-            self.add(title, box, field, hint=parameter.description)
-            return lambda: (
-                None
-                if given is None and box.isChecked() == bool(default) and not (parameter.required and default is None)
-                else box.isChecked()
-            )
-        if parameter.type is ParameterType.ENUM:
-            picker = choices(
-                name, [("" if default is None else f"{default} (default)", ""), *((it, it) for it in parameter.values)]
-            )
-            choose(picker, next((it for it in parameter.values if it.casefold() == as_text(given).casefold()), ""))
-            self.add(title, picker, field, hint=parameter.description)
-            return picker.currentData
-        box_of_text = line_edit(name, "" if default is None else as_text(default))
-        box_of_text.setText("" if given is None else as_text(given))
+    def _add(self, parameter: Parameter, given: object) -> Reader:
+        control, read = self._control_for(parameter, given)
+        title = parameter.name + (" *" if _must_be_given(parameter) else "")
+        self.add(title, control, f"input.{parameter.name}", hint=parameter.description)
+        return read
+
+    def _control_for(self, parameter: Parameter, given: object) -> tuple[QWidget | QLayout, Reader]:
+        with suppress(Invalid):  # A value that these cannot show gets a text box, in which it can be mended.
+            if parameter.type is ParameterType.BOOLEAN:
+                return _check_box(parameter, given)
+            if parameter.type is ParameterType.ENUM:
+                return _picker(parameter, given)
+        box = line_edit(parameter.name, "" if parameter.default is None else as_text(parameter.default))
+        box.setText("" if given is None else as_text(given))
         if parameter.type is not ParameterType.PATH:
-            self.add(title, box_of_text, field, hint=parameter.description)
-            return box_of_text.text
-        browse = button(
-            "Folder…",
-            lambda: box_of_text.setText(QFileDialog.getExistingDirectory(self) or box_of_text.text()),
-            name=f"Choose {name}",
-        )
-        self.add(title, row(box_of_text, browse), field, hint=parameter.description)
-        return lambda: box_of_text.text().strip() and values.path(box_of_text.text())
+            return box, box.text
+
+        def browse() -> None:
+            box.setText(QFileDialog.getExistingDirectory(self) or box.text())
+
+        with_browser = row(box, button("Folder…", browse, name=f"Choose {parameter.name}"))
+        return with_browser, lambda: box.text().strip() and values.path(box.text())
+
+
+def _must_be_given(parameter: Parameter) -> bool:
+    return parameter.required and parameter.default is None
+
+
+def _check_box(parameter: Parameter, given: object) -> tuple[QWidget, Reader]:
+    default = bool(parameter.default)
+    is_ticked = default if given is None else values.boolean(given)
+    box = QCheckBox()
+    box.setAccessibleName(parameter.name)
+    box.setChecked(is_ticked)
+    may_be_left_out = given is None and not _must_be_given(parameter)
+    return box, lambda: None if may_be_left_out and box.isChecked() == default else box.isChecked()
+
+
+def _picker(parameter: Parameter, given: object) -> tuple[QWidget, Reader]:
+    by_spelling = {it.casefold(): it for it in parameter.values}
+    chosen = "" if given is None else by_spelling.get(as_text(given).strip().casefold())
+    if chosen is None:
+        raise Invalid(f"{quoted(given)} is not one of its values", "Choose one that is")
+    unset = "" if parameter.default is None else f"{parameter.default} (default)"
+    picker = choices(parameter.name, [(unset, ""), *((it, it) for it in parameter.values)])
+    choose(picker, chosen)
+    return picker, picker.currentData
 
 
 class SecretForm(Form):
