@@ -6,7 +6,7 @@ from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QApplication, QLineEdit
 
 from ontick_app.gui.editor.dialog import Editor
-from tests.support.common import make_workflow
+from tests.support.common import GATED, make_workflow
 
 MANIFEST = """name: Report
 schedule: 0 8 * * MON
@@ -247,3 +247,24 @@ def test_a_node_keeps_its_body_through_an_edit(gui, site):
     gui.type("Name", "Named")
     gui.save()
     assert site.document("job") == {"node": "shell", "config": {"command": "true"}, "every": "1h", "name": "Named"}
+
+
+def test_a_value_that_no_control_can_hold_is_shown_as_text_and_can_be_mended(gui, site):
+    parameters = "parameters: [{name: dry, type: boolean}, {name: mode, type: enum, values: [fast], default: fast}]"
+    folder = make_workflow(site.user_home / "w", parameters)
+    site.write("job", source=str(folder), manual=True, input={"dry": "maybe", "mode": "slow"})
+    gui.click("Edit")
+    assert (gui.control("dry").text(), gui.control("mode").text()) == ("maybe", "slow")
+    gui.type("dry", "false")
+    gui.type("mode", "")
+    gui.save()
+    assert site.json("schedule", "show", "job")["status"] == "active"
+
+
+def test_a_test_run_that_is_still_starting_is_stopped_like_any_other(gui, site):
+    gui.app.new_schedule()
+    gui.type("Command line", GATED)
+    again, cancel = gui.control("Test run"), gui.control("Cancel")
+    for control in (again, again, cancel):  # No answer arrives between these clicks.
+        control.click()
+    gui.until(lambda: [run["status"] for run in site.runs()] == ["cancelled", "cancelled"])

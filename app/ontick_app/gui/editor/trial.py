@@ -11,6 +11,7 @@ from ontick_app.gui.widgets.log_view import LogView
 from ontick_driver.records import Run
 from ontick_driver.usecases.runs import cancel_runs, get_run
 from ontick_driver.usecases.workspace import Workspace
+from ontick_registry.errors import OntickError
 
 
 class Trial(QWidget):
@@ -18,6 +19,7 @@ class Trial(QWidget):
         super().__init__()
         self._backend, self._looks = backend, Latest(backend, self)
         self._run: Run | None = None
+        self._request: object = None  # The one start whose run is still wanted.
         self.verdict, self.log = Label(), LogView(backend, searchable=False)
         self._stop = button("Stop", self.cancel, name="Stop the test run")
         self.log.setFixedHeight(110)
@@ -27,13 +29,28 @@ class Trial(QWidget):
 
     def start(self, begin: Callable[[Workspace], Run], refused: Failed) -> None:
         self.cancel()
-        self._backend.write(self, begin, self._follow, refused)
+        request = self._request = object()
+
+        def started(run: Run) -> None:
+            if self._request is request:
+                self._follow(run)
+            else:
+                self._cancel_run(run)
+
+        def failed(error: OntickError) -> None:
+            if self._request is request:
+                refused(error)
+
+        # The backend owns the call, so that the answer comes even if the dialog has closed.
+        self._backend.write(self._backend, begin, started, failed)
 
     def cancel(self) -> None:
-        if run := self._run:
-            self._backend.write(
-                self._backend, lambda space: cancel_runs(space, [run], words="the test run was stopped")
-            )
+        self._request = None
+        if self._run:
+            self._cancel_run(self._run)
+
+    def _cancel_run(self, run: Run) -> None:
+        self._backend.write(self._backend, lambda space: cancel_runs(space, [run], words="the test run was stopped"))
 
     def _follow(self, run: Run) -> None:
         self._looks.forget()
