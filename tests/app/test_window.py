@@ -288,3 +288,21 @@ def test_an_agents_request_is_shown_whole_and_approved(gui, site):
     gui.click("Approve")
     gui.until(lambda: list(site.home.schedules.glob("*.json")) and not gui.app.pulse.inbox)
     assert site.document("asked")["command"] == "echo <b>hi</b>"
+
+
+def test_the_log_goes_on_when_a_run_is_retried_from_elsewhere(gui, site):
+    run_id = site.json("run", "--command", "test -e ~/word && cat ~/word", code=1)["id"]
+    gui.app.open_run(run_id)
+    gui.until(lambda: gui.control("Log").placeholderText() == "It printed nothing.")  # The log has been read through.
+    (site.user_home / "word").write_text("second time")
+    site.ontick("runs", "retry", run_id, "--wait")
+    gui.until(lambda: "second time" in gui.control("Log").toPlainText())
+
+
+def test_a_complaint_about_the_settings_file_goes_when_it_is_mended(gui, site):
+    site.home.config.write_text("keep_days = = 30\n")
+    gui.go("Settings")
+    complaint = gui.sees("config.toml")
+    site.home.config.write_text("keep_days = 30\n")
+    gui.until(lambda: gui.control("Days that runs are kept").text() == "30")
+    assert not complaint.isVisible()

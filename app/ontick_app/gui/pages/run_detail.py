@@ -72,7 +72,9 @@ class RunDetail(QWidget):
             )
 
     def _present(self, view: RunView | None, problem: str = "") -> None:
-        self.view = view
+        before, self.view = self.view, view
+        if before and view and before.finished_at is not None and view.attempt > before.attempt:
+            self._follow_log()  # It was retried after its log had been read to the end.
         self._title.say(f"{view.label[:80]} {view.status.words}" if view else " ")
         self._facts.say(self._facts_of(view) if view else None)
         self._reason.say(
@@ -102,7 +104,7 @@ class RunDetail(QWidget):
 
     def _go_on(self) -> None:
         if view := self.view:
-            self._backend.write(self, lambda space: retry_run(space, view.id), lambda _: self._follow_log())
+            self._backend.write(self, lambda space: retry_run(space, view.id))
 
     def _stop(self) -> None:
         if view := self.view:

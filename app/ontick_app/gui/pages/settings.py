@@ -67,19 +67,24 @@ class _General(QWidget):
             box.returnPressed.connect(self._save)
         self._form.add("", row(button("Save settings", self._save, primary=True), self.verdict, STRETCH))
         self._form.setMaximumWidth(640)
-        self.setLayout(column(self._at_login, self._form, STRETCH, margin=16))
+        self._unreadable = Label(tone=Tone.BAD)
+        self.setLayout(column(self._at_login, self._unreadable, self._form, STRETCH, margin=16))
 
     def refresh(self) -> None:
         self._looks.ask(
-            lambda space: (settings.written_settings(space), login.starts_at_login()), self._present, self._complain
+            lambda space: (settings.written_settings(space), login.starts_at_login()),
+            lambda found: self._present(*found),
+            lambda error: self._unreadable.say(str(error)),
         )
 
-    def _present(self, found: tuple[dict[str, str], bool]) -> None:
+    def _present(self, written: dict[str, str], at_login: bool) -> None:
+        self._unreadable.say("")
         for name, box in self._boxes.items():
-            if box.text() == self._written.get(name, "") != found[0].get(name, ""):  # What is being typed stays.
-                box.setText(found[0].get(name, ""))
-        self._written = found[0]
-        self._at_login.setChecked(found[1])
+            old, new = self._written.get(name, ""), written.get(name, "")
+            if new != old and box.text() == old:  # What is being typed stays.
+                box.setText(new)
+        self._written = written
+        self._at_login.setChecked(at_login)
 
     def _save(self) -> None:
         changes = {name: box.text() for name, box in self._boxes.items() if box.text() != self._written.get(name, "")}
