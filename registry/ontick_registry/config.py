@@ -13,8 +13,8 @@ from msgspec import Struct
 from ontick_registry import values
 from ontick_registry.alerting import Notify, parse_address, parse_notify
 from ontick_registry.durations import MINUTE, SECOND, parse_duration
-from ontick_registry.errors import Invalid
-from ontick_registry.text import decode, read_bytes
+from ontick_registry.errors import Invalid, unreadable
+from ontick_registry.text import decode, pasting_fix, read_bytes
 
 
 class Config(Struct, frozen=True):
@@ -67,17 +67,38 @@ _READERS: dict[str, Callable[[object], Any]] = {
 
 
 def parse_config(text: str) -> Config:
-    try:
-        document = tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise Invalid(f"this is not TOML: {error}", 'Write one setting a line, like path = "/usr/bin"') from None
     settings = {}
-    for name, value in values.known_fields(document.items(), _READERS):
+    for name, value in values.known_fields(_parse_toml(text).items(), _READERS):
         try:
             settings[name] = _READERS[name](value)
         except Invalid as error:
+            if error.field and values.field_name(error.field) in _READERS:
+                raise Invalid(f"it stands under [{name}]", "Move it above that line", field=error.field) from None
             raise error.at(field=name) from None
     return Config(**settings)
+
+
+def _parse_toml(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        # tomllib gives the place only as words in its message.
+        reason, _, place = str(error).partition(" (at ")
+        lines = text.split("\n")
+        found = re.fullmatch(r"line (\d+), column (\d+)\)", place)
+        line, column = (int(found[1]), int(found[2])) if found else (len(lines), len(lines[-1]) + 1)
+        fix = _syntax_fix(reason, rest=lines[line - 1][column - 1 :].removesuffix("\r"))
+        raise Invalid(f"this is not TOML ({reason})", fix, line=line if place else None) from None
+
+
+def _syntax_fix(reason: str, *, rest: str) -> str:
+    if rest.startswith("\r"):
+        return "Save the file with LF or CRLF line endings, not CR alone"
+    if "overwrite" in reason or "twice" in reason:
+        return "It is set twice: keep one of them"
+    if "Unescaped" in reason or "hex value" in reason:
+        return "Write each backslash twice"
+    return pasting_fix(rest) or 'Write one setting a line, with text in quotes, like path = "/usr/bin"'
 
 
 def load_config(file: Path) -> Config:
@@ -86,6 +107,6 @@ def load_config(file: Path) -> Config:
     except FileNotFoundError:
         return Config()
     except OSError as error:
-        raise Invalid(f"it cannot be read ({error.strerror})", "Check its permissions", file=str(file)) from None
+        raise unreadable(error, file) from None
     except Invalid as error:
         raise error.at(file=file) from None

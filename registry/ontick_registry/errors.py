@@ -62,6 +62,15 @@ def suggest(word: str, known: Iterable[str], otherwise: str) -> str:
     return f"Did you mean {guesses[0]!r}?" if guesses else otherwise
 
 
+def repeated_field(key: str, *, line: int | None = None) -> Invalid:
+    return Invalid("the field appears twice", "Keep one of them", field=key[:80], line=line)
+
+
+def unreadable(error: OSError, path: str | os.PathLike[str]) -> Invalid:
+    fix = "Check its permissions, and where it links to"
+    return Invalid(f"it cannot be read ({error.strerror})", fix, file=os.fspath(path))
+
+
 def explain_os_error(error: OSError) -> str:
     fixes = {
         errno.ENOSPC: " Free some disk space.",

@@ -26,7 +26,7 @@ def pool_of(queue: str) -> str | None:
 
 def parse_identity(value: object) -> str:
     if isinstance(value, str):
-        if match := re.fullmatch(r".+?\.(user|service)\.(.+)", values.text(value), re.IGNORECASE):
+        if match := re.fullmatch(r".+?\.(user|service)\.(.+)", values.text(value), re.IGNORECASE | re.DOTALL):
             return user_queue(match[2]) if match[1].lower() == "user" else pool_queue(match[2])
     elif isinstance(value, dict) and len(value) == 1:
         [(kind, inner)] = value.items()

@@ -37,6 +37,17 @@ def decode(content: bytes) -> str:
         raise Invalid("the text is not UTF-8", "Save the file with the UTF-8 encoding", line=line) from None
 
 
+def pasting_fix(rest: str) -> str | None:
+    """The fix, if a parser stopped at what a chat, a web page or a word processor leaves in text."""
+    if rest.startswith("```"):
+        return "Remove the ``` lines"
+    if rest.startswith(("“", "”", "‘", "„")):
+        return 'Use straight double quotes (")'
+    if rest[:1].isspace() and not rest[:1].isascii():
+        return "Replace the non-breaking spaces with plain ones"
+    return None
+
+
 def printable(text: str) -> str:
     """Text with everything but newline and tab that a terminal would obey spelled out."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from enum import StrEnum
 from typing import TypeVar
 
-from ontick_registry.errors import Invalid, quoted, suggest
+from ontick_registry.errors import Invalid, quoted, repeated_field, suggest
 
 # Linux refuses to start a process with one argument or variable over 128 KiB.
 MAX_TEXT_BYTES = 100_000
@@ -101,12 +101,17 @@ def mapping(value: object, *, example: str) -> dict[str, object]:
 
 
 def depth_of(value: object) -> int:
+    """Level by level, so that no depth overflows the stack."""
     level, depth = [value], 0
-    while True:
-        containers = (it.values() if isinstance(it, dict) else it for it in level if isinstance(it, dict | list))
-        if not (level := [item for container in containers for item in container]):
-            return depth
+    while level := [item for parent in level for item in children_of(parent)]:
         depth += 1
+    return depth
+
+
+def children_of(value: object) -> Iterable[object]:
+    if isinstance(value, dict):
+        return value.values()
+    return value if isinstance(value, list) else ()
 
 
 def field_name(key: str) -> str:
@@ -127,7 +132,7 @@ def known_fields(
             fix = f"Did you mean {hints[name]!r}?" if hints and name in hints else suggest(name, known, otherwise)
             raise Invalid("there is no such field", fix, field=key[:80])
         if name in seen:
-            raise Invalid("the field appears twice", "Keep one of them", field=key)
+            raise repeated_field(key)
         seen.add(name)
         yield name, value
 
@@ -137,14 +142,19 @@ def as_text(value: object) -> str:
 
 
 def environment(value: object) -> dict[str, str]:
+    """The message reaches the log, alerts and monitors, so it quotes no value."""
+    if not isinstance(value, dict):
+        raise Invalid("this is not a set of keys and values", 'Write it like {"NAME": "value"}')
     variables = {}
-    for name, item in mapping(value, example='{"LANG": "C"}').items():
+    for name, item in value.items():
         if not re.fullmatch(r"[^=\s]+", raw_text(name)):
             raise Invalid(f"{quoted(name)} is not a variable name", "Use letters, digits and underscores")
         if name.startswith("ONTICK_"):
             raise Invalid(f"{name} is reserved for Ontick", "Use a name that does not start with ONTICK_")
+        if isinstance(item, list | dict):
+            raise Invalid(f"the value of {quoted(name)} is not text", "Put it in double quotes")
         if item is not None:
-            variables[name] = raw_text(item if isinstance(item, list | dict) else as_text(item))
+            variables[name] = raw_text(as_text(item))
     return variables
 
 

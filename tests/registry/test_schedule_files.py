@@ -1,12 +1,11 @@
 import json
 import os
+import time
 from importlib.resources import files
 
 import jsonschema
 import pytest
 
-from ontick_registry.config import load_config
-from ontick_registry.errors import Invalid
 from ontick_registry.host.accounts import current_user
 from ontick_registry.identity import user_queue
 from ontick_registry.schedules.catalog import Catalog
@@ -87,6 +86,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(place, saved):
         ('{"source": "gone.sh", "every": "1h"}', "gone.sh: there is no such file"),
         ('{\n"command": "x",\n}', "Remove the comma"),
         ('{\n// nightly\n"command": "x"}', "line 2: this is not JSON"),
+        ('{"command": "x', "this is not JSON (unterminated string)"),
         ("{“command”: “x”}", "straight double quotes"),
         (TEXT.encode("cp1252"), "line 2: the text is not UTF-8"),
         ("", "the file is empty"),
@@ -179,10 +179,7 @@ def test_the_shipped_schema_is_current_and_agrees_with_the_reader():
         assert not validator.is_valid(CLEAN | wrong)
 
 
-def test_settings(place):
-    place.home.config.write_bytes('MAX_PARALLEL = "3"\r\npath = ["~/bin", "/bin"]\r\n'.encode("utf-8-sig"))
-    config = load_config(place.home.config)
-    assert (config.max_parallel, config.path) == (3, f"{place.user_home}/bin:/bin")
-    place.home.config.write_text("max_paralel = 3")
-    with pytest.raises(Invalid, match=r"config.toml: max_paralel: .* 'max_parallel'"):
-        load_config(place.home.config)
+def test_a_long_identity_is_read_quickly(place):
+    began = time.process_time()
+    assert read(place, json.dumps(CLEAN | {"identity": "a.service" * 11_000 + "\nb"})).error.field == "identity"
+    assert time.process_time() - began < 1

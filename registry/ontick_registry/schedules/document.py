@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import NoReturn
 
-from ontick_registry.errors import Invalid
-from ontick_registry.text import decode
+from ontick_registry.errors import Invalid, repeated_field
+from ontick_registry.text import decode, pasting_fix
 from ontick_registry.values import depth_of, field_name
 
 Document = dict[str, object]
@@ -25,7 +25,7 @@ def _without_repeats(pairs: list[tuple[str, object]]) -> Document:
     if len(document) < len(pairs):
         for key, count in Counter(key for key, _ in pairs).items():
             if count > 1:
-                raise Invalid("the field appears twice", "Keep one of them", field=key[:80])
+                raise repeated_field(key)
     return document
 
 
@@ -47,7 +47,8 @@ def parse_document(content: bytes) -> Document:
     try:
         document = _DECODER.decode(text)
     except json.JSONDecodeError as error:
-        raise Invalid(f"this is not JSON ({error.msg.lower()})", _syntax_fix(error), line=error.lineno) from None
+        reason = error.msg.lower().removesuffix(" at").removesuffix(" starting")
+        raise Invalid(f"this is not JSON ({reason})", _syntax_fix(error), line=error.lineno) from None
     except (RecursionError, ValueError):
         raise Invalid("the JSON nests too deeply or holds too long a number", "Make it simpler") from None
     if text.count("[") + text.count("{") > MAX_DEPTH and depth_of(document) > MAX_DEPTH:
@@ -61,14 +62,12 @@ def _syntax_fix(error: json.JSONDecodeError) -> str:
     before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
     if "trailing comma" in error.msg or (before.endswith(",") and rest.startswith(("}", "]"))):
         return "Remove the comma after the last item"
-    if rest.startswith("```"):
-        return "Remove the ``` lines"
+    if fix := pasting_fix(rest):
+        return fix
     if rest.startswith(("//", "/*", "#")):
         return 'JSON has no comments: use a key that starts with _, like "_note"'
-    if rest.startswith(("'", "“", "”", "‘", "„")):
+    if rest.startswith("'"):
         return 'Use straight double quotes (")'
-    if rest[:1].isspace() and not rest[:1].isascii():
-        return "Replace the non-breaking spaces with plain ones"
     if "escape" in error.msg:
         return "Write each backslash twice"
     if not rest.strip():

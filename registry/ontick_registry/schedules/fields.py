@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ontick_registry import values
 from ontick_registry.alerting import Notify, parse_notify
 from ontick_registry.durations import DAY, parse_duration
-from ontick_registry.errors import Invalid, quoted
+from ontick_registry.errors import Invalid
 from ontick_registry.gitref import parse_commit
 from ontick_registry.identity import parse_identity
 from ontick_registry.instants import parse_written_time
@@ -33,15 +33,6 @@ def _notify(value: object) -> Notify:
         return parse_notify(value)
     except Invalid as error:
         raise error.inside("notify") from None
-
-
-def _environment(value: object) -> dict[str, str]:
-    """The message reaches the log, alerts and monitors, so it quotes no value."""
-    if not isinstance(value, dict):
-        raise Invalid("this is not a set of keys and values", 'Write it like {"NAME": "value"}')
-    if nested := [name for name, item in value.items() if isinstance(item, list | dict)]:
-        raise Invalid(f"the value of {quoted(nested[0])} is not text", "Put it in double quotes")
-    return values.environment(value)
 
 
 def _node_kind(value: object) -> str:
@@ -100,7 +91,7 @@ FIELDS = {
     "retries": _count(0, 1000, "Further attempts after a failure or timeout."),
     "retry_delay": Field(partial(parse_duration, least=0, most=DAY), _DURATION, "The first delay; each one doubles."),
     "cwd": Field(values.path, _TEXT, "The working folder."),
-    "env": Field(_environment, {"type": "object"}, "Variables for the run."),
+    "env": Field(values.environment, {"type": "object"}, "Variables for the run."),
     "stdin": Field(values.raw_text, _TEXT, "Text for the run's standard input."),
     "when": Field(values.command, _TEXT, "A shell line; if it fails, the slot is skipped."),
     "hosts": Field(values.labels, _LIST, "The machines that may fire it, for a folder that is synced."),

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ontick_registry.durations import SECOND
-from ontick_registry.errors import Invalid
+from ontick_registry.errors import Invalid, unreadable
 from ontick_registry.gitref import GitRef, parse_ref
 from ontick_registry.text import read_bytes
 from ontick_registry.workflows.folder import load_folder
@@ -106,4 +106,4 @@ def load_source(path: str, kind: SourceKind | None = None) -> Workflow:
         )
         raise Invalid("there is no such file or folder", fix, file=error.filename or path) from None
     except OSError as error:
-        raise Invalid(f"it cannot be read ({error.strerror})", "Check its permissions", file=error.filename) from None
+        raise unreadable(error, error.filename or path) from None
