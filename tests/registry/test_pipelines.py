@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from ontick_registry.errors import Invalid
@@ -38,6 +40,13 @@ def load(tmp_path, text):
         ("- {run: x, if: 'input.a && input.b'}", "Write and, or and not as words"),
         ("- {run: x, if: 'input.__class__'}", "outside the sandbox"),
         ("- {run: x, if: 'input | attr(1)'}", "No filter named 'attr'"),
+        ("- {run: x, if: 'input.a is odder'}", "Use one of odd, even"),
+        ("- {run: x, if: '1 if input.a is odder else 2'}", "there is no filter or test 'odder'"),
+        ("- {run: x, if: '{{ input.a }} and {{ input.b }}'}", "Write it as one expression"),
+        ("- {run: x, if: '(input.a != 1'}", "Check its quotes and brackets"),
+        ("- {run: x, env: TOKEN=hunter2}", "env: this is not a set of keys and values"),
+        ("- {run: x, env: {TOKEN: [hunter2]}}", "env: the value of 'TOKEN' is not text"),
+        ("- run: echo é€é€\n```", "Remove the ``` lines"),
         ("- just text", "is not a set of fields"),
         ("", "has no steps"),
     ],
@@ -59,6 +68,21 @@ def test_yamls_surprises_keep_the_meaning_typed(tmp_path):
     as_text = {"on": "no", "version": "1.10", "time": "03:00", "day": "2027-01-04", "zip": "01234", "text": "3"}
     assert (step.id, step.env) == ("on", as_text | {"count": "3", "ratio": "0.5", "flag": "true"})
     assert step.config["json"] == as_text | {"count": 3, "ratio": 0.5, "flag": True}
+
+
+@pytest.mark.parametrize("top", ["schedule: */5 * * * 5#2 # often", "_often: &often '*/5 * * * 5#2'\nschedule: *often"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_a_bare_cron_expression_is_read_and_a_script_that_holds_one_is_untouched(tmp_path, top, newline):
+    text = f"{top}\nsteps:\n- run: |\n    cat <<END\n    schedule: @daily\n    END\n"
+    workflow = load(tmp_path, text.replace("\n", newline))
+    assert workflow.header.schedule == "*/5 * * * 5#2"
+    assert workflow.steps[0].config["command"] == "cat <<END\nschedule: @daily\nEND\n"
+
+
+def test_merged_keys_keep_their_order_and_yield_to_the_mappings_own(tmp_path):
+    text = "_base: &base {A: 1, B: 1, C: 1, D: 1, E: 1, F: 1}\nsteps:\n- {run: x, env: {A: 2, <<: *base}}"
+    env = load(tmp_path, text).steps[0].env
+    assert ("".join(env), "".join(env.values())) == ("ABCDEF", "211111")
 
 
 NAMES = {
@@ -98,3 +122,9 @@ def test_expansion(template, value):
 def test_the_sandbox_refuses_what_is_undefined_large_or_outside(expression):
     with pytest.raises(Invalid):
         expand(f"{{{{ {expression} }}}}", NAMES)
+
+
+def test_braces_that_never_close_are_passed_over_quickly():
+    began, unclosed = time.process_time(), "{{" * 40_000
+    assert expand("{{ 1 }}" + unclosed, NAMES) == "1" + unclosed
+    assert time.process_time() - began < 1

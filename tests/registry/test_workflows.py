@@ -96,6 +96,8 @@ def test_input_is_typed_and_completed(folder, user_home):
         ({}, "input.mode: this required"),
         ({"mode": "slow", "tpo": 1}, "'top'"),
         ({"mode": "x"}, "Fast, slow"),
+        ({"mode": "slow", "top": "1." + "0" * 200 + " or so"}, "is not a number"),
+        ({"mode": "slow", "top": "9" * 400}, "is not a number"),
     ]:
         with pytest.raises(Invalid, match=words):
             complete_input(parameters, wrong)

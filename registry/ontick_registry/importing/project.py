@@ -8,7 +8,8 @@ from ontick_registry.errors import Invalid
 from ontick_registry.gitref import is_remote
 from ontick_registry.schedules.fields import read_fields
 from ontick_registry.text import decode, read_bytes
-from ontick_registry.workflows import header, yaml_text
+from ontick_registry.workflows import yaml_text
+from ontick_registry.workflows.yaml_fields import located, read_mapping
 
 _TYPED = ("input", "config", "notify", "enabled", "manual", "retries", "max_runs")
 
@@ -21,7 +22,7 @@ class Declared(NamedTuple):
 
 def read_project(file: Path) -> list[Declared]:
     try:
-        top = header.read_fields(yaml_text.parse_yaml(decode(read_bytes(file))), {"schedules": lambda value: value})
+        top = read_mapping(yaml_text.parse_yaml(decode(read_bytes(file))), {"schedules": lambda value: value})
         listed = top.get("schedules", [])
         if not isinstance(listed, list | dict):
             raise Invalid(
@@ -46,14 +47,11 @@ def _declared(schedule_id: object, written: object, folder: Path) -> Declared:
             "a schedule is a set of fields", "Write one `field: value` a line", field=str(schedule_id or "schedules")
         )
     try:
-        read_fields(
-            {
-                key: yaml_text.typed(value, as_text=values.field_name(key) not in _TYPED)
-                for key, value in written.items()
-            }
-        )
-        fields = {values.field_name(key): value for key, value in written.items() if value is not None}
-        fields = {name: yaml_text.typed(value, as_text=name not in _TYPED) for name, value in fields.items()}
+        typed = {
+            key: yaml_text.typed(value, as_text=values.field_name(key) not in _TYPED) for key, value in written.items()
+        }
+        read_fields(typed)  # Refuses a mistake while each key still has its own spelling.
+        fields = {values.field_name(key): value for key, value in typed.items() if value is not None}
         if not (schedule_id := fields.pop("id", schedule_id)):
             raise Invalid("a schedule has no id", "Give it one", field="id")
         if "source" in fields and not is_remote(values.text(fields["source"])):
@@ -62,4 +60,4 @@ def _declared(schedule_id: object, written: object, folder: Path) -> Declared:
             fields["cwd"] = values.path(fields.get("cwd", "."), base=str(folder))
         return Declared(values.text(schedule_id), fields, written)
     except Invalid as error:
-        raise header.located(error, written) from None
+        raise located(error, written) from None

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -11,12 +11,15 @@ from jinja2.exceptions import SecurityError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from ontick_registry.errors import Invalid, quoted, suggest
-from ontick_registry.values import as_text
+from ontick_registry.values import as_text, children_of
 
-NAMES = ("input", "steps", "run", "secrets", "success", "failure", "always")
+_STATUS_CHECKS = ("success", "failure", "always")
+_NAMES = ("input", "steps", "run", "secrets", *_STATUS_CHECKS)
 _MAX_LENGTH = 1000
 _MAX_SIZE = 2_000_000
 _PLACEHOLDER = re.compile(r"\$?\{\{(.*?)\}\}", re.DOTALL)
+# Jinja would read `steps.my-step` as a subtraction, and cannot read `steps.2nd` at all.
+_AWKWARD_STEP_ID = re.compile(r"\bsteps\.(\w+(?:-[A-Za-z_]\w*|-\d+(?=[.-]))+|\d\w*)")
 _FILTERS = "abs default d first float int last length count lower max min round sort string sum trim upper"
 _METHODS = ("startswith", "endswith", "split", "splitlines", "strip", "lower", "upper", "get")
 
@@ -84,7 +87,8 @@ class Expression(NamedTuple):
 
 
 def _refuse(value: object) -> None:
-    raise TypeError(f"{str(value) and 'it is not data'}")
+    str(value)  # An undefined value raises here, with an error that names it.
+    raise TypeError("it is not data")
 
 
 @lru_cache(maxsize=4096)
@@ -92,31 +96,45 @@ def compile_expression(text: str) -> Expression:
     text = text.strip()
     if len(text) > _MAX_LENGTH:
         raise Invalid(f"an expression is over {_MAX_LENGTH:,} characters", "Move the work to a code node")
-    source = re.sub(r"\bsteps\.(\w+(?:-[A-Za-z_]\w*|-\d+(?=[.-]))+|\d\w*)", r"steps['\1']", text)
+    source = _AWKWARD_STEP_ID.sub(r"steps['\1']", text)
     try:
         compute = _SANDBOX.compile_expression(source, undefined_to_none=False)
         tree = _SANDBOX.parse(f"{{{{ {source} }}}}")
     except (TemplateError, RecursionError, SyntaxError) as error:
-        fix = (
-            f"Use one of {', '.join(_SANDBOX.filters)}" if "filter" in str(error) else "Write and, or and not as words"
-        )
-        raise Invalid(f"{quoted(text)} is not an expression ({str(error).rstrip('.')})", fix) from None
-    for name in meta.find_undeclared_variables(tree) - set(NAMES):
-        raise Invalid(f"{quoted(name)} means nothing here", suggest(name, NAMES, "Put quotes around text"))
-    for test in (
-        node for node in tree.find_all((nodes.Filter, nodes.Test)) if isinstance(node, nodes.Filter | nodes.Test)
-    ):
-        if test.name not in (_SANDBOX.filters if isinstance(test, nodes.Filter) else _SANDBOX.tests):
-            raise Invalid(
-                f"there is no filter or test {quoted(test.name)}", f"Use one of {', '.join(_SANDBOX.filters)}"
-            )
+        reason = str(error).rstrip(".")
+        raise Invalid(f"{quoted(text)} is not an expression ({reason})", _syntax_fix(text, reason)) from None
+    _require_known_names(tree)
     lookups = list(_lookups(tree))
     if any(key.startswith("__") for _, key in lookups):
         raise Invalid(f"{quoted(text)} reaches outside the sandbox", "Use only the pipeline's own data")
-    called = {node.name for node in tree.find_all(nodes.Name)} & {"success", "failure", "always"}
-    of_a_step = any(key in ("status", "exit_code") and _owner(owner) == "steps" for owner, key in lookups)
+    checks_status = any(node.name in _STATUS_CHECKS for node in tree.find_all(nodes.Name))
+    reads_step_status = any(key in ("status", "exit_code") and _owner(owner) == "steps" for owner, key in lookups)
     steps = frozenset(key for owner, key in lookups if isinstance(owner, nodes.Name) and owner.name == "steps")
-    return Expression(text, compute, steps, bool(called) or of_a_step)
+    return Expression(text, compute, steps, checks_status or reads_step_status)
+
+
+def _syntax_fix(text: str, reason: str) -> str:
+    if "filter" in reason:
+        return _use_one_of(_SANDBOX.filters)
+    if "test named" in reason:
+        return _use_one_of(_SANDBOX.tests)
+    if "{{" in text:
+        return "Write it as one expression, with no {{ }} inside it"
+    return "Write and, or and not as words" if re.search("&&|[|][|]|!(?!=)", text) else "Check its quotes and brackets"
+
+
+def _use_one_of(names: Iterable[str]) -> str:
+    return f"Use one of {', '.join(filter(str.isidentifier, names))}"
+
+
+def _require_known_names(tree: nodes.Template) -> None:
+    if unknown := sorted(meta.find_undeclared_variables(tree) - set(_NAMES)):
+        raise Invalid(f"{quoted(unknown[0])} means nothing here", suggest(unknown[0], _NAMES, "Put quotes around text"))
+    # Inside a conditional, Jinja leaves an unknown filter or test to fail when it is reached.
+    for use in (*tree.find_all(nodes.Filter), *tree.find_all(nodes.Test)):
+        known = _SANDBOX.filters if isinstance(use, nodes.Filter) else _SANDBOX.tests
+        if use.name not in known:
+            raise Invalid(f"there is no filter or test {quoted(use.name)}", _use_one_of(known))
 
 
 def _lookups(tree: nodes.Node) -> Iterator[tuple[nodes.Node, str]]:
@@ -138,12 +156,17 @@ def compile_condition(text: str) -> Expression:
     return compile_expression(wrapped[1] if wrapped else text)
 
 
+def _end_of_placeholders(text: str) -> int:
+    """A search past the last }} would read to the end once for every {{ that is never closed."""
+    return text.rfind("}}") + 2
+
+
 def expressions_in(value: object) -> Iterator[Expression]:
     if isinstance(value, str):
-        yield from (compile_expression(match[1]) for match in _PLACEHOLDER.finditer(value[: value.rfind("}}") + 2]))
-    elif isinstance(value, list | dict):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from expressions_in(item)
+        for match in _PLACEHOLDER.finditer(value, endpos=_end_of_placeholders(value)):
+            yield compile_expression(match[1])
+    for item in children_of(value):
+        yield from expressions_in(item)
 
 
 def expand(value: object, context: Mapping[str, object]) -> object:
@@ -156,4 +179,6 @@ def expand(value: object, context: Mapping[str, object]) -> object:
         return value
     if (alone := _PLACEHOLDER.match(value)) and alone.end() == len(value):
         return compile_expression(alone[1]).value(context)
-    return _PLACEHOLDER.sub(lambda match: as_text(compile_expression(match[1]).value(context)), value)
+    end = _end_of_placeholders(value)
+    filled = _PLACEHOLDER.sub(lambda match: as_text(compile_expression(match[1]).value(context)), value[:end])
+    return filled + value[end:]

@@ -1,50 +1,23 @@
 """A workflow's header: the front matter of its manifest, or the top of its pipeline."""
 
-from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 from msgspec.structs import replace
 
 from ontick_registry import values
 from ontick_registry.cadence.timing import cron_timing
 from ontick_registry.durations import parse_duration
-from ontick_registry.errors import Invalid, quoted
+from ontick_registry.errors import Invalid
 from ontick_registry.workflows import yaml_text
 from ontick_registry.workflows.gates import Concurrency, Policy, Throttle
 from ontick_registry.workflows.input_schema import read_schema
 from ontick_registry.workflows.inputs import convert, require_distinct_variables
 from ontick_registry.workflows.model import Header, Parameter, ParameterType
+from ontick_registry.workflows.yaml_fields import Readers, located, read_mapping
 from ontick_registry.zones import parse_zone
 
-Readers = Mapping[str, Callable[[object], Any]]
-
-
-def read_fields(document: object, readers: Readers) -> dict[str, Any]:
-    """Each field of a YAML mapping through its reader, with field and line on any error."""
-    if not isinstance(document, yaml_text.Mapping):
-        raise Invalid(
-            "it is empty" if document is None else f"{quoted(document)} is not a set of fields",
-            "Write one `field: value` a line",
-        )
-    fields, name = {}, None
-    try:
-        for name, value in values.known_fields(document.items(), readers):
-            if value is not None:
-                fields[name] = readers[name](value)
-    except Invalid as error:
-        raise located(error.at(field=name), document) from None
-    return fields
-
-
-def located(error: Invalid, document: yaml_text.Mapping) -> Invalid:
-    line, inner = document.line, cast(object, document)
-    for part in (error.field or "").split(".", 1):
-        if isinstance(inner, yaml_text.Mapping):
-            key = next((key for key in inner if values.field_name(key) == values.field_name(part)), "")
-            line, inner = inner.lines.get(key, line), inner.get(key)
-    return error.at(line=line)
-
+__all__ = ["located", "read_header"]
 
 _PARAMETER: Readers = {
     "name": values.text,
@@ -57,7 +30,7 @@ _PARAMETER: Readers = {
 
 
 def _parameter(document: object) -> Parameter:
-    fields = read_fields(document, _PARAMETER)
+    fields = read_mapping(document, _PARAMETER)
     assert isinstance(document, yaml_text.Mapping)
     try:
         if "name" not in fields:
@@ -90,7 +63,7 @@ def _concurrency(value: object) -> Concurrency:
         "policy": _policy,
         "max_queued": partial(values.whole_number, least=0, most=10_000),
     }
-    fields = {"group": _group(value)} if isinstance(value, str) else read_fields(value, readers)
+    fields = {"group": _group(value)} if isinstance(value, str) else read_mapping(value, readers)
     if "group" not in fields:
         raise Invalid("it names no group", "Add `group: NAME`")
     return Concurrency(**fields)
@@ -112,7 +85,7 @@ def _throttle(value: object) -> Throttle:
     if isinstance(value, str) and "/" in value:
         limit, _, period = (part.strip() for part in value.partition("/"))
         return Throttle(readers["limit"](limit), parse_duration(period if period[:1].isdigit() else f"1{period}"))
-    fields = read_fields(value, readers)
+    fields = read_mapping(value, readers)
     if not {"limit", "period"} <= fields.keys() or fields.get("policy") is Policy.CANCEL_RUNNING:
         raise Invalid("it needs a limit and a period, and its policy is queue or skip", "Write {limit: 5, period: 1m}")
     return Throttle(**fields)
@@ -138,7 +111,7 @@ def read_header(document: object, others: Readers) -> tuple[Header, dict[str, An
     """The header, and the `others` that may stand beside its fields."""
     if document is None:
         return Header(), {}
-    fields = read_fields(document, {**_HEADER, **others})
+    fields = read_mapping(document, {**_HEADER, **others})
     header = Header(**{name: value for name, value in fields.items() if name in _HEADER})
     assert isinstance(document, yaml_text.Mapping)
     if header.schedule:

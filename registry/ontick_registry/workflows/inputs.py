@@ -63,10 +63,9 @@ def _number(value: object) -> int | float:
     written = str(value).strip()
     if re.fullmatch(r"[+-]?[0-9]{1,100}", written):
         return int(written)
-    if re.fullmatch(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?", written[:200]) and math.isfinite(
-        number := float(written[:200])
-    ):
-        return number
+    is_decimal = re.fullmatch(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?", written)
+    if is_decimal and math.isfinite(float(written)):
+        return float(written)
     raise Invalid(f"{quoted(value)} is not a number", "Write it like 12 or 0.5")
 
 

@@ -1,10 +1,10 @@
 """A YAML pipeline: a header, and steps that say what they need."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache, partial
 from graphlib import CycleError, TopologicalSorter
-from typing import Any
+from typing import Any, NamedTuple
 
 from ontick_registry import values
 from ontick_registry.durations import DAY, parse_duration
@@ -12,10 +12,16 @@ from ontick_registry.errors import Invalid, quoted, suggest
 from ontick_registry.text import decode
 from ontick_registry.workflows import nodes, yaml_text
 from ontick_registry.workflows.expressions import Expression, compile_condition, expressions_in
-from ontick_registry.workflows.header import Readers, located, read_fields, read_header
+from ontick_registry.workflows.header import read_header
 from ontick_registry.workflows.model import Header, Step, Workflow
+from ontick_registry.workflows.yaml_fields import Readers, located, read_mapping
 
 MAX_STEPS = 10_000
+
+
+class _Written(NamedTuple):
+    step: Step
+    document: yaml_text.Mapping
 
 
 def _step_id(value: object) -> str:
@@ -67,17 +73,19 @@ def single_node(kind: str, config: Mapping[str, object]) -> Workflow:
 def _steps(value: object) -> tuple[Step, ...]:
     if not isinstance(value, list) or len(value) > MAX_STEPS:
         raise Invalid(f"this is not a list of up to {MAX_STEPS:,} steps", "Start each step with `- id: ...`")
-    steps: dict[str, tuple[Step, yaml_text.Mapping]] = {}
+    steps: dict[str, _Written] = {}
     for number, document in enumerate(value, 1):
-        fields = read_fields(document, _STEP)
+        fields = read_mapping(document, _STEP)
         try:
             step = _step(f"step-{number}", fields)
             if step.id in steps:
                 raise Invalid(f"two steps are called {quoted(step.id)}", "Rename one", field="id")
         except Invalid as error:
             raise located(error, document) from None
-        steps[step.id] = step, document
-    return _in_order(steps)
+        steps[step.id] = _Written(step, document)
+    ordered = _in_order(steps)
+    _require_reads_follow_needs(ordered)
+    return tuple(written.step for written in ordered)
 
 
 def _step(default_id: str, fields: dict[str, Any]) -> Step:
@@ -96,48 +104,47 @@ def expressions_of(step: Step) -> list[tuple[str, Expression]]:
     found = []
     for field, value in (("if", step.condition), ("env", step.env), ("cwd", step.cwd), ("config", config)):
         try:
-            expressions = (
-                [compile_condition(step.condition)] if field == "if" and step.condition else expressions_in(value)
-            )
-            found += [(field, expression) for expression in expressions]
+            if field == "if" and step.condition:
+                found.append((field, compile_condition(step.condition)))
+            else:
+                found += [(field, expression) for expression in expressions_in(value)]
         except Invalid as error:
             raise error.at(field=field) from None
     return found
 
 
-def _in_order(steps: Mapping[str, tuple[Step, yaml_text.Mapping]]) -> tuple[Step, ...]:
+def _in_order(steps: Mapping[str, _Written]) -> list[_Written]:
     for step, document in steps.values():
         for need in step.needs:
             if need not in steps:
-                raise located(_no_such_step(need, list(steps), "needs"), document)
+                raise located(_no_such_step(need, steps, "needs"), document)
+    needs = {name: written.step.needs for name, written in steps.items()}
     try:
-        order = list(TopologicalSorter({name: step.needs for name, (step, _) in steps.items()}).static_order())
+        return [steps[name] for name in TopologicalSorter(needs).static_order()]
     except CycleError as error:
-        cycle = " → ".join(error.args[1][:20])
-        raise located(
-            Invalid(f"the steps wait for each other in a cycle: {cycle}", "Break it", field="needs"),
-            steps[error.args[1][0]][1],
-        ) from None
-    bits, ancestors = {name: 1 << place for place, name in enumerate(order)}, dict.fromkeys(order, 0)
-    for name in order:
-        step, document = steps[name]
+        cycle = error.args[1]
+        problem = f"the steps wait for each other in a cycle: {' → '.join(cycle[:20])}"
+        raise located(Invalid(problem, "Break it", field="needs"), steps[cycle[0]].document) from None
+
+
+def _require_reads_follow_needs(ordered: Sequence[_Written]) -> None:
+    """A step may read only those that it waits for. Ancestors are bits, since sets of 10,000 steps would be huge."""
+    bits = {step.id: 1 << place for place, (step, _) in enumerate(ordered)}
+    ancestors = dict.fromkeys(bits, 0)
+    for step, document in ordered:
         for need in step.needs:
-            ancestors[name] |= ancestors[need] | bits[need]
+            ancestors[step.id] |= ancestors[need] | bits[need]
         try:
-            for field, expression in expressions_of(step):
-                for other in expression.steps:
-                    if other not in steps:
-                        raise _no_such_step(other, order, field)
-                    if not ancestors[name] & bits[other]:
-                        raise Invalid(
-                            f"it reads the step {quoted(other)}, which may not have run",
-                            "Add that to needs",
-                            field=field,
-                        )
+            reads = [(field, other) for field, expression in expressions_of(step) for other in expression.steps]
+            for field, other in reads:
+                if other not in bits:
+                    raise _no_such_step(other, bits, field)
+                if not ancestors[step.id] & bits[other]:
+                    problem = f"it reads the step {quoted(other)}, which may not have run"
+                    raise Invalid(problem, "Add that to needs", field=field)
         except Invalid as error:
             raise located(error, document) from None
-    return tuple(steps[name][0] for name in order)
 
 
-def _no_such_step(name: str, known: Sequence[str], field: str) -> Invalid:
+def _no_such_step(name: str, known: Iterable[str], field: str) -> Invalid:
     return Invalid(f"there is no step {quoted(name)}", suggest(name, known, "Check its id"), field=field)

@@ -8,15 +8,17 @@ from typing import Any
 
 import yaml
 
-from ontick_registry.errors import Invalid
+from ontick_registry.errors import Invalid, repeated_field
+from ontick_registry.text import pasting_fix
 
 MAX_DEPTH = 40
 MAX_VALUES = 200_000
 
-# YAML reserves a leading * or @, which is how cron expressions often start.
-_BARE_CRON = re.compile(
-    r"^([ -]*schedule[ \t]*:[ \t]+)([*@][^\n'#]*(?:(?<! )#[^\n'#]*)*)", re.MULTILINE | re.IGNORECASE
-)
+# YAML reserves a leading * or @, which is how cron expressions often start. A mark put before it makes the value plain
+# text, and is taken out of every scalar again, so that a script which holds such a line keeps it as typed.
+_BEFORE_BARE_CRON = re.compile(r"(?<![^\r\n])[ -]*schedule[ \t]*:[ \t]+(?=@|\*(?!\w))", re.IGNORECASE)
+_MARK = "\ufdd0"  # Unicode keeps this code point out of text, for such uses.
+_NUMBER_OR_TRUTH = re.compile(r"true|false|True|False|-?[0-9][0-9.]{0,20}")
 
 
 class Unquoted(str):
@@ -29,11 +31,7 @@ def typed(value: object, *, as_text: bool = False) -> Any:
         return {str(key): typed(item, as_text=as_text) for key, item in value.items()}
     if isinstance(value, list):
         return [typed(item, as_text=as_text) for item in value]
-    if (
-        isinstance(value, Unquoted)
-        and not as_text
-        and re.fullmatch(r"true|false|True|False|-?[0-9][0-9.]{0,20}", value)
-    ):
+    if isinstance(value, Unquoted) and not as_text and _NUMBER_OR_TRUTH.fullmatch(value):
         with suppress(ValueError):
             if json.dumps(parsed := json.loads(value.lower())) == value.lower():
                 return parsed
@@ -50,15 +48,24 @@ class Mapping(dict[str, object]):
 
 
 def parse_yaml(text: str, *, first_line: int = 1) -> object:
-    quoted_cron = _BARE_CRON.sub(lambda match: f"{match[1]}'{match[2].strip()}' ", text)
+    marked = _BEFORE_BARE_CRON.sub(rf"\g<0>{_MARK}", text)
     try:
-        return _Builder(yaml.parse(quoted_cron, getattr(yaml, "CBaseLoader", yaml.BaseLoader)), first_line).document()
+        return _Builder(yaml.parse(marked, getattr(yaml, "CBaseLoader", yaml.BaseLoader)), first_line).document()
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + first_line if error.problem_mark else None
-        fix = "Indent with spaces, and put quotes around text that contains a colon or starts with a symbol"
-        raise Invalid(f"this is not YAML ({error.problem})", fix, line=line) from None
+        place = error.problem_mark
+        rest = marked[place.index :] if place else ""
+        usual = "Indent with spaces, and put quotes around text that contains a colon or starts with a symbol"
+        line = place.line + first_line if place else None
+        raise Invalid(f"this is not YAML ({error.problem})", pasting_fix(rest) or usual, line=line) from None
     except yaml.YAMLError:
         raise Invalid("the text contains a control character", "Remove it") from None
+
+
+def _scalar(event: yaml.ScalarEvent) -> str | None:
+    text = event.value.replace(_MARK, "")
+    if event.style:
+        return text
+    return None if text.lower() in ("", "~", "null") else Unquoted(text)
 
 
 class _Builder:
@@ -83,18 +90,14 @@ class _Builder:
         return self._first_line + (event.start_mark.line if event.start_mark else 0)
 
     def _value(self, event: yaml.Event, depth: int) -> object:
-        size_before = self._size
-        value, size = self._aliased(event) if isinstance(event, yaml.AliasEvent) else (None, 1)
-        size += len(event.value) // 100 if isinstance(event, yaml.ScalarEvent) else 0
-        self._size += size
-        if depth > MAX_DEPTH or self._size > MAX_VALUES:
-            problem = f"the YAML nests over {MAX_DEPTH} deep or expands to over {MAX_VALUES:,} values"
-            raise Invalid(problem, "Make it smaller", line=self._line(event))
         if isinstance(event, yaml.AliasEvent):
+            value, size = self._aliased(event)
+            self._count(size, event, depth)
             return value
+        size_before = self._size
+        self._count(1 + len(event.value) // 100 if isinstance(event, yaml.ScalarEvent) else 1, event, depth)
         if isinstance(event, yaml.ScalarEvent):
-            value = None if not event.style and event.value.lower() in ("", "~", "null") else event.value
-            value = Unquoted(value) if value is not None and not event.style else value
+            value = _scalar(event)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = [self._value(item, depth + 1) for item in self._until_end()]
         else:
@@ -102,6 +105,12 @@ class _Builder:
         if isinstance(event, yaml.NodeEvent) and event.anchor:
             self._anchors[event.anchor] = value, self._size - size_before
         return value
+
+    def _count(self, size: int, event: yaml.Event, depth: int) -> None:
+        self._size += size
+        if depth > MAX_DEPTH or self._size > MAX_VALUES:
+            problem = f"the YAML nests over {MAX_DEPTH} deep or expands to over {MAX_VALUES:,} values"
+            raise Invalid(problem, "Make it smaller", line=self._line(event))
 
     def _aliased(self, event: yaml.AliasEvent) -> tuple[object, int]:
         if event.anchor not in self._anchors:
@@ -120,13 +129,14 @@ class _Builder:
             if not isinstance(key, str):
                 raise Invalid("a key must be text", "Put quotes around it", line=self._line(event))
             if key in mapping:
-                raise Invalid("the field appears twice", "Keep one of them", field=key, line=self._line(event))
+                raise repeated_field(key, line=self._line(event))
             bases = value if isinstance(value, list) else [value]
             if key == "<<" and all(isinstance(base, Mapping) for base in bases):
                 inherited += [base for base in bases if isinstance(base, Mapping)]
             else:
                 mapping[key], mapping.lines[key] = value, self._line(event)
         for base in inherited:
-            for key in base.keys() - mapping.keys():
-                mapping[key], mapping.lines[key] = base[key], base.lines[key]
+            for key in base:
+                mapping.setdefault(key, base[key])
+                mapping.lines.setdefault(key, base.lines[key])
         return mapping
