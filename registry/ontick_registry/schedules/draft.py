@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 
 from ontick_registry import values
 from ontick_registry.cadence.cron_expression import parse_cron
@@ -64,33 +65,45 @@ def edited(
 ) -> Document:
     """The document with some fields changed. A new body or cadence takes the place of the old one."""
     changes = {name: _as_written(name, value) for name, value in changes.items()}
-    for group in (BODIES, CADENCES):
-        if any(changes.get(name) for name in group):
-            changes = {**dict.fromkeys(group), **changes}
-    if "node" in changes and changes["node"] != lookup(document, "node"):
-        changes = {"config": None, **changes}
-    if "enabled" in changes:  # An end that is left over, past or not, would overrule it.
-        changes = {"pause_until": None, **changes}
-    if "source" in changes and changes["source"] != lookup(document, "source"):
-        stale = ("as", "resolved_sha") if is_remote(str(changes["source"])) else ("as", "resolved_sha", "on_move")
-        changes = {**dict.fromkeys(stale), **changes}
-    typed = changes.get("input")
+    changes = dict.fromkeys(_displaced(document, changes)) | changes
+    new_input = changes.get("input")
     for name in ("input", "env"):
-        old, new = lookup(document, name), changes.get(name)
-        if isinstance(new, dict):
-            changes[name] = {
-                key: value
-                for key, value in {**(old if isinstance(old, dict) else {}), **new}.items()
-                if value is not None
-            } or None
+        if isinstance(new := changes.get(name), dict):
+            changes[name] = _merged(lookup(document, name), new)
     result = with_changes(document, changes)
-    if isinstance(typed, dict) and isinstance(merged := changes["input"], dict):
+    if isinstance(new_input, dict) and isinstance(whole_input := changes["input"], dict):
         header = header_of(build_job(read_fields(result))) or Header()
-        passed = typed_input(
-            header.parameters, {key: merged[key] for key in typed if key in merged}, base=base or os.getcwd()
-        )
-        merged.update(typed_by_schema(header.input_schema or {}, passed))
+        passed = {key: value for key, value in new_input.items() if value is not None}
+        typed = typed_input(header.parameters, passed, base=base or os.getcwd())
+        whole_input.update(typed_by_schema(header.input_schema or {}, typed))  # This is the one in `result`.
     return result
+
+
+def _displaced(document: Mapping[str, object], changes: Mapping[str, object]) -> list[str]:
+    """The fields that the changes leave with no meaning."""
+    names = [name for group in (BODIES, CADENCES) if any(map(changes.get, group)) for name in group]
+    after = dict.fromkeys(names) | dict(changes)
+    if "node" in after and after["node"] != str(lookup(document, "node")).strip().lower():
+        names.append("config")
+    if "enabled" in after:  # An end that is left over, past or not, would overrule it.
+        names.append("pause_until")
+    if "source" in after and after["source"] != _source_in(document):
+        names += ["as", "resolved_sha"] if is_remote(str(after["source"])) else ["as", "resolved_sha", "on_move"]
+    return names
+
+
+def _source_in(document: Mapping[str, object]) -> str | None:
+    """As a command would write it, however it was typed."""
+    with suppress(Invalid):
+        source = values.text(lookup(document, "source"))
+        return source if is_remote(source) else values.path(source)
+    return None
+
+
+def _merged(old: object, new: Mapping[str, object]) -> Document | None:
+    """Keys set, or removed by None."""
+    merged = {**(old if isinstance(old, dict) else {}), **new}
+    return {key: value for key, value in merged.items() if value is not None} or None
 
 
 def _as_written(name: str, value: object) -> object:

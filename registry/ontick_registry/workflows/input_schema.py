@@ -1,9 +1,10 @@
 """A workflow's `input_schema`. It is checked when a schedule is written, deliberately not at each tick."""
 
-import json
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
+
+import msgspec
 
 from ontick_registry.errors import Invalid
 
@@ -26,8 +27,8 @@ def typed_by_schema(schema: Mapping[str, Any], given: Mapping[str, object]) -> d
     for name, value in given.items():
         shape = schema.get("properties", {}).get(name)
         if isinstance(value, str) and isinstance(shape, dict) and "string" not in shape.get("type", "string"):
-            with suppress(ValueError, RecursionError):
-                typed[name] = json.loads(value)
+            with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
+                typed[name] = msgspec.json.decode(value)  # json.loads would let NaN through.
     return typed
 
 
