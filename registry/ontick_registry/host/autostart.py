@@ -3,7 +3,6 @@
 import os
 import plistlib
 import re
-import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,6 +10,7 @@ from pathlib import Path
 import platformdirs
 
 from ontick_registry.atomic import write_atomically
+from ontick_registry.host.processes import batch_line
 
 
 def _entry() -> Path:
@@ -30,12 +30,15 @@ def set_start_at_login(command: Sequence[str] | None, *, icon: str = "") -> None
         _entry().unlink(missing_ok=True)
         return
     _entry().parent.mkdir(parents=True, exist_ok=True)
-    agent = {"Label": "org.ontick.app", "ProgramArguments": list(command), "RunAtLoad": True}
-    by_system = {
-        "darwin": plistlib.dumps(agent),
-        "win32": f'@start "" {subprocess.list2cmdline(command).replace("%", "%%")}\r\n'.encode(errors="replace"),
-    }
-    write_atomically(_entry(), by_system.get(sys.platform) or desktop_entry(command, icon), mode=0o644)
+    write_atomically(_entry(), _content(command, icon), mode=0o644)
+
+
+def _content(command: Sequence[str], icon: str) -> bytes:
+    if sys.platform == "darwin":
+        return plistlib.dumps({"Label": "org.ontick.app", "ProgramArguments": list(command), "RunAtLoad": True})
+    if sys.platform == "win32":
+        return f'@start "" {batch_line(command)}\r\n'.encode(errors="replace")
+    return desktop_entry(command, icon)
 
 
 def desktop_entry(command: Sequence[str], icon: str) -> bytes:

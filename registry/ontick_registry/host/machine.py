@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from ontick_registry.host.accounts import current_user, login_shell
-from ontick_registry.host.processes import APART
+from ontick_registry.host.processes import APART, batch_line
 
 SYSTEM_PATH = os.environ.get("PATH", "") if sys.platform == "win32" else "/usr/local/bin:/usr/bin:/bin"
 UTF8_LOCALE = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
@@ -47,9 +47,8 @@ def is_on_network(path: Path) -> bool:
 
 def account_variables() -> dict[str, str]:
     own = {"HOME": os.path.expanduser("~"), "USER": current_user(), "LOGNAME": current_user()}
-    return own | {
-        name: os.environ[name] for name in _WINDOWS_NEEDS.split() if sys.platform == "win32" and name in os.environ
-    }
+    inherited = _WINDOWS_NEEDS.split() if sys.platform == "win32" else []
+    return own | {name: os.environ[name] for name in inherited if name in os.environ}
 
 
 def login_path() -> str | None:
@@ -84,5 +83,5 @@ def is_this_host(name: str) -> bool:
 def launcher(command: list[str]) -> tuple[str, bytes]:
     """The name and text of a script that passes its arguments on to a command."""
     if sys.platform == "win32":
-        return "ontick.cmd", f"@{subprocess.list2cmdline(command).replace('%', '%%')} %*\r\n".encode()
+        return "ontick.cmd", f"@{batch_line(command)} %*\r\n".encode()
     return "ontick", os.fsencode(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')

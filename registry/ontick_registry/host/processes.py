@@ -4,7 +4,7 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -22,6 +22,11 @@ else:
 def shell_command(line: str, env: Mapping[str, str]) -> tuple[str, ...]:
     shell = env.get("SHELL") or DEFAULT_SHELL
     return (shell, "/d", "/s", "/c", line) if shell.lower().endswith("cmd.exe") else (shell, "-c", line)
+
+
+def batch_line(command: Sequence[str]) -> str:
+    """A command as a Windows .cmd file holds it."""
+    return subprocess.list2cmdline(command).replace("%", "%%")
 
 
 def own_module(module: str) -> list[str]:
