@@ -26,9 +26,10 @@ class Notify(Struct, frozen=True):
     after: int | None = None
 
     def over(self, default: "Notify") -> "Notify":
+        default_on = _USUAL if default.on is None else default.on
         return Notify(
             default.to if self.to is None else self.to,
-            self.on if self.on is not None else default.on if default.on is not None else _USUAL,
+            default_on if self.on is None else self.on,
             self.after or default.after or 1,
         )
 
@@ -61,10 +62,9 @@ def parse_notify(value: object) -> Notify:
         return Notify(to=())
     if not isinstance(value, dict):
         return Notify(to=_addresses(value))
-    fields = dict(
-        values.known_fields(value.items(), ("to", "on", "after"), hints={"url": "to", "urls": "to", "targets": "to"})
-    )
-    to, on, after = (fields.get(name) for name in ("to", "on", "after"))
+    names, hints = ("to", "on", "after"), dict.fromkeys(("url", "urls", "targets"), "to")
+    fields = dict(values.known_fields(value.items(), names, hints=hints))
+    to, on, after = map(fields.get, names)
     return Notify(
         None if to is None else _addresses(to),
         None if on is None else tuple(values.choice(topic, Topic) for topic in values.labels(on)),

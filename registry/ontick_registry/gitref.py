@@ -33,9 +33,8 @@ class GitRef(NamedTuple):
 
     @property
     def name(self) -> str:
-        return (
-            re.split("[/:]", self.subfolder or self.url.removesuffix(".git").rstrip("/"))[-1].strip(".") or "workflow"
-        )
+        path = self.subfolder or self.url.removesuffix(".git").rstrip("/")
+        return re.split("[/:]", path)[-1].strip(".") or "workflow"
 
     @property
     def commit(self) -> str | None:

@@ -24,9 +24,9 @@ class Home:
         self.output = root / "output"
 
     @classmethod
-    def from_environment(cls, unless: str | None = None) -> "Home":
-        """`unless` is for launchers that cannot set a variable."""
-        return cls(Path(os.path.abspath(os.path.expanduser(unless or os.environ.get("ONTICK_HOME") or "~/.app"))))
+    def from_environment(cls, given: str | None = None) -> "Home":
+        """`given` is for launchers that cannot set a variable."""
+        return cls(Path(os.path.abspath(os.path.expanduser(given or os.environ.get("ONTICK_HOME") or "~/.app"))))
 
     def prepare(self) -> None:
         """Make what is missing, and close a home that was made by hand to other users."""

@@ -6,10 +6,11 @@ from functools import lru_cache
 
 from ontick_registry.cadence.timing import Kind, Timing
 from ontick_registry.durations import duration_in_words
+from ontick_registry.zones import LOCAL
 
 
 def describe(timing: Timing) -> str:
-    zone = "local time" if timing.zone == "local" else timing.zone
+    zone = "local time" if timing.zone == LOCAL else timing.zone
     match timing.kind:
         case Kind.CRON:
             words = _describe_cron(timing.rule)
@@ -18,7 +19,8 @@ def describe(timing: Timing) -> str:
             return "Every " + re.sub(r"^1 (\w+)$", r"\1", duration_in_words(int(timing.rule)))
         case Kind.AT:
             at = datetime.fromisoformat(timing.rule)
-            return f"Once, on {at:%Y-%m-%d at %H:%M}{f':{at:%S}' if at.second else ''} ({at.tzname() or zone})"
+            seconds = f":{at:%S}" if at.second else ""
+            return f"Once, on {at:%Y-%m-%d at %H:%M}{seconds} ({at.tzname() or zone})"
         case Kind.REBOOT:
             return "Once after each boot"
     return "Only when run by hand"
@@ -36,7 +38,7 @@ def _describe_cron(normalized: str) -> str:
     from cron_descriptor import ExpressionDescriptor
 
     weekday = re.sub(r"l(\d)", r"\1L", weekday)
-    expression = " ".join([second, minute, hour, day.upper(), month, weekday][second == "0" :])
+    expression = f"{second} {minute} {hour} {day.upper()} {month} {weekday}".removeprefix("0 ")
     try:
         words = ExpressionDescriptor(expression, locale_code="en_US", use_24hour_time_format=True).get_description()
     except Exception:  # It has no words for some valid mixes, and no one exception for saying so.

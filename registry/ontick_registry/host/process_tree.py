@@ -73,10 +73,8 @@ class ProcessTree:
             if os.readlink(f"/proc/{process.pid}/fd/{MARKER_DESCRIPTOR}") == self._marker and self._step_id is None:
                 return True
         variables = process.environ()
-        return variables.get("ONTICK_RUN_ID") in self._run_ids and self._step_id in (
-            None,
-            variables.get("ONTICK_STEP_ID"),
-        )
+        is_its_step = self._step_id in (None, variables.get("ONTICK_STEP_ID"))
+        return is_its_step and variables.get("ONTICK_RUN_ID") in self._run_ids
 
 
 def _leaders_of(process: psutil.Process) -> list[int]:

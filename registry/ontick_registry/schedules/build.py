@@ -21,7 +21,8 @@ from ontick_registry.zones import zone_info
 
 HeaderOf = Callable[[Job], Header | None]
 
-_OF_JOB = ("stdin", "when", "requires", "secrets", "input", "env", "cwd", "timeout", "retries", "retry_delay")
+_OF_JOB = ("config", "stdin", "when", "requires", "secrets", "input", "env", "cwd", "timeout", "retries", "retry_delay")
+_RENAMED_IN_JOB = (("max_cost_usd", "budget"), ("as", "kind"))
 _OF_SCHEDULE = (
     "hosts",
     "notify",
@@ -41,11 +42,7 @@ def build_job(fields: Mapping[str, Any]) -> Job:
     if body is None:
         raise Invalid("nothing says what to run", "Add one of source, command, graph or node", field="source")
     given = {name: fields[name] for name in _OF_JOB if name in fields}
-    given |= {
-        own: fields[name]
-        for name, own in (("max_cost_usd", "budget"), ("as", "kind"), ("config", "config"))
-        if name in fields
-    }
+    given |= {own: fields[name] for name, own in _RENAMED_IN_JOB if name in fields}
     for name, its_body in (("as", "source"), ("config", "node")):
         if name in fields and body != its_body:
             raise Invalid(f"this goes with {its_body}", "Remove it", field=name)

@@ -3,25 +3,25 @@
 import os
 import re
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 
 from ontick_registry.atomic import write_atomically
-from ontick_registry.errors import Invalid
+from ontick_registry.errors import Invalid, unreadable
 from ontick_registry.home import Home
-from ontick_registry.host.accounts import is_sticky, other_writer, user_name
 from ontick_registry.host.machine import is_this_host
-from ontick_registry.identity import parse_identity, user_queue
 from ontick_registry.schedules.build import build_schedule
-from ontick_registry.schedules.document import Document, lookup, parse_document
+from ontick_registry.schedules.document import lookup, parse_document
 from ontick_registry.schedules.fields import read_fields
 from ontick_registry.schedules.model import Schedule
+from ontick_registry.schedules.ownership import queue_of, unsafe, unsafe_link_target
+from ontick_registry.schedules.sources import Sources, read_sources, stamp_of, unapproved_sources
 from ontick_registry.text import is_editor_leftover, printable, read_bytes
 from ontick_registry.workflows.approved import definition_path
-from ontick_registry.workflows.job import Job, SourceKind, compile_job, load_source
+from ontick_registry.workflows.job import Job, SourceKind, compile_job
 from ontick_registry.workflows.model import Header
 
 _EXTENSION = ".json"
@@ -36,7 +36,10 @@ class Entry(Struct, gc=False):
     error: Invalid | None = None
     name: str | None = None
     stamp: int = 0
-    sources: "Sources | None" = None
+    sources: Sources | None = None
+
+    def has_current_sources(self) -> bool:
+        return not self.sources or self.sources.is_current()
 
     @property
     def is_for_other_hosts(self) -> bool:
@@ -50,17 +53,6 @@ class Entry(Struct, gc=False):
         return self.schedule.workflow or self.schedule.job.body[:60]
 
 
-class Sources(Struct, eq=False):
-    """What one source's header was when its files last had this stamp. Entries with the same source share it."""
-
-    paths: tuple[str, ...]
-    stamp: int
-    header: Header | Invalid | None
-
-    def is_current(self) -> bool:
-        return _stamp_of(self.paths) == self.stamp
-
-
 def id_of(file_name: str) -> str | None:
     if file_name.lower().endswith(_EXTENSION) and not is_editor_leftover(file_name):
         return printable(file_name[: -len(_EXTENSION)]) if _is_undecodable(file_name) else file_name[: -len(_EXTENSION)]
@@ -71,33 +63,15 @@ def _is_undecodable(name: str) -> bool:
     return not name.isascii() and any("\ud800" <= char <= "\udfff" for char in name)
 
 
-def _stamp(status: os.stat_result) -> int:
-    return hash((status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino))
-
-
-def _stamp_of(paths: Iterable[str]) -> int:
-    stamps = []
-    for path in paths:
-        try:
-            stamps.append(_stamp(os.stat(path)))
-        except OSError:
-            stamps.append(0)
-    return hash(tuple(stamps))
-
-
 class Catalog:
     def __init__(self, home: Home, queue: str, *, folder: Path | None = None) -> None:
         """Files in another `folder` than the home's are drafts, and who could write them does not matter."""
-        folder = folder or home.schedules
-        self.folder, self.queue, self._judge_folder, self._approved = (
-            folder,
-            queue,
-            folder == home.schedules,
-            home.approved,
-        )
+        self.folder, self.queue = folder or home.schedules, queue
+        self._must_be_safe = self.folder == home.schedules
+        self._approved = home.approved
         self.entries: dict[str, Entry] = {}
         self.broken: dict[str, Entry] = {}
-        self._prefix = os.path.join(folder, "")
+        self._prefix = os.path.join(self.folder, "")
         self._listing: tuple[int, tuple[str, ...]] = 0, ()
         self._unusual_names: dict[str, str] = {}
         self._sources: dict[tuple[str, SourceKind | None], Sources] = {}
@@ -127,7 +101,7 @@ class Catalog:
     def list_ids(self) -> set[str]:
         try:
             status = os.stat(self.folder)
-            if self._listing[0] == _stamp(status):
+            if self._listing[0] == stamp_of(status):
                 return set(self._listing[1])
             names = os.listdir(self.folder)
         except FileNotFoundError:
@@ -141,7 +115,7 @@ class Catalog:
         self._unusual_names = unusual
         ids |= unusual.keys()
         # A folder that changed just now could change again within the same tick of its timestamp.
-        self._listing = (_stamp(status), tuple(ids)) if time.time() - status.st_ctime > 3 else (0, ())
+        self._listing = (stamp_of(status), tuple(ids)) if time.time() - status.st_ctime > 3 else (0, ())
         return ids
 
     def load(self) -> dict[str, Entry]:
@@ -160,11 +134,9 @@ class Catalog:
             folder = os.open(self.folder, os.O_RDONLY) if os.stat in os.supports_dir_fd else None
             names, stat, prefix = self._unusual_names, os.stat, self._prefix if folder is None else ""
             for schedule_id, entry in entries.items():
+                name = names.get(schedule_id) or schedule_id + _EXTENSION
                 try:
-                    if (
-                        _stamp(stat(prefix + (names.get(schedule_id) or schedule_id + _EXTENSION), dir_fd=folder))
-                        != entry.stamp
-                    ):
+                    if stamp_of(stat(prefix + name, dir_fd=folder)) != entry.stamp:
                         changed.add(schedule_id)
                 except OSError:
                     changed.add(schedule_id)
@@ -180,7 +152,7 @@ class Catalog:
         """Look at who can write to the folder. Returns whether that changed, which outdates every entry."""
         error = None
         with suppress(OSError):
-            error = _unsafe(str(self.folder), os.stat(self.folder))
+            error = unsafe(str(self.folder), os.stat(self.folder))
         changed = str(error) != str(self._folder_error)
         self._folder_error = error
         if changed:
@@ -196,14 +168,9 @@ class Catalog:
         except OSError as error:
             if isinstance(error, FileNotFoundError) and not os.path.islink(path):
                 return self._remember(schedule_id, None)
-            entry = Entry(schedule_id, error=_unreadable(error, path))
+            entry = Entry(schedule_id, error=unreadable(error, path))
         else:
-            if (
-                not force
-                and entry
-                and entry.stamp == _stamp(status)
-                and (not entry.sources or entry.sources.is_current())
-            ):
+            if not force and entry and entry.stamp == stamp_of(status) and entry.has_current_sources():
                 return entry
             entry = self._read(schedule_id, path, status)
         return self._remember(schedule_id, entry)
@@ -223,22 +190,22 @@ class Catalog:
         try:
             return self._read(path.stem, str(path), path.stat())
         except OSError as error:
-            return Entry(path.stem, error=_unreadable(error, str(path)))
+            return Entry(path.stem, error=unreadable(error, str(path)))
 
     def _read(self, schedule_id: str, path: str, status: os.stat_result) -> Entry:
-        entry = Entry(schedule_id, stamp=_stamp(status))
+        entry = Entry(schedule_id, stamp=stamp_of(status))
         try:
             document = parse_document(read_bytes(path))
-            entry.queue = _queue_of(document, status)
+            entry.queue = queue_of(document, status)
             entry.name = name if isinstance(name := lookup(document, "name"), str) else None
-            if entry.queue == self.queue and self._judge_folder:
+            if entry.queue == self.queue and self._must_be_safe:
                 self._require_safe(schedule_id, path, status)
             entry.schedule = build_schedule(schedule_id, read_fields(document), lambda job: self._header(job, entry))
             entry.name = entry.schedule.name
         except Invalid as error:
             entry.error = error.at(file=path)
         except OSError as error:
-            entry.error = _unreadable(error, path)
+            entry.error = unreadable(error, path)
         return entry
 
     def _require_safe(self, schedule_id: str, path: str, status: os.stat_result) -> None:
@@ -247,23 +214,23 @@ class Catalog:
                 raise Invalid("the file's name is not UTF-8", "Rename it")
             if id_of(name) != schedule_id:
                 raise Invalid("another file has the same name but for the case of .json", "Rename or remove one")
-        error = self._folder_error or _unsafe(None, status)
+        error = self._folder_error or unsafe(None, status)
         if not error and os.path.islink(path):
-            folder = os.path.dirname(os.path.realpath(path))
-            error = None if is_sticky(os.stat(folder)) else _unsafe(folder, os.stat(folder))
+            error = unsafe_link_target(path)
         if error:
             raise error
 
     def _header(self, job: Job, entry: Entry) -> Header | None:
         path = definition_path(job, self._approved)
         if path is None:
-            return None if job.source else compile_job(job).header if job.node else Header()
+            if job.source:
+                return None  # A git ref with no commit yet.
+            return compile_job(job).header if job.node else Header()
         sources = self._sources.get((path, job.kind))
         if sources is None or not sources.is_current():
             unapproved = job.remote is not None and not os.path.exists(path)
-            sources = self._sources[path, job.kind] = (
-                Sources((path,), hash((0,)), None) if unapproved else _read_sources(path, job.kind)
-            )
+            sources = unapproved_sources(path) if unapproved else read_sources(path, job.kind)
+            self._sources[path, job.kind] = sources
         entry.sources = sources
         if isinstance(sources.header, Invalid):
             raise sources.header.inside("source")
@@ -272,32 +239,3 @@ class Catalog:
 
 def _is_ordinary(name: str) -> bool:
     return name[0] not in ".#~" and (name.isascii() or not _is_undecodable(name))
-
-
-def _read_sources(source: str, kind: SourceKind | None) -> Sources:
-    try:
-        workflow = load_source(source, kind)
-    except Invalid as error:
-        paths = (source, error.file or source, os.path.dirname(error.file or source))
-        return Sources(paths, _stamp_of(paths), error.at())
-    return Sources(workflow.files, _stamp_of(workflow.files), workflow.header)
-
-
-def _queue_of(document: Document, status: os.stat_result) -> str:
-    identity = lookup(document, "identity")
-    try:
-        return user_queue(user_name(status.st_uid)) if identity is None else parse_identity(identity)
-    except Invalid as error:
-        raise error.at(field="identity") from None
-
-
-def _unsafe(folder: str | None, status: os.stat_result) -> Invalid | None:
-    writer = other_writer(status)
-    if writer is None:
-        return None
-    what = f"its folder {folder}" if folder else "the file"
-    return Invalid(f"{what} can be changed by {writer}", "Make it yours (chown) and yours alone to write (chmod go-w)")
-
-
-def _unreadable(error: OSError, path: str) -> Invalid:
-    return Invalid(f"it cannot be read ({error.strerror})", "Check its permissions, and where it links to", file=path)
