@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 import uvicorn
 
-from ontick_app.api.desk import Desk
+from ontick_app.api.backend import Backend
 from ontick_app.api.listener import Listening
 from ontick_app.api.rest import build_app
 from ontick_app.api.tokens import load_tokens
@@ -27,7 +27,7 @@ def _prepare(listening: Listening) -> tuple[uvicorn.Server, socket.socket]:
     with closing(Workspace(home, listening.queue)) as space:
         tokens = load_tokens(space)
     config = uvicorn.Config(
-        build_app(Desk(home, listening.queue, listening.workflows), tokens),
+        build_app(Backend(home, listening.queue, listening.workflows), tokens),
         log_level="error",
         lifespan="off",
         ws="none",

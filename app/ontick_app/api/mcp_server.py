@@ -10,7 +10,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from ontick_app.api.desk import Desk
+from ontick_app.api.backend import Backend
 from ontick_driver.usecases import callers, inbox, preview, proposals, runs, schedules
 from ontick_driver.usecases.confinement import as_callers_see
 from ontick_driver.usecases.views import as_json
@@ -36,11 +36,11 @@ async def _answer(work: Awaitable[object]) -> dict[str, Any]:
     return dict(json.loads(json.dumps(answer, ensure_ascii=False).encode(errors="replace")))  # No lone surrogates.
 
 
-def build_server(desk: Desk) -> MCPServer:
+def build_server(backend: Backend) -> MCPServer:
     server = MCPServer("ontick", version=version("ontick"), instructions=_INSTRUCTIONS, log_level="WARNING")
 
     def shown(space: Workspace, schedule_id: str) -> object:
-        return as_callers_see(schedules.show_schedule(space, schedule_id), desk.workflows)
+        return as_callers_see(schedules.show_schedule(space, schedule_id), backend.workflows)
 
     @server.tool()
     async def start_workflow(
@@ -55,12 +55,14 @@ def build_server(desk: Desk) -> MCPServer:
         def start(space: Workspace) -> object:
             if schedule is None:
                 asked: dict[str, object] = {"source": source, "graph": graph, "input": input}
-                return runs.run_view(space, callers.start_workflow(space, asked, desk.workflows, key=idempotency_key))
+                return runs.run_view(
+                    space, callers.start_workflow(space, asked, backend.workflows, key=idempotency_key)
+                )
             if source or graph or input:
                 raise Invalid("a schedule has its own body and input", "Give only one of them", field="schedule")
             return runs.run_view(space, callers.start_schedule(space, schedule, key=idempotency_key))
 
-        return await _answer(desk.write(start))
+        return await _answer(backend.write(start))
 
     @server.tool(annotations=_READS)
     async def list_schedules(
@@ -70,10 +72,10 @@ def build_server(desk: Desk) -> MCPServer:
 
         def listed(space: Workspace) -> object:
             views = callers.page_of_schedules(space, after=cursor, limit=limit + 1)
-            items = [as_callers_see(view, desk.workflows) for view in views[:limit]]
+            items = [as_callers_see(view, backend.workflows) for view in views[:limit]]
             return {"items": items, "next_cursor": items[-1].id if len(views) > limit else None}
 
-        return await _answer(desk.read(listed))
+        return await _answer(backend.read(listed))
 
     @server.tool(annotations=_READS)
     async def preview_schedule(
@@ -82,20 +84,20 @@ def build_server(desk: Desk) -> MCPServer:
         count: Annotated[int, Field(ge=1, le=100)] = 8,
     ) -> dict[str, Any]:
         """What a cadence means in words, and its next slots. Changes nothing."""
-        return await _answer(
-            desk.read(
-                lambda space: preview.preview_expression(
-                    expression, zone=zone, after=None, count=count, now=space.clock(), machine_zone=space.machine_zone()
-                )
+
+        def previewed(space: Workspace) -> object:
+            return preview.preview_expression(
+                expression, zone=zone, after=None, count=count, now=space.clock(), machine_zone=space.machine_zone()
             )
-        )
+
+        return await _answer(backend.read(previewed))
 
     @server.tool(annotations=_READS)
     async def explain_schedule(
         id: str, at: Annotated[str | None, Field(description="A day or time; the default is the last slot.")] = None
     ) -> dict[str, Any]:
         """Why a schedule did or did not run, with its declaration and next slots."""
-        return await _answer(desk.read(lambda space: {"why": why(space, id, at=at), "schedule": shown(space, id)}))
+        return await _answer(backend.read(lambda space: {"why": why(space, id, at=at), "schedule": shown(space, id)}))
 
     @server.tool(annotations=_READS)
     async def get_run(id: str) -> dict[str, Any]:
@@ -107,7 +109,7 @@ def build_server(desk: Desk) -> MCPServer:
             assert isinstance(view, dict)
             return view | {"log_tail": tail}
 
-        return await _answer(desk.read(with_log))
+        return await _answer(backend.read(with_log))
 
     @server.tool()
     async def pause_schedule(
@@ -119,7 +121,7 @@ def build_server(desk: Desk) -> MCPServer:
             callers.pause_further(space, id, reason=reason, until=until)
             return shown(space, id)
 
-        return await _answer(desk.write(paused))
+        return await _answer(backend.write(paused))
 
     @server.tool()
     async def propose_schedule(
@@ -136,9 +138,9 @@ def build_server(desk: Desk) -> MCPServer:
         """Ask a person for a new schedule. Nothing is written or run until they approve it in the inbox."""
 
         def proposed(space: Workspace) -> object:
-            item = proposals.propose(space, schedule, schedule_id=id, reason=reason, workflows=desk.workflows)
+            item = proposals.propose(space, schedule, schedule_id=id, reason=reason, workflows=backend.workflows)
             return inbox.brief_view(space, item)
 
-        return await _answer(desk.write(proposed))
+        return await _answer(backend.write(proposed))
 
     return server

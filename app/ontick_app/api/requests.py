@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Depends, Header, Request
 from starlette.requests import ClientDisconnect
 
-from ontick_app.api.desk import Desk
+from ontick_app.api.backend import Backend
 from ontick_app.api.problems import Problem
 from ontick_registry.errors import Invalid
 from ontick_registry.schedules.document import Document, parse_document
@@ -14,9 +14,9 @@ from ontick_registry.text import MAX_FILE_BYTES
 _TOO_LARGE = 413, "too_large", "A body may hold up to 1 MiB."
 
 
-async def _desk(request: Request) -> Desk:
-    desk: Desk = request.app.state.desk
-    return desk
+async def _backend(request: Request) -> Backend:
+    backend: Backend = request.app.state.backend
+    return backend
 
 
 async def _body(request: Request) -> Document:
@@ -37,10 +37,12 @@ async def _body(request: Request) -> Document:
 
 
 async def _revision(if_match: Annotated[str | None, Header(description="The ETag, or *.")] = None) -> str | None:
-    return None if if_match in (None, "*") else (if_match or "").replace('"', "").replace(" ", "") or "(empty)"
+    if if_match is None or if_match == "*":
+        return None
+    return if_match.replace('"', "").replace(" ", "") or "(empty)"  # An empty one is stale, not absent.
 
 
-TheDesk = Annotated[Desk, Depends(_desk)]
+TheBackend = Annotated[Backend, Depends(_backend)]
 Body = Annotated[Document, Depends(_body)]
 Revision = Annotated[str | None, Depends(_revision)]
 Key = Annotated[

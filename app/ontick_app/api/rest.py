@@ -6,7 +6,7 @@ from fastapi import FastAPI
 from starlette.responses import PlainTextResponse, Response
 
 from ontick_app.api import openapi, run_routes, schedule_routes
-from ontick_app.api.desk import Desk
+from ontick_app.api.backend import Backend
 from ontick_app.api.metrics import exposition
 from ontick_app.api.problems import Problem, answer_with_problems
 from ontick_app.api.replies import json_response
@@ -14,7 +14,7 @@ from ontick_app.api.tokens import RequireToken
 from ontick_driver.usecases.measures import measure
 
 
-def build_app(desk: Desk, tokens: tuple[bytes, bytes]) -> FastAPI:
+def build_app(backend: Backend, tokens: tuple[bytes, bytes]) -> FastAPI:
     app = FastAPI(
         title="Ontick",
         version=version("ontick"),
@@ -24,7 +24,7 @@ def build_app(desk: Desk, tokens: tuple[bytes, bytes]) -> FastAPI:
         responses=openapi.PROBLEMS,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.desk = desk
+    app.state.backend = backend
     app.add_middleware(RequireToken, tokens=tokens)
     answer_with_problems(app)
     app.include_router(schedule_routes.router)
@@ -34,7 +34,7 @@ def build_app(desk: Desk, tokens: tuple[bytes, bytes]) -> FastAPI:
     async def health() -> Response:
         """200 while a driver is online. It needs no token."""
         try:
-            is_served = await desk.read(lambda space: space.ledger.is_served())
+            is_served = await backend.read(lambda space: space.ledger.is_served())
         except Exception:  # What went wrong is not for those without a token.
             is_served = False
         if not is_served:
@@ -43,7 +43,7 @@ def build_app(desk: Desk, tokens: tuple[bytes, bytes]) -> FastAPI:
 
     @app.get("/metrics", response_class=PlainTextResponse)
     async def metrics() -> Response:
-        text = await desk.read(lambda space: exposition(measure(space)))
+        text = await backend.read(lambda space: exposition(measure(space)))
         return Response(text, media_type="text/plain; version=0.0.4")
 
     openapi.complete(app)

@@ -4,16 +4,15 @@ import asyncio
 import codecs
 import json
 from collections.abc import AsyncIterator
-from itertools import islice
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Query
 from starlette.responses import Response, StreamingResponse
 
-from ontick_app.api.desk import Desk
+from ontick_app.api.backend import Backend
 from ontick_app.api.openapi import STREAM, fields_named, gives, takes
 from ontick_app.api.replies import PAGE, Limit, Position, json_response, page
-from ontick_app.api.requests import Body, Key, TheDesk
+from ontick_app.api.requests import Body, Key, TheBackend
 from ontick_driver.records import Run, Status, Trigger
 from ontick_driver.runner.logs import RunLog
 from ontick_driver.usecases import callers, runs
@@ -31,19 +30,21 @@ def accepted(space: Workspace, run: Run) -> Response:
     return json_response(runs.run_view(space, run), 202, {"Location": f"/v1/runs/{run.id}"})
 
 
-async def _view(desk: Desk, run_id: str) -> RunView:
-    return await desk.read(lambda space: runs.run_view(space, runs.get_run(space, run_id)))
+async def _view(backend: Backend, run_id: str) -> RunView:
+    return await backend.read(lambda space: runs.run_view(space, runs.get_run(space, run_id)))
 
 
 @router.post("", status_code=202, responses=gives(RunView, 202), openapi_extra=takes(fields_named(RUN_FIELDS)))
-async def start_run(desk: TheDesk, body: Body, key: Key = None) -> Response:
+async def start_run(backend: TheBackend, body: Body, key: Key = None) -> Response:
     """Run a workflow or a stored graph once."""
-    return await desk.write(lambda space: accepted(space, callers.start_workflow(space, body, desk.workflows, key=key)))
+    return await backend.write(
+        lambda space: accepted(space, callers.start_workflow(space, body, backend.workflows, key=key))
+    )
 
 
 @router.get("", responses=gives(RunView, paged=True))
 async def list_runs(
-    desk: TheDesk,
+    backend: TheBackend,
     schedule: str | None = None,
     workflow: str | None = None,
     trigger: Trigger | None = None,
@@ -53,7 +54,7 @@ async def list_runs(
     cursor: Position = None,
 ) -> Response:
     """Newest first."""
-    views = await desk.read(
+    views = await backend.read(
         lambda space: runs.list_runs(
             space,
             limit=limit + 1,
@@ -70,47 +71,48 @@ async def list_runs(
 
 
 @router.get("/{id}", responses=gives(RunView))
-async def get_run(desk: TheDesk, id: str) -> Response:
-    return json_response(await _view(desk, id))
+async def get_run(backend: TheBackend, id: str) -> Response:
+    return json_response(await _view(backend, id))
 
 
 @router.post("/{id}/cancel", status_code=202, responses=gives(RunView, 202))
-async def cancel_run(desk: TheDesk, id: str) -> Response:
-    return await desk.write(lambda space: accepted(space, runs.cancel_run(space, id)))
+async def cancel_run(backend: TheBackend, id: str) -> Response:
+    return await backend.write(lambda space: accepted(space, runs.cancel_run(space, id)))
 
 
 @router.get("/{id}/events", response_class=StreamingResponse, responses=STREAM)
-async def follow_run(desk: TheDesk, id: str) -> Response:
+async def follow_run(backend: TheBackend, id: str) -> Response:
     """A `run` event now and whenever it or a step changes, then `end`."""
-    await _view(desk, id)
-    return _stream(_changes(desk, id))
+    await _view(backend, id)
+    return _stream(_changes(backend, id))
 
 
 @router.get("/{id}/logs", response_class=StreamingResponse, responses=STREAM)
 async def follow_log(
-    desk: TheDesk, id: str, step: str | None = None, last_event_id: Annotated[int, Header(ge=0)] = 0
+    backend: TheBackend, id: str, step: str | None = None, last_event_id: Annotated[int, Header(ge=0)] = 0
 ) -> Response:
     """`log` events with `text`, from the start or from Last-Event-ID, then `end`."""
-    log = await desk.read(lambda space: runs.log_of(space, runs.get_run(space, id), step))
-    return _stream(_output(desk, id, log, last_event_id))
+    log = await backend.read(lambda space: runs.log_of(space, runs.get_run(space, id), step))
+    return _stream(_output(backend, id, log, last_event_id))
 
 
-async def _changes(desk: Desk, run_id: str) -> AsyncIterator[str]:
+async def _changes(backend: Backend, run_id: str) -> AsyncIterator[str]:
     shown = None
     while shown is None or shown.finished_at is None:
-        view = await _view(desk, run_id)
+        view = await _view(backend, run_id)
         yield "" if view == shown else _event("run", view)
         shown = view
     yield _event("end", shown)
 
 
-async def _output(desk: Desk, run_id: str, log: RunLog, skip: int) -> AsyncIterator[str]:
+async def _output(backend: Backend, run_id: str, log: RunLog, skip: int) -> AsyncIterator[str]:
+    """An event's id counts the characters up to its end, and `skip` is the last id that the caller saw."""
     decoder, sent = codecs.getincrementaldecoder("utf-8")("replace"), 0
     while True:
-        view = await _view(desk, run_id)  # Before the log, so that nothing is written after the last read.
+        view = await _view(backend, run_id)  # Before the log, so that nothing is written after the last read.
         chunks = log.read(view.attempt)
-        while some := await asyncio.to_thread(list, islice(chunks, 1)):
-            text = decoder.decode(some[0])
+        while chunk := await asyncio.to_thread(next, chunks, b""):
+            text = decoder.decode(chunk)
             start, sent = sent, sent + len(text)
             if sent > max(start, skip):
                 yield f"id: {sent}\n" + _event("log", {"text": text[max(0, skip - start) :]})

@@ -5,11 +5,11 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Query
 from starlette.responses import Response
 
-from ontick_app.api.desk import Desk
+from ontick_app.api.backend import Backend
 from ontick_app.api.openapi import fields_named, gives, takes
 from ontick_app.api.problems import Problem
 from ontick_app.api.replies import PAGE, Limit, Position, json_response, page
-from ontick_app.api.requests import Body, Key, Revision, TheDesk
+from ontick_app.api.requests import Body, Key, Revision, TheBackend
 from ontick_app.api.run_routes import accepted
 from ontick_driver.usecases import callers, declare, inbox, removal, schedules
 from ontick_driver.usecases.confinement import SCHEDULE_FIELDS, as_callers_see
@@ -23,35 +23,35 @@ router = APIRouter(prefix="/v1")
 _PAUSE: dict[str, object] = {"reason": {"type": "string"}, "until": {"type": "string"}}
 
 
-def _shown(desk: Desk, space: Workspace, schedule_id: str, status: int = 200, **more: object) -> Response:
-    view = as_callers_see(schedules.show_schedule(space, schedule_id), desk.workflows)
+def _shown(backend: Backend, space: Workspace, schedule_id: str, status: int = 200, **more: object) -> Response:
+    view = as_callers_see(schedules.show_schedule(space, schedule_id), backend.workflows)
     body = as_json(view)
     assert isinstance(body, dict)
     return json_response(body | more, status, {"ETag": f'"{view.revision}"'} if view.revision else None)
 
 
-def _written(desk: Desk, space: Workspace, written: declare.Written, status: int = 200) -> Response:
-    return _shown(desk, space, written.id, status, changed=written.changed)
+def _written(backend: Backend, space: Workspace, written: declare.Written, status: int = 200) -> Response:
+    return _shown(backend, space, written.id, status, changed=written.changed)
 
 
 @router.get("/schedules", responses=gives(ScheduleView, paged=True))
-async def list_schedules(desk: TheDesk, limit: Limit = PAGE, cursor: str | None = None) -> Response:
+async def list_schedules(backend: TheBackend, limit: Limit = PAGE, cursor: str | None = None) -> Response:
     """By id, each with its next slot."""
-    views = await desk.read(lambda space: callers.page_of_schedules(space, after=cursor, limit=limit + 1))
-    return page([as_callers_see(view, desk.workflows) for view in views], limit, lambda view: view.id)
+    views = await backend.read(lambda space: callers.page_of_schedules(space, after=cursor, limit=limit + 1))
+    return page([as_callers_see(view, backend.workflows) for view in views], limit, lambda view: view.id)
 
 
 @router.get("/schedules/{id}", responses=gives(ScheduleView))
-async def get_schedule(desk: TheDesk, id: str) -> Response:
+async def get_schedule(backend: TheBackend, id: str) -> Response:
     """Its status, next eight slots and last decision. The ETag is its revision."""
-    return await desk.read(lambda space: _shown(desk, space, id))
+    return await backend.read(lambda space: _shown(backend, space, id))
 
 
 @router.put(
     "/schedules/{id}", responses=gives(ScheduleView, 200, 201), openapi_extra=takes(fields_named(SCHEDULE_FIELDS))
 )
 async def put_schedule(
-    desk: TheDesk,
+    backend: TheBackend,
     id: str,
     body: Body,
     revision: Revision,
@@ -59,66 +59,69 @@ async def put_schedule(
     if_none_match: Annotated[str | None, Header(description="* creates it.")] = None,
 ) -> Response:
     """Create with `If-None-Match: *`, or replace with `If-Match`."""
-    if (if_match is None) == (if_none_match != "*"):
+    creates, replaces = if_none_match == "*", if_match is not None
+    if creates == replaces:
         raise Problem(428, "precondition_required", "Send either If-None-Match: * to create, or If-Match to update.")
-    if "revision" in body:
+    if "revision" in body:  # An earlier answer, sent back.
         body.pop("changed", None)
 
     def put(space: Workspace) -> Response:
-        if if_match is None:
-            return _written(desk, space, callers.put_new(space, id, body, desk.workflows), 201)
+        if creates:
+            return _written(backend, space, callers.put_new(space, id, body, backend.workflows), 201)
         try:
-            return _written(desk, space, callers.put_over(space, id, body, desk.workflows, revision=revision))
+            return _written(backend, space, callers.put_over(space, id, body, backend.workflows, revision=revision))
         except NotFound as error:
             raise Problem(412, "stale_revision", f"{error} Create it with If-None-Match: *.") from None
 
-    return await desk.write(put)
+    return await backend.write(put)
 
 
 @router.delete("/schedules/{id}", status_code=204)
-async def delete_schedule(desk: TheDesk, id: str, revision: Revision) -> Response:
+async def delete_schedule(backend: TheBackend, id: str, revision: Revision) -> Response:
     """Its history stays, and a running run goes on."""
-    await desk.write(lambda space: removal.remove(space, id, revision=revision))
+    await backend.write(lambda space: removal.remove(space, id, revision=revision))
     return Response(status_code=204)
 
 
 @router.post("/schedules/{id}/pause", responses=gives(ScheduleView), openapi_extra=takes(_PAUSE, required=False))
-async def pause_schedule(desk: TheDesk, id: str, body: Body, revision: Revision) -> Response:
+async def pause_schedule(backend: TheBackend, id: str, body: Body, revision: Revision) -> Response:
     given = {name: values.text(value) for name, value in values.known_fields(body.items(), _PAUSE) if value}
-    return await desk.write(lambda space: _written(desk, space, declare.pause(space, id, **given, revision=revision)))
+    return await backend.write(
+        lambda space: _written(backend, space, declare.pause(space, id, **given, revision=revision))
+    )
 
 
 @router.post("/schedules/{id}/resume", responses=gives(ScheduleView))
-async def resume_schedule(desk: TheDesk, id: str, revision: Revision) -> Response:
-    return await desk.write(lambda space: _written(desk, space, declare.resume(space, id, revision=revision)))
+async def resume_schedule(backend: TheBackend, id: str, revision: Revision) -> Response:
+    return await backend.write(lambda space: _written(backend, space, declare.resume(space, id, revision=revision)))
 
 
 @router.post("/schedules/{id}/run", status_code=202, responses=gives(RunView, 202))
 async def run_schedule(
-    desk: TheDesk,
+    backend: TheBackend,
     id: str,
     key: Key = None,
     alongside: Annotated[bool, Query(description="Even if it has a run in flight.")] = False,
 ) -> Response:
-    return await desk.write(
+    return await backend.write(
         lambda space: accepted(space, callers.start_schedule(space, id, alongside=alongside, key=key))
     )
 
 
 @router.get("/schedules/{id}/history", responses=gives(LineView, paged=True))
-async def get_history(desk: TheDesk, id: str, limit: Limit = PAGE, cursor: Position = None) -> Response:
+async def get_history(backend: TheBackend, id: str, limit: Limit = PAGE, cursor: Position = None) -> Response:
     """What became of each slot, newest first."""
-    lines = await desk.read(lambda space: schedules.schedule_history(space, id, limit=limit + 1, before_seq=cursor))
+    lines = await backend.read(lambda space: schedules.schedule_history(space, id, limit=limit + 1, before_seq=cursor))
     return page(lines, limit, lambda line: line.seq)
 
 
 @router.get("/inbox", responses=gives(inbox.ItemView, paged=True))
-async def list_inbox(desk: TheDesk, limit: Limit = PAGE, cursor: Position = None) -> Response:
+async def list_inbox(backend: TheBackend, limit: Limit = PAGE, cursor: Position = None) -> Response:
     """The open items, newest first. Only a person can answer them."""
-    items = await desk.read(lambda space: inbox.page_of_items(space, limit=limit + 1, before_seq=cursor))
+    items = await backend.read(lambda space: inbox.page_of_items(space, limit=limit + 1, before_seq=cursor))
     return page(items, limit, lambda item: item.seq)
 
 
 @router.get("/inbox/{id}", responses=gives(inbox.ItemView))
-async def get_item(desk: TheDesk, id: str) -> Response:
-    return json_response(await desk.read(lambda space: inbox.brief_view(space, inbox.find_item(space, id))))
+async def get_item(backend: TheBackend, id: str) -> Response:
+    return json_response(await backend.read(lambda space: inbox.brief_view(space, inbox.find_item(space, id))))

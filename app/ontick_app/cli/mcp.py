@@ -1,3 +1,5 @@
+"""`ontick mcp`."""
+
 import os
 
 from ontick_app.api.listener import workflows_folder
@@ -10,9 +12,9 @@ from ontick_registry.home import Home
 def serve(*, workflows: Workflows = None, shared: Shared = None) -> None:
     """Serve agents over MCP, on stdin and stdout."""
     require_extra("mcp", "mcp")
-    from ontick_app.api.desk import Desk
+    from ontick_app.api.backend import Backend
     from ontick_app.api.mcp_server import build_server
 
-    desk = Desk(Home.from_environment(), queue_for(shared), workflows_folder(workflows))
-    os.chdir(desk.workflows or ".")  # Where a relative path in a caller's input starts.
-    build_server(desk).run("stdio")
+    backend = Backend(Home.from_environment(), queue_for(shared), workflows_folder(workflows))
+    os.chdir(backend.workflows or ".")  # Where a relative path in a caller's input starts.
+    build_server(backend).run("stdio")

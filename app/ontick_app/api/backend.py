@@ -12,20 +12,22 @@ from ontick_registry.home import Home
 Result = TypeVar("Result")
 
 
-class Desk:
+class Backend:
+    """Reads have threads of their own, so that they never wait behind a write."""
+
     def __init__(self, home: Home, queue: str, workflows: str | None) -> None:
         self.home, self.queue, self.workflows = home, queue, workflows
-        self._own = threading.local()
+        self._per_thread = threading.local()
         self._readers, self._writer = ThreadPoolExecutor(2), ThreadPoolExecutor(1)
 
     async def read(self, task: Callable[[Workspace], Result]) -> Result:
-        return await asyncio.wrap_future(self._readers.submit(self._do, task))
+        return await asyncio.wrap_future(self._readers.submit(self._call, task))
 
     async def write(self, task: Callable[[Workspace], Result]) -> Result:
-        return await asyncio.wrap_future(self._writer.submit(self._do, task))
+        return await asyncio.wrap_future(self._writer.submit(self._call, task))
 
-    def _do(self, task: Callable[[Workspace], Result]) -> Result:
-        if not hasattr(self._own, "space"):
-            self._own.space = Workspace(self.home, self.queue, exact_ids=True)
-        self._own.space.catalog.check_folder()
-        return task(self._own.space)
+    def _call(self, task: Callable[[Workspace], Result]) -> Result:
+        if not hasattr(self._per_thread, "space"):
+            self._per_thread.space = Workspace(self.home, self.queue, exact_ids=True)
+        self._per_thread.space.catalog.check_folder()
+        return task(self._per_thread.space)
