@@ -10,7 +10,7 @@ from ontick_driver.journal import NANO, dollars
 from ontick_driver.records import Outcome
 from ontick_driver.usecases.views import LineView, RunView, ScheduleStatus, ScheduleView, SlotView, StepView
 from ontick_registry.durations import DAY, HOUR, MINUTE, SECOND, format_duration
-from ontick_registry.instants import to_datetime
+from ontick_registry.instants import NEVER, to_datetime
 from ontick_registry.schedules.document import lookup
 from ontick_registry.text import counted, printable
 from ontick_registry.values import as_text
@@ -22,9 +22,9 @@ def relative(at: int, now: int) -> str:
     if distance < SECOND:
         return "now"
     step = SECOND if distance < MINUTE else MINUTE if distance < 10 * HOUR else HOUR
-    length = format_duration(round(distance / step) * step, units=2 if distance < 240 * HOUR else 1)
-    length = re.sub(r"(?<=[a-z])(?=\d)", " ", length)
-    return f"in {length}" if at > now else f"{length} ago"
+    words = format_duration(round(distance / step) * step, units=2 if distance < 240 * HOUR else 1)
+    words = re.sub(r"(?<=[a-z])(?=\d)", " ", words)  # 1h30m becomes 1h 30m.
+    return f"in {words}" if at > now else f"{words} ago"
 
 
 def wall_time(at: int, zone: str | None = None) -> str:
@@ -35,25 +35,27 @@ def short_time(at: int, now: int, zone: str | None = None, *, by_date: bool = Fa
     """`Today 09:00`, or `Mon 4 Jan 09:00`: no more than it takes to tell."""
     when, today = (to_datetime(it, zone_info(zone or LOCAL)) for it in (at, now))
     near = {-1: "Yesterday", 0: "Today", 1: "Tomorrow"}.get((when.date() - today.date()).days)
-    day = (
-        near
-        if near and not by_date
-        else f"{when:%a} {when.day} {when:%b}" + (f" {when.year}" if abs(at - now) > 180 * DAY else "")
-    )
+    year = f" {when.year}" if abs(at - now) > 180 * DAY else ""
+    day = near if near and not by_date else f"{when:%a} {when.day} {when:%b}{year}"
     return f"{day} {when:%H:%M}" + (f":{when:%S}" if when.second else "")
+
+
+def pause_end(until: int, now: int) -> str:
+    return "" if until == NEVER else f" until {short_time(until, now)}"
 
 
 def clock_change_notes(slots: Sequence[SlotView], zone: str | None, now: int) -> list[str]:
     """For each slot, whether the clocks change on the way to it."""
     times = [to_datetime(at, zone_info(zone or LOCAL)) for at in (now, *(slot.scheduled_for for slot in slots))]
-    return [
-        f"The clocks jump over {slot.civil[11:16]}"
-        if slot.shifted
-        else f"The clocks have changed to {when:%Z}"
-        if when.utcoffset() != before.utcoffset()
-        else ""
-        for slot, (before, when) in zip(slots, pairwise(times), strict=True)
-    ]
+    notes = []
+    for slot, (before, when) in zip(slots, pairwise(times), strict=True):
+        if slot.shifted:
+            notes.append(f"The clocks jump over {slot.civil[11:16]}")
+        elif when.utcoffset() != before.utcoffset():
+            notes.append(f"The clocks have changed to {when:%Z}")
+        else:
+            notes.append("")
+    return notes
 
 
 def abbreviated(text: str) -> str:
@@ -119,9 +121,8 @@ def decision(line: LineView | None, now: int) -> str:
     if line is None:
         return ""
     slots = f" {line.count:,} slots," if line.count > 1 else ""
-    return f"{outcome_word(line)}{slots} {relative(line.scheduled_for, now)}" + (
-        f": {line.explanation}" if line.explanation else ""
-    )
+    why = f": {line.explanation}" if line.explanation else ""
+    return f"{outcome_word(line)}{slots} {relative(line.scheduled_for, now)}{why}"
 
 
 def shortened_body(view: ScheduleView) -> str:

@@ -5,7 +5,7 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from ontick_app.cli.options import Json, Shared, workspace
-from ontick_app.cli.output import say, show, show_json, show_table
+from ontick_app.cli.output import say, show, show_json, show_listing, warn
 from ontick_app.phrases import relative
 from ontick_driver.usecases import graphs
 
@@ -23,11 +23,14 @@ def publish(
 ) -> None:
     """Store a pipeline as the next version of NAME, and print NAME@VERSION."""
     view = graphs.publish(workspace(shared), name, file)
-    show_json(view) if json else show(f"{view.name}@{view.version}")
+    if json:
+        show_json(view)
+    else:
+        show(f"{view.name}@{view.version}")
     if not view.changed:
         say("Nothing changed: that is the latest version already.")
     for misfit in view.refused_schedules:
-        say(f"Warning: the schedule {misfit.schedule_id} follows it, but this version would refuse it. {misfit.error}")
+        warn(f"the schedule {misfit.schedule_id} follows it, but this version would refuse it. {misfit.error}")
 
 
 @app.command(name="list", alias="ls")
@@ -35,16 +38,20 @@ def list_all(*, shared: Shared = None, json: Json = False) -> None:
     """List each graph at its latest version."""
     space = workspace(shared)
     views, now = graphs.list_graphs(space), space.clock()
-    if json:
-        show_json(views)
-    elif views:
-        rows = [
-            (it.name, it.version, len(it.steps), relative(it.published_at, now), ", ".join(it.used_by), it.description)
-            for it in views
-        ]
-        show_table(("NAME", "VERSION", "STEPS", "PUBLISHED", "USED BY", "DESCRIPTION"), rows)
-    else:
-        say("No stored graphs.")
+    show_listing(
+        views,
+        ("NAME", "VERSION", "STEPS", "PUBLISHED", "USED BY", "DESCRIPTION"),
+        lambda it: (
+            it.name,
+            it.version,
+            len(it.steps),
+            relative(it.published_at, now),
+            ", ".join(it.used_by),
+            it.description,
+        ),
+        empty="No stored graphs.",
+        json=json,
+    )
 
 
 @app.command(name="show")

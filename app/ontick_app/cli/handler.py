@@ -6,7 +6,7 @@ from cyclopts import App, Parameter
 
 from ontick_app.cli.field_flags import BodyFlags, given_fields
 from ontick_app.cli.options import Json, Shared, Source, Trust, workspace
-from ontick_app.cli.output import say, show_json, show_table
+from ontick_app.cli.output import say, show_json, show_listing
 from ontick_app.cli.remote import pin_source
 from ontick_driver.records import Event
 from ontick_driver.usecases import handlers
@@ -42,16 +42,13 @@ def set_one(
 @app.command(name="list", alias="ls")
 def list_all(*, shared: Shared = None, json: Json = False) -> None:
     """List the handlers."""
-    views = handlers.list_handlers(workspace(shared))
-    if json:
-        show_json(views)
-    elif views:
-        show_table(
-            ("NAME", "ON", "SCHEDULE", "TAG", "RUNS"),
-            [(it.name, it.event, it.schedule_id, it.tag, it.body) for it in views],
-        )
-    else:
-        say("No handlers.")
+    show_listing(
+        handlers.list_handlers(workspace(shared)),
+        ("NAME", "ON", "SCHEDULE", "TAG", "RUNS"),
+        lambda it: (it.name, it.event, it.schedule_id, it.tag, it.body),
+        empty="No handlers.",
+        json=json,
+    )
 
 
 @app.command

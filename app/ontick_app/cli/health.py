@@ -16,7 +16,10 @@ notify = App(name="notify", help="Try the targets that alerts go to.")
 def doctor(*, shared: Shared = None, json: Json = False) -> int:
     """Say what would stop the next run. Exits with 1 if anything would."""
     found = diagnose(workspace(shared))
-    show_json(found) if json else show_table(None, [(it.check, it.schedule_id, it.problem) for it in found])
+    if json:
+        show_json(found)
+    else:
+        show_table(None, [(it.check, it.schedule_id, it.problem) for it in found])
     say(f"Found {counted(len(found), 'problem')}." if found else "Nothing stands in the way of the next run.")
     return 1 if found else 0
 
@@ -33,7 +36,8 @@ def test(
 ) -> int:
     """Send a test message to each target."""
     deliveries = send_test(workspace(shared), target)
-    show_json(deliveries) if json else show_table(
-        None, [(it.target, "failed" if it.error else "ok", it.error) for it in deliveries]
-    )
+    if json:
+        show_json(deliveries)
+    else:
+        show_table(None, [(it.target, "failed" if it.error else "ok", it.error) for it in deliveries])
     return int(any(it.error for it in deliveries))

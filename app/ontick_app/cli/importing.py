@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from ontick_app.cli.options import Json, Shared, workspace
-from ontick_app.cli.output import say, show_json, show_table
+from ontick_app.cli.output import say, show_json, show_table, warn
 from ontick_app.cli.prompts import at_terminal, confirm, read_input
 from ontick_driver.usecases import importing
 from ontick_driver.usecases.importing import Action, Change
@@ -19,7 +19,6 @@ app = App(name="import", help="Bring schedules over from cron or Cori.")
 
 Yes = Annotated[bool, Parameter(alias="-y", help="Act without asking.")]
 CatchUp = Annotated[bool, Parameter(help="Run daily or slower jobs once after sleep or an outage.")]
-_ACTS = (Action.CREATE, Action.UPDATE, Action.REMOVE)
 
 
 @app.command
@@ -36,7 +35,7 @@ def crontab(
 ) -> int:
     """Preview a crontab's jobs as schedules, then create them. The crontab is left alone."""
     space = workspace(shared)
-    changes = importing.plan_crontab(space, importing.own_crontab() if file is None else _read(file))
+    changes = importing.plan_crontab(space, importing.own_crontab() if file is None else _read_crontab(file))
     code = _import(space, changes, yes=yes, catch_up=catch_up, json=json)
     if any(change.id for change in changes):
         say(importing.STILL_IN_CRON)
@@ -72,18 +71,19 @@ def apply(
 ) -> None:
     """Make the schedules match a project file. On a terminal it asks first."""
     space = workspace(shared)
-    changes = importing.plan_project(
-        space, os.path.join(file, "ontick.yaml") if os.path.isdir(file) else file, prune=prune
-    )
-    acts = _show(changes, json=json)
-    if acts and not dry_run and (yes or json or not at_terminal() or confirm(f"Make {counted(acts, 'change')}?")):
+    project = os.path.join(file, "ontick.yaml") if os.path.isdir(file) else file
+    changes = importing.plan_project(space, project, prune=prune)
+    _show_plan(changes, json=json)
+    writes, must_ask = _count_writes(changes), at_terminal() and not (yes or json)
+    if writes and not dry_run and (not must_ask or confirm(f"Make {counted(writes, 'change')}?")):
         importing.carry_out(space, changes)
-        _say_done(space, f"Made {counted(acts, 'change')}.")
+        say(f"Made {counted(writes, 'change')}.")
+        warn(unserved_warning(space))
     else:
         say("Nothing changed.")
 
 
-def _read(file: str) -> bytes:
+def _read_crontab(file: str) -> bytes:
     if os.path.realpath(file) == "/etc/crontab" or os.path.realpath(file).startswith("/etc/cron.d/"):
         raise OntickError("A system crontab names a user on each line. Copy your lines to a file without that column.")
     content = read_input(file, MAX_FILE_BYTES + 1)
@@ -92,7 +92,7 @@ def _read(file: str) -> bytes:
     return content
 
 
-def _show(changes: list[Change], *, json: bool) -> int:
+def _show_plan(changes: list[Change], *, json: bool) -> None:
     if json:
         show_json(changes)
     else:
@@ -101,33 +101,33 @@ def _show(changes: list[Change], *, json: bool) -> int:
             [(it.origin, it.action, it.id, it.cadence, it.body) for it in changes],
         )
     for change in changes:
-        for note in change.notes if change.action is not Action.UNCHANGED else ():
-            say(
-                one_line(
-                    f"{change.origin or change.id}: {'not carried over: ' * (change.action is Action.REFUSED)}{note}"
-                )
-            )
-    return sum(change.action in _ACTS for change in changes)
+        if change.action is not Action.UNCHANGED:
+            verdict = "not carried over: " if change.action is Action.REFUSED else ""
+            for note in change.notes:
+                say(one_line(f"{change.origin or change.id}: {verdict}{note}"))
+
+
+def _count_writes(changes: list[Change]) -> int:
+    return sum(change.action in (Action.CREATE, Action.UPDATE, Action.REMOVE) for change in changes)
 
 
 def _import(space: Workspace, changes: list[Change], *, yes: bool, catch_up: bool, json: bool) -> int:
-    acts, may_ask = _show(changes, json=json), at_terminal() and not (yes or json)
-    slow = counted(sum(change.can_catch_up for change in changes), "daily or slower job")
-    is_offered = not catch_up and any(change.can_catch_up for change in changes)
-    if acts and (yes or (may_ask and confirm(f"Create {counted(acts, 'schedule')}?"))):
-        catch_up = catch_up or (
-            is_offered and may_ask and confirm(f"Have {slow} run once after sleep or an outage, if missed?")
-        )
+    """Exits with 1 if there were jobs and none could be carried over."""
+    _show_plan(changes, json=json)
+    may_ask = at_terminal() and not (yes or json)
+    writes, slow = _count_writes(changes), sum(change.can_catch_up for change in changes)
+    schedules, slow_jobs = counted(writes, "schedule"), counted(slow, "daily or slower job")
+    offers_catching_up = slow > 0 and not catch_up
+    if writes and (yes or (may_ask and confirm(f"Create {schedules}?"))):
+        if offers_catching_up and may_ask:
+            catch_up = confirm(f"Have {slow_jobs} run once after sleep or an outage, if missed?")
         importing.carry_out(space, changes, catch_up=catch_up)
-        _say_done(space, f"Created {counted(acts, 'schedule')}.")
+        say(f"Created {schedules}.")
+        warn(unserved_warning(space))
     else:
-        say("Nothing changed." + (f" Add --yes to create {counted(acts, 'schedule')}." if acts and not may_ask else ""))
-    if is_offered and not may_ask:
-        say(f"{slow} could catch up after sleep: import with --catch-up, or `schedule edit ID --missed catch-up-once`.")
-    return int(any(change.action is Action.REFUSED for change in changes) and not any(change.id for change in changes))
-
-
-def _say_done(space: Workspace, message: str) -> None:
-    say(message)
-    if warning := unserved_warning(space):
-        say(f"Warning: {warning}")
+        say("Nothing changed." + (f" Add --yes to create {schedules}." if writes and not may_ask else ""))
+    if offers_catching_up and not may_ask:
+        how = "import with --catch-up, or `schedule edit ID --missed catch-up-once`"
+        say(f"{slow_jobs} could catch up after sleep: {how}.")
+    some_refused = any(change.action is Action.REFUSED for change in changes)
+    return 1 if some_refused and not any(change.id for change in changes) else 0

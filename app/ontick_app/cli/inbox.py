@@ -8,10 +8,9 @@ from cyclopts import App, Parameter
 
 from ontick_app.cli.field_flags import pairs_of
 from ontick_app.cli.options import Json, Shared, workspace
-from ontick_app.cli.output import say, show, show_diff, show_fields, show_json, show_table
+from ontick_app.cli.output import say, show, show_diff, show_fields, show_json, show_listing, show_table
 from ontick_app.cli.prompts import at_terminal, confirm
-from ontick_app.cli.runs import exit_code_for
-from ontick_app.cli.schedule_runs import start_now
+from ontick_app.cli.waiting import report_end, start_now
 from ontick_app.phrases import capability_rows, commit_line, relative, standing, wall_time
 from ontick_driver.usecases import decide, proposals
 from ontick_driver.usecases.inbox import ItemView, list_items, show_item
@@ -32,22 +31,13 @@ def list_all(*, shared: Shared = None, json: Json = False) -> None:
     """List the open items. Each closes by itself when its cause goes."""
     space = workspace(shared)
     items, now = list_items(space, with_capabilities=json), space.clock()
-    if json:
-        show_json(items)
-    elif items:
-        rows = [
-            (
-                item.id,
-                item.kind,
-                item.label if item.kind == "request" else item.schedule_id,
-                relative(item.opened_at, now),
-                item.summary,
-            )
-            for item in items
-        ]
-        show_table(("ITEM", "KIND", "SCHEDULE", "SINCE", "WHAT"), rows)
-    else:
-        say("Nothing needs your attention.")
+
+    def row_of(item: ItemView) -> tuple[object, ...]:
+        subject = item.label if item.kind == "request" else item.schedule_id
+        return item.id, item.kind, subject, relative(item.opened_at, now), item.summary
+
+    headings = "ITEM", "KIND", "SCHEDULE", "SINCE", "WHAT"
+    show_listing(items, headings, row_of, empty="Nothing needs your attention.", json=json)
 
 
 @app.command(name="show")
@@ -100,13 +90,14 @@ def approve(
         show_json(approved.item)
     say(f"Approved {short(approved.item.new_sha)} for {item.schedule_id}.")
     _say_standing(space, item.schedule_id)
-    held = approved.held_slot and f"The slot of {wall_time(approved.held_slot)} was held."
-    if held and (run or (asking and confirm(f"{held} Run it now?"))):
-        started = start_now(space, item.schedule_id, slot=approved.held_slot, quiet=json)
-        return 0 if started.finished_at is None else exit_code_for(started)
-    if run:
-        say("No slot was held, so nothing was run.")
-    if held and not asking:
+    if approved.held_slot is None:
+        if run:
+            say("No slot was held, so nothing was run.")
+        return 0
+    held = f"The slot of {wall_time(approved.held_slot)} was held."
+    if run or (asking and confirm(f"{held} Run it now?")):
+        return report_end(start_now(space, item.schedule_id, slot=approved.held_slot, quiet=json))
+    if not asking:
         say(f"{held} To make up for it: ontick schedule run {item.schedule_id}")
     return 0
 
@@ -126,20 +117,21 @@ def decline(
     item = decide.decline(space, item_id, keep_running=keep_running, sha=sha)
     if json:
         show_json(item)
-    say(
-        f"Declined {short(item.new_sha)}. `ontick inbox approve {item.id}` undoes that."
-        if item.new_sha
-        else f"Dismissed {item.id}."
-    )
     if item.new_sha:
+        say(f"Declined {short(item.new_sha)}. `ontick inbox approve {item.id}` undoes that.")
         _say_standing(space, item.schedule_id)
+    else:
+        say(f"Dismissed {item.id}.")
 
 
 def _grant(space: Workspace, item: ItemView, *, asking: bool, json: bool) -> None:
     if asking:
         _ask(item)
     written = proposals.grant(space, item.id)
-    show_json(show_schedule(space, written.id)) if json else show(written.id)
+    if json:
+        show_json(show_schedule(space, written.id))
+    else:
+        show(written.id)
     say(f"Approved. The schedule is {written.id}.")
 
 

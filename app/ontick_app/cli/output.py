@@ -5,11 +5,14 @@ import json
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
 from ontick_app.phrases import log_text
 from ontick_driver.usecases.views import as_json
 from ontick_registry.text import one_line, printable
+
+View = TypeVar("View")
 
 _COLOURS = {
     **dict.fromkeys(("active", "succeeded", "fired", "ok", "online"), 32),
@@ -28,6 +31,11 @@ def say(message: str) -> None:
 
 def show(text: str) -> None:
     print(printable(text), flush=True)
+
+
+def warn(warning: str | None) -> None:
+    if warning:
+        say(f"Warning: {warning}")
 
 
 def show_json(view: object) -> None:
@@ -57,6 +65,17 @@ def show_table(headings: Sequence[str] | None, rows: Iterable[Sequence[object]],
             cells.append(_styled(fitted, colour) + " " * (width - cell_len(fitted)))
         print(indent + "  ".join(cells).rstrip())
     sys.stdout.flush()
+
+
+def show_listing(
+    views: list[View], headings: Sequence[str], row_of: Callable[[View], Sequence[object]], *, empty: str, json: bool
+) -> None:
+    if json:
+        show_json(views)
+    elif views:
+        show_table(headings, map(row_of, views))
+    else:
+        say(empty)
 
 
 def show_fields(fields: Iterable[tuple[str, object]]) -> None:

@@ -3,7 +3,7 @@
 import sys
 from contextlib import redirect_stdout
 
-from ontick_app.cli.output import say, show, show_fields
+from ontick_app.cli.output import say, show, show_fields, warn
 from ontick_app.cli.prompts import at_terminal, confirm
 from ontick_app.cli.usage import UsageError
 from ontick_app.phrases import capability_rows, commit_line
@@ -27,8 +27,7 @@ def pin_source(
         trusting.require_a_person()
     pin = fields.get("resolved_sha")
     offer = trusting.offer_for(space, source, commit=parse_commit(pin) if pin else None)
-    if offer.warning:
-        say(f"Warning: {offer.warning}")
+    warn(offer.warning)
     if not trust and not offer.trusted:
         _describe(offer)
         if not at_terminal():

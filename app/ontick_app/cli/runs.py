@@ -7,19 +7,17 @@ from cyclopts import App, Parameter
 
 from ontick_app.cli.field_flags import JobFlags, given_fields
 from ontick_app.cli.options import Json, Limit, RunId, Shared, Source, Trust, Wait, one_more, workspace
-from ontick_app.cli.output import LogPrinter, say, say_if_more, show, show_fields, show_json, show_table
+from ontick_app.cli.output import LogPrinter, say_if_more, show, show_fields, show_json, show_listing, show_table
 from ontick_app.cli.remote import pin_source
-from ontick_app.phrases import length, relative, spend, step_result, took, wall_time
-from ontick_driver.records import Run, Status, Trigger
+from ontick_app.cli.waiting import await_cancellation, report_end, see_through
+from ontick_app.phrases import relative, spend, step_result, took, wall_time
+from ontick_driver.records import Status, Trigger
 from ontick_driver.usecases.runs import cancel_run, get_run, is_abandoned, list_runs, log_of, run_view
 from ontick_driver.usecases.starting import retry_run, run_source
-from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import OntickError
 from ontick_registry.values import as_text
 
 app = App(name="runs", help="List, inspect and cancel runs.")
-
-_CANCEL_PATIENCE_SECONDS = 30
 
 
 def run(
@@ -41,12 +39,7 @@ def run(
     [ended] = attend(space, [started], lambda run: None if json else printer.write(log.read(run.attempt)))
     if json:
         show_json(run_view(space, ended))
-    return exit_code_for(ended)
-
-
-def exit_code_for(ended: Run) -> int:
-    say(f"Run {ended.id} {ended.status.words}" + (f": {ended.reason}" if ended.reason else "."))
-    return 0 if ended.status is Status.SUCCEEDED else 1
+    return report_end(ended)
 
 
 @app.command(name="list", alias="ls")
@@ -74,25 +67,22 @@ def list_all(
         queue=space.queue if shared else None,
     )
     views, now = found[: limit or None], space.clock()
-    if json:
-        show_json(views)
-    elif views:
-        rows = [
-            (
-                view.id,
-                view.schedule_id or view.workflow,
-                view.trigger,
-                view.status,
-                view.started_at and relative(view.started_at, now),
-                took(view, now),
-                spend(view.cost_usd),
-                view.reason,
-            )
-            for view in views
-        ]
-        show_table(("RUN", "OF", "TRIGGER", "STATUS", "STARTED", "TOOK", "COST", "NOTE"), rows)
-    else:
-        say("No runs.")
+    show_listing(
+        views,
+        ("RUN", "OF", "TRIGGER", "STATUS", "STARTED", "TOOK", "COST", "NOTE"),
+        lambda view: (
+            view.id,
+            view.schedule_id or view.workflow,
+            view.trigger,
+            view.status,
+            view.started_at and relative(view.started_at, now),
+            took(view, now),
+            spend(view.cost_usd),
+            view.reason,
+        ),
+        empty="No runs.",
+        json=json,
+    )
     say_if_more(len(views), len(found))
 
 
@@ -130,7 +120,7 @@ def show_one(run_id: RunId, /, *, shared: Shared = None, json: Json = False) -> 
                 step.id,
                 step.attempt if view.attempt > 1 else None,
                 step.status,
-                length((step.finished_at or now) - step.started_at),
+                took(step, now),
                 step.exit_code,
                 step_result(step),
             )
@@ -171,39 +161,24 @@ def logs(
 @app.command
 def retry(run_id: RunId, /, *, wait: Wait = False, shared: Shared = None, json: Json = False) -> int:
     """Go on with a run that ended badly, from the step at which it stopped."""
-    from ontick_driver.loop.attend import attend, recover
+    from ontick_driver.loop.attend import recover
 
     space = workspace(shared)
     recover(space)
     current = retry_run(space, run_id)
     if not json:
         show(current.id)
-    if wait or not space.ledger.is_served():
-        [current] = attend(space, [current])
+    current = see_through(space, current, wait=wait)
     if json:
         show_json(run_view(space, current))
-    return 0 if current.finished_at is None else exit_code_for(current)
+    return report_end(current)
 
 
 @app.command
 def cancel(run_id: RunId, /, *, shared: Shared = None, json: Json = False) -> None:
     """End a run and every process it started: TERM, then KILL after five seconds."""
     space = workspace(shared)
-    ended = _await_end(space, cancel_run(space, run_id))
+    ended = await_cancellation(space, cancel_run(space, run_id))
     if json:
         show_json(run_view(space, ended))
-    exit_code_for(ended)
-
-
-def _await_end(space: Workspace, current: Run) -> Run:
-    from ontick_driver.loop.attend import recover
-
-    deadline = time.monotonic() + _CANCEL_PATIENCE_SECONDS
-    while current.finished_at is None:
-        if time.monotonic() > deadline:
-            raise OntickError(f"Run {current.id} was asked to stop, but its driver has not answered. Is it stopped?")
-        if is_abandoned(space, current):
-            recover(space.for_queue(current.queue))
-        time.sleep(0.02)
-        current = get_run(space, current.id)
-    return current
+    report_end(ended)

@@ -8,7 +8,7 @@ from cyclopts import App, Parameter
 from ontick_app.cli import schedule_reports, schedule_runs
 from ontick_app.cli.field_flags import ScheduleFlags, given_fields
 from ontick_app.cli.options import Json, Revision, ScheduleId, Shared, Source, Trust, workspace
-from ontick_app.cli.output import say, show, show_json
+from ontick_app.cli.output import say, show, show_json, warn
 from ontick_app.cli.prompts import read_input
 from ontick_app.cli.remote import pin_source
 from ontick_app.cli.usage import UsageError
@@ -114,9 +114,8 @@ def pause(
         standstill.pause_all(space, parse_instant(until, zone_info(LOCAL)) if until else NEVER)
         _report_all(space, "Paused all schedules.", json=json)
         return
-    _report(
-        space, declare.pause(space, schedule_id, reason=reason, until=until, revision=revision), "Paused", json=json
-    )
+    written = declare.pause(space, schedule_id, reason=reason, until=until, revision=revision)
+    _report(space, written, "Paused", json=json)
 
 
 @app.command
@@ -184,5 +183,5 @@ def _report(space: Workspace, written: declare.Written, verb: str, *, json: bool
         say(f"  {standing(view, now)}")
     for slot in view.next[:3]:
         say(f"  next: {wall_time(slot.fires_at, view.zone)} ({relative(slot.fires_at, now)})")
-    if view.status is ScheduleStatus.ACTIVE and (warning := view.warning or unserved_warning(space)):
-        say(f"Warning: {warning}")
+    if view.status is ScheduleStatus.ACTIVE:
+        warn(view.warning or unserved_warning(space))

@@ -1,4 +1,4 @@
-"""`ontick schedule list`, `show` and `history`."""
+"""`ontick schedule list`, `show`, `history` and `why`."""
 
 import sys
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from ontick_app.cli.options import Json, Limit, ScheduleId, Shared, one_more, workspace
-from ontick_app.cli.output import say, say_if_more, show, show_fields, show_json, show_table
+from ontick_app.cli.output import say, say_if_more, show, show_fields, show_json, show_listing, show_table, warn
 from ontick_app.cli.usage import UsageError
 from ontick_app.ics import calendar_file
 from ontick_app.phrases import decision, relative, shortened_body, slot_note, spend, standing, wall_time
@@ -61,8 +61,8 @@ def list_all(
         for view in views
     ]
     show_table(("ID", "NAME", "STATUS", "WHEN", "NEXT", "LAST"), rows)
-    if any(view.status is ScheduleStatus.ACTIVE for view in views) and (warning := unserved_warning(space)):
-        say(f"Warning: {warning}")
+    if any(view.status is ScheduleStatus.ACTIVE for view in views):
+        warn(unserved_warning(space))
 
 
 def show_one(schedule_id: ScheduleId, /, *, shared: Shared = None, json: Json = False) -> None:
@@ -111,24 +111,20 @@ def history(schedule_id: ScheduleId, /, *, limit: Limit = 50, shared: Shared = N
     space = workspace(shared)
     found = schedule_history(space, schedule_id, limit=one_more(limit))
     lines = found[: limit or None]
-    if json:
-        show_json(lines)
-    elif lines:
-        rows = [
-            (wall_time(line.scheduled_for), line.outcome, line.run_id, line.run_status, _why(line)) for line in lines
-        ]
-        show_table(("SLOT", "OUTCOME", "RUN", "RESULT", "WHY"), rows)
-    else:
-        say("No slot has been accounted for yet.")
+    show_listing(
+        lines,
+        ("SLOT", "OUTCOME", "RUN", "RESULT", "WHY"),
+        lambda line: (wall_time(line.scheduled_for), line.outcome, line.run_id, line.run_status, _explanation(line)),
+        empty="No slot has been accounted for yet.",
+        json=json,
+    )
     say_if_more(len(lines), len(found))
 
 
-def _why(line: LineView) -> str | None:
-    return (
-        f"{line.count:,} slots since {wall_time(line.first)}: {line.explanation}"
-        if line.count > 1
-        else line.explanation
-    )
+def _explanation(line: LineView) -> str | None:
+    if line.count > 1:
+        return f"{line.count:,} slots since {wall_time(line.first)}: {line.explanation}"
+    return line.explanation
 
 
 def why(
@@ -141,4 +137,7 @@ def why(
 ) -> None:
     """Say why its last slot, or the one at a time, did or did not run."""
     explained = explaining.why(workspace(shared), schedule_id, at=at)
-    show_json(explained) if json else show(explained.answer)
+    if json:
+        show_json(explained)
+    else:
+        show(explained.answer)

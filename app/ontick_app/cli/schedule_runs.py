@@ -5,16 +5,14 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from ontick_app.cli.options import Json, ScheduleId, Shared, Wait, workspace
-from ontick_app.cli.output import say, show, show_json
+from ontick_app.cli.output import say, show_json
 from ontick_app.cli.prompts import at_terminal, confirm
-from ontick_app.cli.runs import exit_code_for
 from ontick_app.cli.schedule_reports import show_slots
+from ontick_app.cli.waiting import report_end, start_now
 from ontick_app.phrases import wall_time
 from ontick_driver.records import Run, Status
 from ontick_driver.usecases.backfill import preview_backfill, start_backfill
 from ontick_driver.usecases.runs import run_view
-from ontick_driver.usecases.starting import Handled, run_now
-from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.text import counted
 
 
@@ -32,30 +30,7 @@ def run(
     started = start_now(space, schedule_id, alongside=alongside, wait=wait, quiet=json)
     if json:
         show_json(run_view(space, started))
-    return 0 if started.finished_at is None else exit_code_for(started)
-
-
-def start_now(
-    space: Workspace,
-    schedule_id: str,
-    *,
-    alongside: bool = False,
-    wait: bool = False,
-    slot: int | None = None,
-    quiet: bool,
-) -> Run:
-    from ontick_driver.loop.attend import attend, recover
-
-    recover(space)
-    try:
-        started = run_now(space, schedule_id, alongside=alongside, slot=slot)
-    except Handled as handled:
-        for handler_run in handled.runs if wait or not space.ledger.is_served() else ():
-            attend(space, [handler_run])
-        raise
-    if not quiet:
-        show(started.id)
-    return attend(space, [started])[0] if wait or not space.ledger.is_served() else started
+    return report_end(started)
 
 
 def backfill(
@@ -79,7 +54,9 @@ def backfill(
     if plan.already_run:
         say(f"Left out: {counted(len(plan.already_run), 'slot')} that will still fire, or had a run (see --again).")
     slots = counted(len(plan.slots), "slot")
-    if not plan.slots or not (yes or (at_terminal() and not json and confirm(f"Run these {slots}?"))):
+    may_ask = at_terminal() and not json
+    agreed = bool(plan.slots) and (yes or (may_ask and confirm(f"Run these {slots}?")))
+    if not agreed:
         if json:
             show_json(plan.slots)
         say(f"Nothing was run. Add --yes to run {slots}." if plan.slots else "There is no slot to run in that range.")

@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from ontick_app.cli.options import Json, Shared, workspace
-from ontick_app.cli.output import say, show_json, show_table
+from ontick_app.cli.output import say, show_json, show_listing
 from ontick_app.cli.prompts import at_terminal, read_input
 from ontick_app.cli.usage import UsageError
 from ontick_app.phrases import relative
@@ -46,13 +46,13 @@ def list_all(*, shared: Shared = None, json: Json = False) -> None:
     """List the secrets' names."""
     space = workspace(shared)
     found, now = secrets.list_secrets(space), space.clock()
-    if json:
-        show_json(found)
-    elif found:
-        rows = [(it.name, it.kept_in, it.set_at and relative(it.set_at, now), ", ".join(it.used_by)) for it in found]
-        show_table(("NAME", "KEPT IN", "SET", "GRANTED TO"), rows)
-    else:
-        say("No secrets.")
+    show_listing(
+        found,
+        ("NAME", "KEPT IN", "SET", "GRANTED TO"),
+        lambda it: (it.name, it.kept_in, it.set_at and relative(it.set_at, now), ", ".join(it.used_by)),
+        empty="No secrets.",
+        json=json,
+    )
 
 
 @app.command

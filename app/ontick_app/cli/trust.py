@@ -5,7 +5,7 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from ontick_app.cli.options import Json, Shared, workspace
-from ontick_app.cli.output import say, show_json, show_table
+from ontick_app.cli.output import say, show_json, show_listing
 from ontick_app.phrases import relative
 from ontick_driver.usecases import trust
 from ontick_registry.gitref import short
@@ -18,16 +18,13 @@ def list_all(*, shared: Shared = None, json: Json = False) -> None:
     """List the approved commits, and the schedules pinned to them."""
     space = workspace(shared)
     approvals, now = trust.list_trust(space), space.clock()
-    if json:
-        show_json(approvals)
-    elif approvals:
-        rows = [
-            (short(it.sha), it.repository, it.subfolder, relative(it.approved_at, now), ", ".join(it.used_by))
-            for it in approvals
-        ]
-        show_table(("COMMIT", "REPOSITORY", "FOLDER", "APPROVED", "USED BY"), rows)
-    else:
-        say("No commit has been approved.")
+    show_listing(
+        approvals,
+        ("COMMIT", "REPOSITORY", "FOLDER", "APPROVED", "USED BY"),
+        lambda it: (short(it.sha), it.repository, it.subfolder, relative(it.approved_at, now), ", ".join(it.used_by)),
+        empty="No commit has been approved.",
+        json=json,
+    )
 
 
 @app.command
