@@ -66,7 +66,7 @@ class Backend(QObject):
         self._waiting: dict[int, tuple[QObject, Callable[[Any], object] | None, Failed | None]] = {}
         self._tickets = itertools.count()
         self._online: bool | None = None
-        self._looks = 0
+        self._polls = 0
         self._closed = False
         self._finished.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
         self._lane = Lane(open_space, self._look_for_changes)
@@ -102,7 +102,7 @@ class Backend(QObject):
             try:
                 return work(space)
             finally:
-                self._report(None, None)
+                self._announce_change()
 
         self.read(owner, and_announce, then, fail, slow=True)
 
@@ -114,6 +114,9 @@ class Backend(QObject):
         self._closed = True
         self._waiting.clear()
         self._lane.close(wait=2)
+
+    def _announce_change(self) -> None:
+        self._report(None, None)
 
     def _report(self, ticket: int | None, outcome: object) -> None:
         if not self._closed:
@@ -128,21 +131,22 @@ class Backend(QObject):
             return
         owner, then, fail = self._waiting.pop(ticket)
         if isinstance(outcome, OntickError):
-            fail(outcome) if fail and isValid(owner) else self.failed.emit(outcome)
+            handler = fail if fail and isValid(owner) else self.failed.emit
+            handler(outcome)
         elif then and isValid(owner):
             then(outcome)
 
     def _look_for_changes(self, space: Workspace) -> None:
-        self._looks += 1
+        self._polls += 1
         try:
             changed = space.ledger.store.changed_elsewhere()
             # A driver that is killed leaves no trace in the ledger.
-            online = space.ledger.is_served() if changed or self._looks % 4 == 1 else self._online
+            online = space.ledger.is_served() if changed or self._polls % 4 == 1 else self._online
         except (OntickError, OSError):
             changed, online = False, False
         if changed or online != self._online:
             self._online = online
-            self._report(None, None)
+            self._announce_change()
 
 
 def _outcome(work: Work, space: Workspace) -> object:

@@ -11,8 +11,8 @@ from ontick_app.gui.backend import Backend, Latest
 from ontick_app.gui.notifier import Notifier
 from ontick_app.gui.supervisor import Supervisor
 from ontick_app.gui.tray import Tray
-from ontick_app.gui.widgets.basics import ask, open_path
-from ontick_app.phrases import short_time
+from ontick_app.gui.widgets.controls import ask, open_path
+from ontick_app.phrases import pause_end
 from ontick_driver.records import Run
 from ontick_driver.usecases import runs, standstill, starting
 from ontick_driver.usecases.pulse import Pulse, pulse
@@ -99,14 +99,8 @@ class Controller(QObject):
                 self.tell(str(error))
                 return
             again = partial(self.run_now, schedule_id, slot=slot, alongside=True)
-            self._keep(
-                ask(
-                    self.window,
-                    "It is already running.",
-                    "Start another run beside that one?",
-                    {"Run alongside": again},
-                )
-            )
+            detail = "Start another run beside that one?"
+            self._keep(ask(self.window, "It is already running.", detail, {"Run alongside": again}))
 
         def started(run: Run) -> None:
             if self.window:
@@ -184,8 +178,13 @@ class Controller(QObject):
         self._pulses.ask(pulse, self._on_pulse, lambda error: self._on_pulse(Pulse(), str(error)))
 
     def _on_pulse(self, current: Pulse, trouble: str = "") -> None:
-        self.pulse, self._trouble, self._is_starting = current, trouble, self._is_starting and not current.online
-        self._pause_ends.start(5000) if current.all_paused_until not in (None, NEVER) else self._pause_ends.stop()
+        self.pulse = current
+        self._trouble = trouble
+        self._is_starting = self._is_starting and not current.online
+        if current.all_paused_until in (None, NEVER):
+            self._pause_ends.stop()
+        else:
+            self._pause_ends.start(5000)  # A pause that runs out changes nothing in the ledger.
         if not trouble:
             self.notifier.present(current)
         self._present()
@@ -202,7 +201,7 @@ class Controller(QObject):
                 f"No driver is online, so nothing will fire. {why}", "Start it now", self.supervisor.start
             )
         elif until := current.all_paused_until:
-            end = "" if until == NEVER else f" until {short_time(until, self.backend.clock())}"
+            end = pause_end(until, self.backend.clock())
             self.window.banner.tell(
                 f"All schedules are paused{end}.", "Resume all", lambda: self.backend.write(self, standstill.resume_all)
             )

@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QSystemTrayIcon
 
 from ontick_app.gui import theme
-from ontick_app.gui.pages.page import Shell
+from ontick_app.gui.shell import Shell
 from ontick_app.phrases import item_title
 from ontick_driver.usecases.pulse import Named, Pulse, recoveries
 from ontick_registry.host.notifications import NotificationService

@@ -10,13 +10,12 @@ from PySide6.QtWidgets import QMenu, QSystemTrayIcon
 
 from ontick_app.gui import login, theme
 from ontick_app.gui.backend import Work
-from ontick_app.gui.pages.page import Shell
-from ontick_app.gui.widgets.basics import menu_text
-from ontick_app.phrases import length, short_time
+from ontick_app.gui.shell import Shell
+from ontick_app.gui.widgets.controls import menu_text
+from ontick_app.phrases import length, pause_end, short_time
 from ontick_driver.usecases import standstill
 from ontick_driver.usecases.pulse import Pulse
 from ontick_registry.durations import HOUR
-from ontick_registry.instants import NEVER
 from ontick_registry.text import counted
 
 _RUNS_SHOWN = 5
@@ -52,7 +51,8 @@ class Tray(QSystemTrayIcon):
         self.menu = QMenu()
         self.menu.setAccessibleName("Ontick")
         # Made once and refilled: clearing a menu would leak its submenus.
-        self._run_menu, self._pause_menu = QMenu("&Run now", self.menu), QMenu("&Pause all", self.menu)
+        self._run_menu = QMenu("&Run now", self.menu)
+        self._pause_menu = QMenu("&Pause all", self.menu)
         for text, pause in _PAUSES.items():
             _add(self._pause_menu, text, partial(self._backend.write, self, pause))
         self.menu.aboutToShow.connect(self._fill)
@@ -73,36 +73,13 @@ class Tray(QSystemTrayIcon):
             self.menu.popup(QCursor.pos())
 
     def _fill(self) -> None:
-        shell, menu, pulse, now = self._shell, self.menu, self._pulse, self._backend.clock()
+        shell, menu, pulse = self._shell, self.menu, self._pulse
         for submenu in (self._run_menu, self._pause_menu):
             menu.removeAction(submenu.menuAction())
         menu.clear()
         _add(menu, "&New schedule…", shell.new_schedule)
         _add(menu, "&Open Ontick", shell.open_window)
-        if not pulse.online:
-            _heading(menu, "No driver is online")
-        if pulse.running:
-            _heading(menu, "Running")
-        for run in pulse.running[:_RUNS_SHOWN]:
-            _add(
-                menu,
-                f"{menu_text(run.label)}\t{length(max(1000, now - run.started_at))}",
-                partial(shell.open_run, run.id),
-            )
-        if pulse.all_paused_until:
-            _heading(
-                menu,
-                "All paused"
-                + ("" if pulse.all_paused_until == NEVER else f" until {short_time(pulse.all_paused_until, now)}"),
-            )
-        else:
-            _heading(menu, "Next" if pulse.next else "Nothing is due")
-        for coming in pulse.next:
-            _add(
-                menu,
-                f"{menu_text(coming.label)}\t{short_time(coming.at, now)}",
-                partial(shell.open_schedule, coming.id),
-            )
+        self._add_running_and_next()
         menu.addSeparator()
         _add(menu, f"&Inbox ({pulse.inbox:,})" if pulse.inbox else "&Inbox", shell.open_item)
         self._fill_run_menu()
@@ -121,6 +98,23 @@ class Tray(QSystemTrayIcon):
         toggle.setCheckable(True)
         toggle.setChecked(at_login)
         _add(menu, "&Quit", shell.ask_to_quit)
+
+    def _add_running_and_next(self) -> None:
+        shell, menu, pulse, now = self._shell, self.menu, self._pulse, self._backend.clock()
+        if not pulse.online:
+            _heading(menu, "No driver is online")
+        if pulse.running:
+            _heading(menu, "Running")
+        for run in pulse.running[:_RUNS_SHOWN]:
+            so_far = length(max(1000, now - run.started_at))
+            _add(menu, f"{menu_text(run.label)}\t{so_far}", partial(shell.open_run, run.id))
+        if until := pulse.all_paused_until:
+            _heading(menu, f"All paused{pause_end(until, now)}")
+        else:
+            _heading(menu, "Next" if pulse.next else "Nothing is due")
+        for coming in pulse.next:
+            when = short_time(coming.at, now)
+            _add(menu, f"{menu_text(coming.label)}\t{when}", partial(shell.open_schedule, coming.id))
 
     def _fill_run_menu(self) -> None:
         self._run_menu.clear()

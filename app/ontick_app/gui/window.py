@@ -10,12 +10,14 @@ from PySide6.QtWidgets import QListWidget, QStackedWidget, QTableView, QWidget
 
 from ontick_app.gui.pages.calendar import CalendarPage
 from ontick_app.gui.pages.inbox import InboxPage
-from ontick_app.gui.pages.page import Page, Shell
+from ontick_app.gui.pages.page import Page
 from ontick_app.gui.pages.runs import RunsPage
 from ontick_app.gui.pages.schedules import SchedulesPage
 from ontick_app.gui.pages.settings import SettingsPage
+from ontick_app.gui.shell import Shell
 from ontick_app.gui.widgets.bar import Bar
-from ontick_app.gui.widgets.basics import column, dropped_path, order_tabs, row
+from ontick_app.gui.widgets.controls import dropped_path
+from ontick_app.gui.widgets.layout import column, order_tabs, row
 
 SomePage = TypeVar("SomePage", bound=Page)
 

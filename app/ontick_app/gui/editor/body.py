@@ -8,8 +8,9 @@ from PySide6.QtWidgets import QApplication, QButtonGroup, QFileDialog, QRadioBut
 
 from ontick_app.gui.backend import Backend, Latest
 from ontick_app.gui.theme import Tone
-from ontick_app.gui.widgets.basics import STRETCH, Label, button, code_view, column, line_edit, row
+from ontick_app.gui.widgets.controls import Label, button, code_view, line_edit
 from ontick_app.gui.widgets.form import Form
+from ontick_app.gui.widgets.layout import STRETCH, column, row
 from ontick_app.gui.widgets.review import TrustDialog, add_fact
 from ontick_driver.usecases import trust
 from ontick_driver.usecases.trust import Offer
@@ -31,9 +32,10 @@ class BodyForm(Form):
         self._backend, self._inspector = backend, Latest(backend, self, slow=True)
         self.header = Header()
         self._offer: Offer | None = None
-        self._pinned: tuple[str, str | None] = ("", None)
+        self._saved_source = ""
+        self._saved_pin: str | None = None
         self._fixed: dict[str, object] = {}  # A body that only the file can change.
-        self._kind_of_source: object = None
+        self._saved_kind: object = None
         self._inspected: str | None = None
         self._when_ready: Callable[[], None] | None = None
 
@@ -77,7 +79,7 @@ class BodyForm(Form):
         return values.path(text) if text and not is_remote(text) else text
 
     def load(self, fields: Mapping[str, object]) -> None:
-        self._kind_of_source = fields.get("as")
+        self._saved_kind = fields.get("as")
         self._fixed = {name: fields[name] for name in ("graph", "node", "config") if name in fields}
         if self._fixed:
             self._typing.stop()
@@ -87,7 +89,8 @@ class BodyForm(Form):
             return
         self._command.setPlainText(str(fields.get("command") or ""))
         if source := str(fields.get("source") or "").strip():
-            self._pinned = source, str(fields["resolved_sha"]).strip().lower() if fields.get("resolved_sha") else None
+            self._saved_source = source
+            self._saved_pin = str(fields.get("resolved_sha") or "").strip().lower() or None
             self.set_source(source)
 
     def set_source(self, source: str) -> None:
@@ -124,13 +127,13 @@ class BodyForm(Form):
 
     @property
     def _kind(self) -> SourceKind | None:
-        is_same = self._pinned[0] and self.source in (self._pinned[0], values.path(self._pinned[0]))
-        return values.choice(self._kind_of_source, SourceKind) if is_same and self._kind_of_source else None
+        is_same = self._saved_source and self.source in (self._saved_source, values.path(self._saved_source))
+        return values.choice(self._saved_kind, SourceKind) if is_same and self._saved_kind else None
 
     @property
     def _pin(self) -> str | None:
         """Editing a schedule never moves its pin: only the inbox does."""
-        return self._pinned[1] if self._pinned[0] == self.source else None
+        return self._saved_pin if self._saved_source == self.source else None
 
     def _trust(self, offer: Offer, go_on: Callable[[], None]) -> None:
         def trusted(_: None) -> None:
@@ -200,12 +203,7 @@ class BodyForm(Form):
     def _refuse(self, error: OntickError) -> None:
         self._when_ready = None
         self._about.say("")
-        problem, _, fix = str(error).rstrip(".").rpartition(". ")
-        self.show_error(
-            error
-            if isinstance(error, Invalid) and error.field == "source"
-            else Invalid(problem or fix, fix if problem else "Check the source", field="source")
-        )
+        self.show_error(_about_the_source(error))
 
     def _pick_file(self) -> None:
         if path := QFileDialog.getOpenFileName(self, "Choose a script")[0]:
@@ -214,3 +212,11 @@ class BodyForm(Form):
     def _pick_folder(self) -> None:
         if path := QFileDialog.getExistingDirectory(self, "Choose a workflow folder"):
             self.set_source(path)
+
+
+def _about_the_source(error: OntickError) -> Invalid:
+    """So that it is shown beside the source. The last of several sentences is taken for the fix."""
+    if isinstance(error, Invalid) and error.field == "source":
+        return error
+    problem, _, last = str(error).rstrip(".").rpartition(". ")
+    return Invalid(problem, last, field="source") if problem else Invalid(last, "Check the source", field="source")

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from PySide6.QtCore import QDateTime, QLocale, Qt, QTime, QTimeZone, Signal
 from PySide6.QtWidgets import QCheckBox, QComboBox, QCompleter, QDateTimeEdit, QSpinBox, QTimeEdit, QWidget
 
-from ontick_app.gui.widgets.basics import STRETCH, Label, boxed, button, choices, choose, column, line_edit, row
+from ontick_app.gui.widgets.controls import Label, button, choices, choose, line_edit
 from ontick_app.gui.widgets.form import Form
+from ontick_app.gui.widgets.layout import STRETCH, boxed, column, row
 from ontick_registry.cadence.plain import LAST_DAY, Plain, Rhythm, as_plain
 from ontick_registry.durations import DAY, HOUR, MINUTE, SECOND, parse_duration
 from ontick_registry.instants import parse_written_time
@@ -27,6 +28,7 @@ _KINDS = [
     ("Only by hand", _MANUAL),
 ]
 _UNITS = {"d": DAY, "h": HOUR, "m": MINUTE, "s": SECOND}
+_USUAL_TIME = QTime(9, 0)
 _WRITTEN_TIME = "yyyy-MM-dd HH:mm:ss"
 
 
@@ -35,7 +37,7 @@ class CadenceForm(Form):
 
     def __init__(self) -> None:
         super().__init__()
-        self._picked = self._sleep_chosen = False
+        self._picked = self._sleep_chosen = False  # What the person has chosen, no suggestion replaces.
         self._kind = choices("Repeat", _KINDS)
         self._count = QSpinBox()
         self._count.setRange(1, 2**31 - 1)
@@ -44,23 +46,23 @@ class CadenceForm(Form):
         self._day = choices(
             "Day of the month", [*((f"on day {day}", str(day)) for day in range(1, 32)), ("on the last day", LAST_DAY)]
         )
-        self._time, self._once = QTimeEdit(QTime(9, 0)), QDateTimeEdit(QDateTime.currentDateTime().addDays(1))
+        self._time = QTimeEdit(_USUAL_TIME)
+        self._once = QDateTimeEdit(QDateTime.currentDateTime().addDays(1))
         self._time.setDisplayFormat("HH:mm")
         self._once.setTimeZone(QTimeZone.utc())  # It holds a wall time: no gap of the machine's zone may move it.
-        self._once.setTime(QTime(9, 0))
+        self._once.setTime(_USUAL_TIME)
         self._once.setDisplayFormat("yyyy-MM-dd HH:mm")
         self._once.setCalendarPopup(True)
         self._cron = line_edit("Cron expression", "minute hour day month weekday")
         self._weekdays = {}
         for number in (1, 2, 3, 4, 5, 6, 0):
-            short, long = (
-                QLocale.c().dayName(number or 7, it)
-                for it in (QLocale.FormatType.ShortFormat, QLocale.FormatType.LongFormat)
-            )
+            short = QLocale.c().dayName(number or 7, QLocale.FormatType.ShortFormat)
+            long = QLocale.c().dayName(number or 7, QLocale.FormatType.LongFormat)
             self._weekdays[number] = button(short, self.changed.emit, name=long)
             self._weekdays[number].setCheckable(True)
         self._weekdays[1].setChecked(True)
-        self._at, self._week = Label("at", wrap=False), boxed(row(*self._weekdays.values(), STRETCH))
+        self._at = Label("at", wrap=False)
+        self._week = boxed(row(*self._weekdays.values(), STRETCH))
         self._filler = QWidget()
         parts = row(
             self._kind,
@@ -95,11 +97,9 @@ class CadenceForm(Form):
             control.setAccessibleName(name)
         choose(self._kind, Rhythm.DAILY.value)
         choose(self._unit, "h")
-        self._kind.activated.connect(lambda: setattr(self, "_picked", True))
-        self._time.editingFinished.connect(
-            lambda: setattr(self, "_picked", self._picked or self._time.time() != QTime(9, 0))
-        )
-        self._after_sleep.clicked.connect(lambda: setattr(self, "_sleep_chosen", True))
+        self._kind.activated.connect(self._note_choice)
+        self._time.editingFinished.connect(self._note_time)
+        self._after_sleep.clicked.connect(self._note_sleep_choice)
         self._kind.currentIndexChanged.connect(self._arrange)
         for signal in (
             self._count.valueChanged,
@@ -157,10 +157,19 @@ class CadenceForm(Form):
             self._load_cron(str(fields["schedule"]))
 
     def fields(self) -> dict[str, object]:
-        zone = {"schedule_tz": self._zone.currentText().strip() or None}
-        return (
-            self._cadence() | zone | {"missed": Missed.CATCH_UP_ONCE.value if self._after_sleep.isChecked() else None}
-        )
+        return self._cadence() | {
+            "schedule_tz": self._zone.currentText().strip() or None,
+            "missed": Missed.CATCH_UP_ONCE.value if self._after_sleep.isChecked() else None,
+        }
+
+    def _note_choice(self) -> None:
+        self._picked = True
+
+    def _note_time(self) -> None:
+        self._picked |= self._time.time() != _USUAL_TIME
+
+    def _note_sleep_choice(self) -> None:
+        self._sleep_chosen = True
 
     def _cadence(self) -> dict[str, object]:
         kind = self._kind.currentData()

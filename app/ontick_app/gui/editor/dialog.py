@@ -14,20 +14,9 @@ from ontick_app.gui.editor.policies import PolicyForm
 from ontick_app.gui.editor.preview import PreviewCard
 from ontick_app.gui.editor.trial import Trial
 from ontick_app.gui.theme import Tone
-from ontick_app.gui.widgets.basics import (
-    STRETCH,
-    Label,
-    WheelGuard,
-    ask,
-    boxed,
-    button,
-    column,
-    dropped_path,
-    line_edit,
-    order_tabs,
-    row,
-)
+from ontick_app.gui.widgets.controls import Label, ask, button, dropped_path, line_edit
 from ontick_app.gui.widgets.form import Form
+from ontick_app.gui.widgets.layout import STRETCH, WheelGuard, boxed, column, order_tabs, row
 from ontick_driver.usecases import declare, forms
 from ontick_driver.usecases.forms import Draft
 from ontick_driver.usecases.preview import Preview, preview_fields
@@ -50,18 +39,20 @@ class Editor(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setAcceptDrops(True)
         self._wheel = WheelGuard(self)
-        self.body, self._naming, self._name = BodyForm(backend), Form(), line_edit("Name", "Optional")
+        self.body = BodyForm(backend)
+        self._naming = Form()
+        self._name = line_edit("Name", "Optional")
         self._naming.add("Name", self._name, "name")
-        self._cadence, self._parameters, self._secrets, self._policies = (
-            CadenceForm(),
-            ParameterForm(),
-            SecretForm(),
-            PolicyForm(),
-        )
+        self._cadence = CadenceForm()
+        self._parameters = ParameterForm()
+        self._secrets = SecretForm()
+        self._policies = PolicyForm()
         self._forms = self.body, self._naming, self._cadence, self._parameters, self._secrets, self._policies
         self._more = button("", lambda: self._unfold(self._policies.isHidden()), name="More options")
         self._more.setFlat(True)
-        self.preview, self.trial, self._problem = PreviewCard(), Trial(backend), Label(tone=Tone.BAD)
+        self.preview = PreviewCard()
+        self.trial = Trial(backend)
+        self._problem = Label(tone=Tone.BAD)
         self._save = button(
             "Save" if draft.id else "Create schedule", lambda: self._once_ready(self._store), primary=True, name="Save"
         )

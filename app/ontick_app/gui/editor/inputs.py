@@ -5,8 +5,9 @@ from contextlib import suppress
 
 from PySide6.QtWidgets import QCheckBox, QFileDialog, QLayout, QLineEdit, QWidget
 
-from ontick_app.gui.widgets.basics import button, choices, choose, line_edit, row
+from ontick_app.gui.widgets.controls import button, choices, choose, line_edit
 from ontick_app.gui.widgets.form import Form
+from ontick_app.gui.widgets.layout import row
 from ontick_registry import values
 from ontick_registry.errors import Invalid, quoted
 from ontick_registry.values import as_text

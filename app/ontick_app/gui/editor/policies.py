@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from PySide6.QtCore import Signal
 
-from ontick_app.gui.widgets.basics import choices, choose, code_view, line_edit
+from ontick_app.gui.widgets.controls import choices, choose, code_view, line_edit
 from ontick_app.gui.widgets.form import Form
 from ontick_registry import values
 from ontick_registry.errors import Invalid, quoted
@@ -70,11 +70,8 @@ class PolicyForm(Form):
         self._unused: set[str] = set()
 
     def fit(self, *, is_interval: bool, is_remote: bool) -> None:
-        self._unused = {
-            name
-            for name, used in (("after_skip", is_interval), ("dst_gap", not is_interval), ("on_move", is_remote))
-            if not used
-        }
+        applies = {"after_skip": is_interval, "dst_gap": not is_interval, "on_move": is_remote}
+        self._unused = {name for name in applies if not applies[name]}
         for name in self._pickers:
             self.set_row_visible(self._rows[name], name not in self._unused)
 

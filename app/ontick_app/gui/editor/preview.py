@@ -6,7 +6,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QGridLayout
 
 from ontick_app.gui.theme import Tone
-from ontick_app.gui.widgets.basics import STRETCH, Label, column
+from ontick_app.gui.widgets.controls import Label
+from ontick_app.gui.widgets.layout import STRETCH, column
 from ontick_app.phrases import clock_change_notes, relative, short_time
 from ontick_driver.usecases.schedules import SLOTS_SHOWN
 from ontick_driver.usecases.views import SlotView
@@ -38,11 +39,9 @@ class PreviewCard(QFrame):
         self._caption.say("Next runs" if slots else otherwise)
         notes = clock_change_notes(slots, zone, now)
         for number, labels in enumerate(self._slots):
-            at = slots[number].scheduled_for if number < len(slots) else None
-            texts = (
-                ("", "", "")
-                if at is None
-                else (short_time(at, now, zone, by_date=True), relative(at, now), notes[number])
-            )
+            texts = "", "", ""
+            if number < len(slots):
+                at = slots[number].scheduled_for
+                texts = short_time(at, now, zone, by_date=True), relative(at, now), notes[number]
             for label, text in zip(labels, texts, strict=True):
                 label.say(text)

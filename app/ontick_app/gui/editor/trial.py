@@ -6,7 +6,8 @@ from PySide6.QtWidgets import QWidget
 
 from ontick_app.gui.backend import Backend, Failed, Latest
 from ontick_app.gui.theme import tone_of
-from ontick_app.gui.widgets.basics import Label, button, column, row
+from ontick_app.gui.widgets.controls import Label, button
+from ontick_app.gui.widgets.layout import column, row
 from ontick_app.gui.widgets.log_view import LogView
 from ontick_driver.records import Run
 from ontick_driver.usecases.runs import cancel_runs, get_run
@@ -17,7 +18,7 @@ from ontick_registry.errors import OntickError
 class Trial(QWidget):
     def __init__(self, backend: Backend) -> None:
         super().__init__()
-        self._backend, self._looks = backend, Latest(backend, self)
+        self._backend, self._query = backend, Latest(backend, self)
         self._run: Run | None = None
         self._request: object = None  # The one start whose run is still wanted.
         self.verdict, self.log = Label(), LogView(backend, searchable=False)
@@ -53,7 +54,7 @@ class Trial(QWidget):
         self._backend.write(self._backend, lambda space: cancel_runs(space, [run], words="the test run was stopped"))
 
     def _follow(self, run: Run) -> None:
-        self._looks.forget()
+        self._query.forget()
         self.log.follow(run.id)
         self.show()
         self._present(run)
@@ -61,7 +62,7 @@ class Trial(QWidget):
 
     def _look(self) -> None:
         if run := self._run:
-            self._looks.ask(lambda space: get_run(space, run.id), self._present)
+            self._query.ask(lambda space: get_run(space, run.id), self._present)
 
     def _present(self, run: Run) -> None:
         self._run = run if run.finished_at is None else None

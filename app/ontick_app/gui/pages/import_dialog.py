@@ -3,9 +3,10 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QDialog, QWidget
 
-from ontick_app.gui.pages.page import Shell
+from ontick_app.gui.shell import Shell
 from ontick_app.gui.theme import Tone
-from ontick_app.gui.widgets.basics import STRETCH, Label, button, column, row
+from ontick_app.gui.widgets.controls import Label, button
+from ontick_app.gui.widgets.layout import STRETCH, column, row
 from ontick_app.gui.widgets.table import Column, Table
 from ontick_app.phrases import sentence
 from ontick_driver.usecases import importing
@@ -30,10 +31,8 @@ class ImportDialog(QDialog):
             ),
             Column("Note", lambda it: sentence(" ".join(it.notes)), tone=lambda _: Tone.MUTED),
         ]
-        self._table, self._problem = (
-            Table("Jobs in your crontab", columns, lambda it: it.origin, empty="No jobs."),
-            Label(tone=Tone.BAD),
-        )
+        self._table = Table("Jobs in your crontab", columns, lambda it: it.origin, empty="No jobs.")
+        self._problem = Label(tone=Tone.BAD)
         self._catch_up = QCheckBox("Run daily or slower jobs once after sleep if a time was missed")
         self._catch_up.setAccessibleName("Catch up after sleep")
         self._catch_up.setChecked(True)

@@ -4,8 +4,9 @@ from PySide6.QtGui import QHideEvent
 
 from ontick_app.gui.backend import Latest
 from ontick_app.gui.pages.inbox_detail import ItemDetail
-from ontick_app.gui.pages.page import Page, Shell, split
-from ontick_app.gui.widgets.basics import column
+from ontick_app.gui.pages.page import Page
+from ontick_app.gui.shell import Shell
+from ontick_app.gui.widgets.layout import column, split
 from ontick_app.gui.widgets.table import Column, Table
 from ontick_app.phrases import abbreviated, relative
 from ontick_driver.usecases.inbox import ItemView, list_items
@@ -14,7 +15,7 @@ from ontick_driver.usecases.inbox import ItemView, list_items
 class InboxPage(Page):
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell)
-        self._looks = Latest(self.backend, self)
+        self._query = Latest(self.backend, self)
         self._wanted: str | None = None
         self._may_pick = True
         columns: list[Column[ItemView]] = [
@@ -29,7 +30,7 @@ class InboxPage(Page):
         self.table.chosen.connect(self._show_chosen)
 
     def refresh(self) -> None:
-        self._looks.ask(lambda space: list_items(space, with_capabilities=False, catch_up=False), self._present)
+        self._query.ask(lambda space: list_items(space, with_capabilities=False, catch_up=False), self._present)
 
     def select(self, wanted: str | None) -> None:
         """By the item's id or its schedule's."""

@@ -4,10 +4,11 @@ from PySide6.QtWidgets import QWidget
 
 from ontick_app.gui.backend import Latest
 from ontick_app.gui.editor.inputs import ParameterForm
-from ontick_app.gui.pages.page import Shell
+from ontick_app.gui.shell import Shell
 from ontick_app.gui.theme import Tone
-from ontick_app.gui.widgets.basics import STRETCH, Label, boxed, button, code_view, column, row
+from ontick_app.gui.widgets.controls import Label, button, code_view
 from ontick_app.gui.widgets.form import Form
+from ontick_app.gui.widgets.layout import STRETCH, boxed, column, row
 from ontick_app.gui.widgets.log_view import LogView
 from ontick_app.gui.widgets.review import DiffColours, add_fact
 from ontick_app.phrases import capability_rows, commit_line, item_title, short_time
@@ -18,28 +19,33 @@ from ontick_registry.errors import OntickError
 from ontick_registry.gitref import short
 
 
+def _needs_review(item: ItemView) -> bool:
+    return bool(item.source) or item.kind == "request"
+
+
 class ItemDetail(QWidget):
     def __init__(self, shell: Shell) -> None:
         super().__init__()
-        self._shell, self._backend, self._looks = shell, shell.backend, Latest(shell.backend, self, slow=True)
+        self._shell = shell
+        self._backend = shell.backend
+        self._query = Latest(shell.backend, self, slow=True)
         self.item: ItemView | None = None
         self.is_answering = False
-        self._title, self._summary, self._notes, self.problem = (
-            Label(scale=1.2),
-            Label(),
-            Label(tone=Tone.WARN),
-            Label(tone=Tone.BAD),
-        )
-        self._facts, self._parameters, self.diff = Form(95, spacing=0), ParameterForm(), code_view("Commits and diff")
-        self._colours, self._rights, self._filler = (
-            DiffColours(self.diff),
-            Label(FULL_RIGHTS, Tone.MUTED),
-            QWidget(),
-        )
+        self._title = Label(scale=1.2)
+        self._summary = Label()
+        self._notes = Label(tone=Tone.WARN)
+        self.problem = Label(tone=Tone.BAD)
+        self._facts = Form(95, spacing=0)
+        self._parameters = ParameterForm()
+        self.diff = code_view("Commits and diff")
+        self._colours = DiffColours(self.diff)
+        self._rights = Label(FULL_RIGHTS, Tone.MUTED)
+        self._filler = QWidget()
         self._run_log = LogView(self._backend, searchable=False)
         self._approve = button("Approve", self._accept, primary=True)
         self._keep = button("Keep current version", lambda: self._refuse(keep_running=True))
-        self._decline, self._dismiss = button("Decline", self._refuse), button("Dismiss", self._refuse)
+        self._decline = button("Decline", self._refuse)
+        self._dismiss = button("Dismiss", self._refuse)
         self._keep.setToolTip("Go on running the approved commit, and do not ask about this one again.")
         self._log = button("Show the run", lambda: shell.open_run(self.item.run_id or "") if self.item else None)
         self._run = button("Run now", lambda: shell.run_now(self.item.schedule_id) if self.item else None)
@@ -68,16 +74,17 @@ class ItemDetail(QWidget):
         self._present(None)
 
     def show_item(self, item: ItemView | None) -> None:
-        self._looks.forget()
+        self._query.forget()
         self._present(item)
-        if item and (item.source or item.kind == "request"):
-            self._looks.ask(lambda space: show_item(space, item.id), self._present, self._complain)
+        if item and _needs_review(item):
+            self._query.ask(lambda space: show_item(space, item.id), self._present, self._complain)
 
     def say(self, message: str) -> None:
         self._notes.say(message)
 
     def _present(self, item: ItemView | None) -> None:
-        self.item, self.is_answering, review = item, False, item.review if item else None
+        self.item, self.is_answering = item, False
+        review = item.review if item else None
         self._title.say(item_title(item.kind, item.label) if item else None)
         self._summary.say(item.summary if item else None)
         self._notes.say("\n".join(review.notes) if review else None)
@@ -86,49 +93,61 @@ class ItemDetail(QWidget):
         self._facts.clear()
         self._parameters.load({})
         self._parameters.ask_for(review.parameters_wanted if review else ())
-        if item and review:
-            added = item.capabilities_added if item.old_sha else {}
-            for (title, text), kind in zip(
-                capability_rows(item.capabilities, added, item.capabilities_removed), item.capabilities, strict=True
-            ):
-                if text != "none":
-                    add_fact(self._facts, title, text, Tone.WARN if kind in added else None)
+        if item and item.proposal:
+            self.diff.setPlainText(item.proposal.text)
+        elif item and review:
+            self._show_capabilities(item)
             log = "\n".join(f"{short(commit.sha)}  {commit_line(commit)}" for commit in review.log)
             self.diff.setPlainText(f"{log}\n\n{review.diff}")
-        proposal = item.proposal if item else None
-        if proposal:
-            self.diff.setPlainText(proposal.text)
-        self._decline.setToolTip("Do not create it." if proposal else "Do not run it, and stay paused.")
-        is_code, has_text = bool(item and (item.source or item.kind == "request")), bool(review or proposal)
+        self._arrange(item)
+
+    def _show_capabilities(self, item: ItemView) -> None:
+        added = item.capabilities_added if item.old_sha else {}
+        rows = capability_rows(item.capabilities, added, item.capabilities_removed)
+        for kind, (title, text) in zip(item.capabilities, rows, strict=True):
+            if text != "none":
+                add_fact(self._facts, title, text, Tone.WARN if kind in added else None)
+
+    def _arrange(self, item: ItemView | None) -> None:
+        is_code = item is not None and _needs_review(item)
+        has_text = bool(item and (item.review or item.proposal))
+        has_run = bool(item and item.run_id)
+        has_schedule = item is not None and "/" not in item.schedule_id
         shown = {
             self.diff: has_text,
-            self._run_log: bool(item and item.run_id),
-            self._filler: not has_text and not (item and item.run_id),
+            self._run_log: has_run,
+            self._filler: not (has_text or has_run),
             self._answers: is_code,
             self._others: item is not None and not is_code,
             self._keep: bool(item and item.old_sha),
-            self._log: bool(item and item.run_id),
-            self._run: bool(item and item.kind != "invalid" and "/" not in item.schedule_id),
-            self._schedule: bool(item and "/" not in item.schedule_id),
+            self._log: has_run,
+            self._run: has_schedule and bool(item and item.kind != "invalid"),
+            self._schedule: has_schedule,
         }
         for control, visible in shown.items():
             control.setVisible(visible)
         self._answers.setEnabled(True)
         self._approve.setEnabled(bool(item and has_text and not item.problem))
+        self._decline.setToolTip("Do not create it." if item and item.proposal else "Do not run it, and stay paused.")
 
     def _accept(self) -> None:
-        item, inputs, shell = self.item, self._parameters.input(), self._shell
+        item = self.item
         if item and item.proposal:
-            self._begin_answer()
-            self._backend.write(
-                self,
-                lambda space: proposals.grant(space, item.id),
-                lambda it: shell.open_schedule(it.id),
-                self._complain,
-            )
-        if item is None or item.new_sha is None:
-            return
-        sha = item.new_sha
+            self._grant(item)
+        elif item and item.new_sha:
+            self._approve_commit(item, item.new_sha)
+
+    def _grant(self, item: ItemView) -> None:
+        self._begin_answer()
+        self._backend.write(
+            self,
+            lambda space: proposals.grant(space, item.id),
+            lambda written: self._shell.open_schedule(written.id),
+            self._complain,
+        )
+
+    def _approve_commit(self, item: ItemView, sha: str) -> None:
+        inputs, shell = self._parameters.input(), self._shell
 
         def approved(outcome: decide.Approved) -> None:
             message, slot = f"Approved {short(sha)} for “{item.label}”.", outcome.held_slot

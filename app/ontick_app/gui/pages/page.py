@@ -1,35 +1,9 @@
 """What the pages have in common."""
 
-from collections.abc import Callable
-from typing import Protocol
-
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QSplitter, QWidget
+from PySide6.QtWidgets import QWidget
 
-from ontick_app.gui.backend import Backend
-
-
-class Shell(Protocol):
-    """What a page or the tray can ask of the app around it."""
-
-    backend: Backend
-
-    def open_schedule(self, schedule_id: str) -> None: ...
-
-    def open_run(self, run_id: str) -> None: ...
-
-    def open_item(self, item_id: str | None = None) -> None: ...
-
-    def open_file(self, path: str) -> None: ...
-
-    def new_schedule(self, source: str | None = None) -> None: ...
-
-    def edit_schedule(self, schedule_id: str, *, as_copy: bool = False) -> None: ...
-
-    def run_now(self, schedule_id: str, *, slot: int | None = None) -> None: ...
-
-    def tell(self, message: str, action_text: str = "", action: Callable[[], object] | None = None) -> None: ...
+from ontick_app.gui.shell import Shell
 
 
 class Page(QWidget):
@@ -52,13 +26,3 @@ class Page(QWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         self.refresh()
-
-
-def split(first: QWidget, second: QWidget, sizes: tuple[int, int], *, across: bool = False) -> QSplitter:
-    splitter = QSplitter(Qt.Orientation.Horizontal if across else Qt.Orientation.Vertical)
-    splitter.setChildrenCollapsible(False)
-    splitter.setHandleWidth(14)
-    splitter.addWidget(first)
-    splitter.addWidget(second)
-    splitter.setSizes(sizes)
-    return splitter

@@ -3,9 +3,10 @@
 from PySide6.QtWidgets import QWidget
 
 from ontick_app.gui.backend import Latest
-from ontick_app.gui.pages.page import Shell, split
+from ontick_app.gui.shell import Shell
 from ontick_app.gui.theme import Tone
-from ontick_app.gui.widgets.basics import Label, button, column, row
+from ontick_app.gui.widgets.controls import Label, button
+from ontick_app.gui.widgets.layout import column, row, split
 from ontick_app.gui.widgets.log_view import LogView
 from ontick_app.gui.widgets.table import Column, Table
 from ontick_app.phrases import sentence, short_time, spend, step_result, took
@@ -19,11 +20,12 @@ from ontick_registry.gitref import short
 class RunDetail(QWidget):
     def __init__(self, shell: Shell) -> None:
         super().__init__()
-        self._shell, self._backend, self._looks = shell, shell.backend, Latest(shell.backend, self)
+        self._shell, self._backend, self._query = shell, shell.backend, Latest(shell.backend, self)
         self.run_id: str | None = None
         self.view: RunView | None = None
         self._title, self._facts, self._reason = Label(scale=1.2), Label(tone=Tone.MUTED), Label()
-        self._cancel, self._again = button("Cancel run", self._stop), button("&Run again", self._repeat)
+        self._cancel = button("Cancel run", self._cancel_run)
+        self._again = button("&Run again", self._run_again)
         self._output = button("Open output", lambda: shell.open_file(self.view.output_dir or "") if self.view else None)
         self._schedule = button(
             "Schedule",
@@ -36,8 +38,9 @@ class RunDetail(QWidget):
             Column("Took", lambda step: took(step, self._backend.clock()), 6),
             Column("Result", step_result, tone=lambda _: Tone.MUTED),
         ]
-        self.steps, self.log = Table("Steps", columns, lambda step: (step.attempt, step.id)), LogView(self._backend)
-        self._retry = button("Retry", self._go_on, name="Retry from the failed step")
+        self.steps = Table("Steps", columns, lambda step: (step.attempt, step.id))
+        self.log = LogView(self._backend)
+        self._retry = button("Retry", self._retry_run, name="Retry from the failed step")
         self._whole_log = button("Whole log", self.steps.clearSelection)
         self._whole_log.hide()
         self.steps.chosen.connect(self._follow_log)
@@ -58,14 +61,14 @@ class RunDetail(QWidget):
     def show_run(self, run_id: str) -> None:
         if run_id != self.run_id:
             self.run_id, self.view = run_id, None
-            self._looks.forget()
+            self._query.forget()
             self.steps.clearSelection()
             self.log.follow(run_id)
             self.refresh()
 
     def refresh(self) -> None:
         if run_id := self.run_id:
-            self._looks.ask(
+            self._query.ask(
                 lambda space: run_view(space, get_run(space, run_id)),
                 self._present,
                 lambda error: self._present(None, str(error)),
@@ -102,14 +105,14 @@ class RunDetail(QWidget):
         self._whole_log.setVisible(step is not None)
         self.log.follow(self.run_id, step.id if step and not step.id.startswith("↳") else None)
 
-    def _go_on(self) -> None:
+    def _retry_run(self) -> None:
         if view := self.view:
             self._backend.write(self, lambda space: retry_run(space, view.id))
 
-    def _stop(self) -> None:
+    def _cancel_run(self) -> None:
         if view := self.view:
             self._backend.write(self, lambda space: cancel_run(space, view.id))
 
-    def _repeat(self) -> None:
+    def _run_again(self) -> None:
         if view := self.view:
             self._backend.write(self, lambda space: run_again(space, view.id), lambda run: self._shell.open_run(run.id))

@@ -2,10 +2,12 @@
 
 from PySide6.QtCore import QTimer
 
-from ontick_app.gui.pages.page import Page, Shell, split
+from ontick_app.gui.pages.page import Page
 from ontick_app.gui.pages.run_detail import RunDetail
+from ontick_app.gui.shell import Shell
 from ontick_app.gui.theme import Tone, title_of
-from ontick_app.gui.widgets.basics import choices, column, line_edit, row
+from ontick_app.gui.widgets.controls import choices, line_edit
+from ontick_app.gui.widgets.layout import column, row, split
 from ontick_app.gui.widgets.pager import PAGE, Pager
 from ontick_app.gui.widgets.table import Column, Table
 from ontick_app.phrases import sentence, short_time, took
@@ -44,8 +46,10 @@ class RunsPage(Page):
             Column("Trigger", lambda run: _TRIGGERS[run.trigger], 12),
             Column("Note", lambda run: sentence(run.reason or ""), tone=lambda _: Tone.MUTED),
         ]
-        self.table, self.detail = Table("Runs", columns, lambda run: run.id, empty="No runs."), RunDetail(shell)
+        self.table = Table("Runs", columns, lambda run: run.id, empty="No runs.")
+        self.detail = RunDetail(shell)
         self._pager = Pager(self.backend, self.table)
+        self._follows_filter = True  # Until a run is asked for by its id.
         panes = split(self.table, self.detail, (270, 360))
         self.setLayout(
             column(row(self._search, self._status, self._trigger, grow=self._search), panes, margin=16, grow=panes)
@@ -81,7 +85,8 @@ class RunsPage(Page):
                 self.table.selectRow(0)
 
     def _filter(self) -> None:
-        text, statuses = self._search.text(), [Status(it) for it in self._status.currentData().split()]
+        text = self._search.text()
+        statuses = [Status(it) for it in self._status.currentData().split()]
         trigger = Trigger(self._trigger.currentData()) if self._trigger.currentData() else None
         self._follows_filter = True
         self._pager.show(

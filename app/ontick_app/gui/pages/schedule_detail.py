@@ -5,10 +5,11 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from ontick_app.gui.backend import Latest
-from ontick_app.gui.pages.page import Shell
 from ontick_app.gui.pages.pause_dialog import PauseDialog
+from ontick_app.gui.shell import Shell
 from ontick_app.gui.theme import Tone
-from ontick_app.gui.widgets.basics import Label, button, column, row
+from ontick_app.gui.widgets.controls import Label, button
+from ontick_app.gui.widgets.layout import column, row
 from ontick_app.gui.widgets.pager import PAGE, Pager
 from ontick_app.gui.widgets.table import Column, Table
 from ontick_app.phrases import abbreviated, outcome_word, sentence, short_time, spend, standing
@@ -23,24 +24,33 @@ def _history(schedule_id: str, space: Workspace, before: int | None) -> list[Lin
     return schedule_history(space, schedule_id, limit=PAGE, before_seq=before, exact=True)
 
 
+def _body_line(view: ScheduleView) -> str:
+    body = abbreviated(view.body or view.file).partition("\n")[0][:200]
+    return f"{body}  ·  spent {spend(view.cost_usd)}" if view.cost_usd else body
+
+
+def _note(view: ScheduleView, now: int) -> str | None:
+    is_plain = view.status in (ScheduleStatus.ACTIVE, ScheduleStatus.FINISHED) and not (view.overdue or view.warning)
+    return view.upstream_error if is_plain else sentence(standing(view, now))
+
+
 class ScheduleDetail(QWidget):
     def __init__(self, shell: Shell) -> None:
         super().__init__()
-        self._shell, self._backend, self._looks = shell, shell.backend, Latest(shell.backend, self)
+        self._shell, self._backend, self._query = shell, shell.backend, Latest(shell.backend, self)
         self._id: str | None = None
         self.view: ScheduleView | None = None
         self._title, self._body, self.note = Label(scale=1.2), Label(tone=Tone.MUTED), Label()
         self._review = button("Review…", lambda: shell.open_item(self._id), primary=True)
         self._run = button("&Run now", lambda: shell.run_now(self.view.id) if self.view else None)
-        self._pause, self._resume = button("&Pause…", self._ask_to_pause), button("Resume", self._go_on)
+        self._pause = button("&Pause…", self._ask_to_pause)
+        self._resume = button("Resume", self._lift_pause)
         self._edit = button("&Edit…", self.edit)
         self._copy = button(
             "Duplicate…", lambda: shell.edit_schedule(self.view.id, as_copy=True) if self.view else None
         )
-        self._open, self._delete = (
-            button("Open file", lambda: shell.open_file(self.view.file) if self.view else None),
-            button("Delete", self.delete),
-        )
+        self._open = button("Open file", lambda: shell.open_file(self.view.file) if self.view else None)
+        self._delete = button("Delete", self.delete)
         columns: list[Column[LineView]] = [
             Column("Slot", lambda line: short_time(line.scheduled_for, self._backend.clock()), 28),
             Column("Outcome", outcome_word, 17, is_status=True),
@@ -57,9 +67,12 @@ class ScheduleDetail(QWidget):
 
     def show_schedule(self, schedule_id: str | None) -> None:
         self._id, self.view = schedule_id, None
-        self._looks.forget()
+        self._query.forget()
         self._pager.show(None if schedule_id is None else partial(_history, schedule_id))
-        self._look() if schedule_id else self._present(None)
+        if schedule_id:
+            self._look()
+        else:
+            self._present(None)
 
     def refresh(self) -> None:
         self._look()
@@ -86,28 +99,22 @@ class ScheduleDetail(QWidget):
 
     def _look(self) -> None:
         if schedule_id := self._id:
-            self._looks.ask(
+            self._query.ask(
                 lambda space: show_schedule(space, schedule_id, exact=True),
                 self._present,
                 lambda _: self._present(None),
             )
 
     def _present(self, view: ScheduleView | None) -> None:
-        self.view, status = view, view and view.status
+        self.view = view
         self._title.say(view.label[:80] if view else " ")
-        self._body.say(
-            abbreviated(view.body or view.file).partition("\n")[0][:200]
-            + (f"  ·  spent {spend(view.cost_usd)}" if view.cost_usd else "")
-            if view
-            else None
-        )
-        noted = view is not None and (
-            status not in (ScheduleStatus.ACTIVE, ScheduleStatus.FINISHED) or bool(view.overdue or view.warning)
-        )
-        note = (
-            sentence(standing(view, self._backend.clock())) if view and noted else view.upstream_error if view else None
-        )
-        self.note.say(note, Tone.BAD if status is ScheduleStatus.INVALID else Tone.WARN)
+        self._body.say(_body_line(view) if view else None)
+        is_invalid = view is not None and view.status is ScheduleStatus.INVALID
+        self.note.say(_note(view, self._backend.clock()) if view else None, Tone.BAD if is_invalid else Tone.WARN)
+        self._offer_actions(view)
+
+    def _offer_actions(self, view: ScheduleView | None) -> None:
+        status = view.status if view else None
         mine = view is not None and status is not ScheduleStatus.FOREIGN
         valid = mine and status is not ScheduleStatus.INVALID
         resumable = bool(view and view.can_resume and mine)
@@ -136,6 +143,6 @@ class ScheduleDetail(QWidget):
         if self.view:
             PauseDialog(self, self._backend, self.view).open()
 
-    def _go_on(self) -> None:
+    def _lift_pause(self) -> None:
         if view := self.view:
             self._backend.write(self, lambda space: declare.resume(space, view.id))

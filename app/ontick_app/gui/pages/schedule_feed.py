@@ -16,8 +16,8 @@ _FIRST_ROWS = 60
 class _Reader:
     """The part that lives on the lane's thread."""
 
-    def __init__(self, announce: "ScheduleFeed") -> None:
-        self._announce = announce
+    def __init__(self, feed: "ScheduleFeed") -> None:
+        self._feed = feed
         self._board: Board | None = None
         self._watcher: Watcher | None = None
         self._changed: list[set[str]] = []
@@ -30,7 +30,9 @@ class _Reader:
         return self._board
 
     def rows(self, space: Workspace) -> list[Row]:
-        changed = {schedule_id for _ in range(len(self._changed)) for schedule_id in self._changed.pop()}
+        changed: set[str] = set()
+        while self._changed:  # The watcher's thread may be adding to it.
+            changed |= self._changed.pop()
         return self.board(space).rows(changed)
 
     def stop(self, space: Workspace) -> None:
@@ -40,14 +42,14 @@ class _Reader:
     def _note(self, schedule_ids: set[str]) -> None:
         self._changed.append(schedule_ids)
         with suppress(RuntimeError):  # The window has just closed.
-            self._announce.files_touched.emit()
+            self._feed.files_touched.emit()
 
 
 class ScheduleFeed(QObject):
     rows_changed = Signal()
     recent_changed = Signal()
     files_changed = Signal()
-    files_touched = Signal()
+    files_touched = Signal()  # From the watcher's thread; `files_changed` repeats it on the UI's.
 
     def __init__(self, backend: Backend, parent: QObject) -> None:
         super().__init__(parent)

@@ -6,15 +6,16 @@ from typing import Any
 
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QKeySequence, QPainter, QShortcut
-from PySide6.QtWidgets import QLabel, QStackedLayout, QWidget
+from PySide6.QtWidgets import QStackedLayout
 
-from ontick_app.gui import theme
-from ontick_app.gui.pages.import_dialog import ImportDialog
-from ontick_app.gui.pages.page import Page, Shell, split
+from ontick_app.gui.pages.page import Page
 from ontick_app.gui.pages.schedule_detail import ScheduleDetail
 from ontick_app.gui.pages.schedule_feed import ScheduleFeed
+from ontick_app.gui.pages.welcome import welcome
+from ontick_app.gui.shell import Shell
 from ontick_app.gui.theme import Tone, tone_of
-from ontick_app.gui.widgets.basics import STRETCH, Label, boxed, button, choices, column, line_edit, row
+from ontick_app.gui.widgets.controls import Label, button, choices, line_edit
+from ontick_app.gui.widgets.layout import boxed, column, row, split
 from ontick_app.gui.widgets.table import Column, Table
 from ontick_app.phrases import outcome_word, relative
 from ontick_driver.usecases.board import RECENT, Row
@@ -47,10 +48,8 @@ class SchedulesPage(Page):
         self.feed = ScheduleFeed(self.backend, self)
         self._wanted: str | None = None
         self._may_pick = True
-        self._search, self._count = (
-            line_edit("Search schedules", "Search by name, command or tag"),
-            Label(tone=Tone.MUTED, wrap=False),
-        )
+        self._search = line_edit("Search schedules", "Search by name, command or tag")
+        self._count = Label(tone=Tone.MUTED, wrap=False)
         self._order = choices("Sort by", ((f"Sort by {title.lower()}", title) for title in _ORDERS))
         columns: list[Column[Row]] = [
             Column("Name", lambda row: row.label, 28),
@@ -69,7 +68,8 @@ class SchedulesPage(Page):
             grow=self._search,
         )
         panes = split(self.table, self.detail, (330, 300))
-        self._listing, self._welcome = boxed(column(tools, panes, margin=16, grow=panes)), _welcome(shell)
+        self._listing = boxed(column(tools, panes, margin=16, grow=panes))
+        self._welcome = welcome(shell)
         self._stack = QStackedLayout(self)
         self._stack.addWidget(self._listing)
         self._stack.addWidget(self._welcome)
@@ -151,25 +151,3 @@ class SchedulesPage(Page):
             painter.drawRoundedRect(
                 QRectF(area.left() + place * step, area.center().y() + 8 - height, step - 3, height), 1.5, 1.5
             )
-
-
-def _welcome(shell: Shell) -> QWidget:
-    picture = QLabel()
-    picture.setPixmap(theme.icon().pixmap(72, 72))
-    lines = (
-        picture,
-        Label("Nothing is scheduled yet", scale=1.5),
-        Label(
-            "Pick a command or a script and say when it should run.\n"
-            "Ontick keeps a record of every run, and tells you if one fails.",
-            Tone.MUTED,
-        ),
-    )
-    hint = Label("You can also drop a script or workflow folder on this window.", Tone.MUTED)
-    for line in (*lines, hint):
-        line.setAlignment(Qt.AlignmentFlag.AlignCenter)
-    importer = button("Import from cron…", lambda: ImportDialog(picture.window(), shell).open())
-    start = row(STRETCH, button("Create your first schedule…", shell.new_schedule, primary=True), importer, STRETCH)
-    layout = column(STRETCH, *lines, start, hint, STRETCH, margin=32)
-    layout.setSpacing(14)
-    return boxed(layout)

@@ -5,10 +5,12 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit, QTabWidget, QWidget
 
 from ontick_app.gui import login
 from ontick_app.gui.backend import Backend, Latest
-from ontick_app.gui.pages.page import Page, Shell
+from ontick_app.gui.pages.page import Page
+from ontick_app.gui.shell import Shell
 from ontick_app.gui.theme import Tone
-from ontick_app.gui.widgets.basics import STRETCH, Label, ask, button, column, line_edit, row
+from ontick_app.gui.widgets.controls import Label, ask, button, line_edit
 from ontick_app.gui.widgets.form import Form, in_a_sentence
+from ontick_app.gui.widgets.layout import STRETCH, column, row
 from ontick_app.gui.widgets.table import Column, Table
 from ontick_app.phrases import relative
 from ontick_driver.usecases import secrets, settings, trust
@@ -54,7 +56,7 @@ class SettingsPage(Page):
 class _General(QWidget):
     def __init__(self, backend: Backend) -> None:
         super().__init__()
-        self._backend, self._looks, self._form = backend, Latest(backend, self), Form(200)
+        self._backend, self._query, self._form = backend, Latest(backend, self), Form(200)
         self._written: dict[str, str] = {}
         self._at_login, self.verdict = QCheckBox("Start Ontick in the tray when I log in"), Label()
         self._at_login.setAccessibleName("Start at login")
@@ -71,7 +73,7 @@ class _General(QWidget):
         self.setLayout(column(self._at_login, self._unreadable, self._form, STRETCH, margin=16))
 
     def refresh(self) -> None:
-        self._looks.ask(
+        self._query.ask(
             lambda space: (settings.written_settings(space), login.starts_at_login()),
             lambda found: self._present(*found),
             lambda error: self._unreadable.say(str(error)),
@@ -105,7 +107,7 @@ class _General(QWidget):
 class _Secrets(QWidget):
     def __init__(self, backend: Backend) -> None:
         super().__init__()
-        self._backend, self._looks = backend, Latest(backend, self, slow=True)
+        self._backend, self._query = backend, Latest(backend, self, slow=True)
         columns: list[Column[secrets.SecretView]] = [
             Column("Name", lambda it: it.name, 26),
             Column("Kept in", lambda it: it.kept_in, 20),
@@ -113,16 +115,12 @@ class _Secrets(QWidget):
             Column("Granted to", lambda it: ", ".join(it.used_by)),
         ]
         self.table = Table("Secrets", columns, lambda it: it.name, empty="No secrets yet.")
-        self._name, self._value = (
-            line_edit("Secret's name", "Name, like API_TOKEN"),
-            line_edit("Secret's value", "Value"),
-        )
+        self._name = line_edit("Secret's name", "Name, like API_TOKEN")
+        self._value = line_edit("Secret's value", "Value")
         self._value.setEchoMode(QLineEdit.EchoMode.Password)
         self._value.returnPressed.connect(self._store)
-        self.problem, self._remove = (
-            Label(tone=Tone.BAD),
-            button("Remove…", self._ask_to_remove, name="Remove the secret"),
-        )
+        self.problem = Label(tone=Tone.BAD)
+        self._remove = button("Remove…", self._ask_to_remove, name="Remove the secret")
         self._remove.setEnabled(False)
         self.table.chosen.connect(lambda: self._remove.setEnabled(self.table.selected is not None))
         about = Label(
@@ -133,7 +131,7 @@ class _Secrets(QWidget):
         self.setLayout(column(about, self.table, entry, self.problem, margin=16))
 
     def refresh(self) -> None:
-        self._looks.ask(secrets.list_secrets, self.table.present, self._complain)
+        self._query.ask(secrets.list_secrets, self.table.present, self._complain)
 
     def _store(self) -> None:
         name, value = self._name.text(), self._value.text()
@@ -165,7 +163,7 @@ class _Secrets(QWidget):
 class _Approvals(QWidget):
     def __init__(self, backend: Backend) -> None:
         super().__init__()
-        self._backend, self._looks = backend, Latest(backend, self, slow=True)
+        self._backend, self._query = backend, Latest(backend, self, slow=True)
         columns: list[Column[trust.ApprovalView]] = [
             Column("Commit", lambda it: short(it.sha), 14),
             Column("Workflow", lambda it: f"{it.repository}//{it.subfolder}".rstrip("/")),
@@ -185,7 +183,7 @@ class _Approvals(QWidget):
         self.setLayout(column(about, self.table, row(STRETCH, revoke), margin=16))
 
     def refresh(self) -> None:
-        self._looks.ask(trust.list_trust, self.table.present)
+        self._query.ask(trust.list_trust, self.table.present)
 
     def _revoke(self) -> None:
         if it := self.table.selected:

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QFrame
 
-from ontick_app.gui.widgets.basics import Label, button, row
+from ontick_app.gui.widgets.controls import Label, button
+from ontick_app.gui.widgets.layout import row
 
 
 class Bar(QFrame):
@@ -15,15 +16,10 @@ class Bar(QFrame):
         self.label = Label()
         self._action: Callable[[], object] | None = None
         self._button = button("", self._act, name=name)
-        self.setLayout(
-            row(
-                self.label,
-                self._button,
-                *([button("Dismiss", self.hide, name="Dismiss the message")] if dismissible else []),
-                margin=8,
-                grow=self.label,
-            )
-        )
+        layout = row(self.label, self._button, margin=8, grow=self.label)
+        if dismissible:
+            layout.addWidget(button("Dismiss", self.hide, name="Dismiss the message"))
+        self.setLayout(layout)
         self.label.setContentsMargins(8, 0, 0, 0)
         self._dismissible = dismissible
         self.hide()

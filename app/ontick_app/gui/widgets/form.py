@@ -4,15 +4,14 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFormLayout, QLayout, QWidget
 
 from ontick_app.gui.theme import Tone
-from ontick_app.gui.widgets.basics import Label, boxed, column
+from ontick_app.gui.widgets.controls import Label
+from ontick_app.gui.widgets.layout import boxed, column
 from ontick_app.phrases import sentence
 from ontick_registry.errors import Invalid, OntickError
 
-LABEL_WIDTH = 120
-
 
 class Form(QWidget):
-    def __init__(self, label_width: int = LABEL_WIDTH, *, spacing: int = 8) -> None:
+    def __init__(self, label_width: int = 120, *, spacing: int = 8) -> None:
         super().__init__()
         self._layout, self._label_width = QFormLayout(self), label_width
         self._layout.setContentsMargins(0, 0, 0, 0)
@@ -47,9 +46,9 @@ class Form(QWidget):
         label.say(in_a_sentence(error))
         return label
 
-    def clear_errors(self, *fields: str) -> None:
-        for field in fields or self._errors:
-            self._errors[field].say("")
+    def clear_errors(self) -> None:
+        for label in self._errors.values():
+            label.say("")
 
 
 def in_a_sentence(error: OntickError) -> str:

@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QWidget
 
 from ontick_app.gui.backend import Backend, Latest
 from ontick_app.gui.theme import Tone
-from ontick_app.gui.widgets.basics import Label, button, code_view, column, line_edit, row
+from ontick_app.gui.widgets.controls import Label, button, code_view, line_edit
+from ontick_app.gui.widgets.layout import column, row
 from ontick_app.phrases import log_text
 from ontick_driver.runner.logs import RunLog
 from ontick_driver.usecases.runs import get_run, log_of
@@ -29,20 +30,17 @@ class _Follower:
         run = get_run(space, self._run_id)
         self._log = self._log or log_of(space, run, self._step_id)
         piece = next(self._log.read(run.attempt), b"")
-        return _LONG_LINE.sub(
-            "\\g<0>\n", log_text(self._decoder.decode(piece))
-        ), not piece and run.finished_at is not None
+        text = _LONG_LINE.sub("\\g<0>\n", log_text(self._decoder.decode(piece)))
+        return text, not piece and run.finished_at is not None
 
 
 class LogView(QWidget):
     def __init__(self, backend: Backend, *, searchable: bool = True) -> None:
         super().__init__()
         self._reader, self._follower = Latest(backend, self), _Follower("")
-        self.text, self._search, self._verdict = (
-            code_view("Log"),
-            line_edit("Search the log", "Search the log"),
-            Label(tone=Tone.MUTED, wrap=False),
-        )
+        self.text = code_view("Log")
+        self._search = line_edit("Search the log", "Search the log")
+        self._verdict = Label(tone=Tone.MUTED, wrap=False)
         self._search.textEdited.connect(lambda: self._find(again=False))
         self._search.returnPressed.connect(self._find)
         self._timer = QTimer(self)
@@ -52,9 +50,10 @@ class LogView(QWidget):
             button("Previous", lambda: self._find(back=True), name="Previous match"),
             button("Next", self._find, name="Next match"),
         )
-        self.setLayout(
-            column(*([row(self._search, self._verdict, *finders, grow=self._search)] if searchable else []), self.text)
-        )
+        layout = column(self.text)
+        if searchable:
+            layout.insertLayout(0, row(self._search, self._verdict, *finders, grow=self._search))
+        self.setLayout(layout)
 
     def follow(self, run_id: str | None, step_id: str | None = None) -> None:
         self._reader.forget()
@@ -82,7 +81,8 @@ class LogView(QWidget):
             self._timer.start(0 if piece else 250)
 
     def _find(self, *, back: bool = False, again: bool = True) -> None:
-        wanted, flags = self._search.text(), QTextDocument.FindFlag.FindBackward if back else QTextDocument.FindFlag(0)
+        wanted = self._search.text()
+        flags = QTextDocument.FindFlag.FindBackward if back else QTextDocument.FindFlag(0)
         found = again and self.text.find(wanted, flags)
         if not found:
             self.text.moveCursor(QTextCursor.MoveOperation.End if back else QTextCursor.MoveOperation.Start)

@@ -7,8 +7,9 @@ from PySide6.QtGui import QFont, QSyntaxHighlighter, QTextCharFormat
 from PySide6.QtWidgets import QDialog, QPlainTextEdit, QWidget
 
 from ontick_app.gui.theme import Tone
-from ontick_app.gui.widgets.basics import STRETCH, Label, button, code_view, column, row
+from ontick_app.gui.widgets.controls import Label, button, code_view
 from ontick_app.gui.widgets.form import Form
+from ontick_app.gui.widgets.layout import STRETCH, column, row
 from ontick_app.phrases import capability_rows, commit_line, sentence
 from ontick_driver.usecases.trust import FULL_RIGHTS, Offer
 
@@ -24,7 +25,8 @@ class DiffColours(QSyntaxHighlighter):
         return False
 
     def highlightBlock(self, text: str) -> None:
-        style, tone = QTextCharFormat(), {"+": Tone.GOOD, "-": Tone.BAD, "@": Tone.BUSY}.get(text[:1])
+        style = QTextCharFormat()
+        tone = {"+": Tone.GOOD, "-": Tone.BAD, "@": Tone.BUSY}.get(text[:1])
         # Within a hunk, a line that starts with +++ is an added line like any other.
         in_header = text.startswith("diff ") or (self.previousBlockState() == 1 and not text.startswith("@@"))
         self.setCurrentBlockState(int(in_header))

@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
 )
 
 from ontick_app.gui.theme import Tone, title_of, tone_of
-from ontick_app.gui.widgets.basics import tooltip
+from ontick_app.gui.widgets.controls import tooltip
 from ontick_registry.text import one_line
 
 Row = TypeVar("Row")
@@ -103,7 +103,7 @@ class Table(QTableView, Generic[Row]):
         self, name: str, columns: Sequence[Column[Row]], key: Callable[[Row], object], *, empty: str = ""
     ) -> None:
         super().__init__()
-        self.columns, self._key, self.empty_text = columns, key, empty
+        self.columns, self._key, self._empty_text = columns, key, empty
         self._model, self._selected_key, self._refilling = _Model(self), None, False
         self.setAccessibleName(name)
         self.setModel(self._model)
@@ -169,7 +169,7 @@ class Table(QTableView, Generic[Row]):
         if not self.rows:
             with QPainter(self.viewport()) as painter:
                 painter.setPen(Tone.MUTED.colour)
-                painter.drawText(self.viewport().rect(), int(Qt.AlignmentFlag.AlignCenter), self.empty_text)
+                painter.drawText(self.viewport().rect(), int(Qt.AlignmentFlag.AlignCenter), self._empty_text)
 
     def _note_selection(self) -> None:
         if self._refilling:

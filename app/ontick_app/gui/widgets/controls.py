@@ -1,33 +1,22 @@
 """Controls that are always named for screen readers, and always show text as plain text."""
 
 import html
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Mapping
 
-from PySide6.QtCore import QEvent, QObject, Qt, QUrl
+from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QDesktopServices, QDropEvent, QFontDatabase
 from PySide6.QtWidgets import (
-    QAbstractButton,
-    QAbstractSpinBox,
-    QBoxLayout,
     QComboBox,
-    QHBoxLayout,
     QLabel,
-    QLayout,
     QLineEdit,
     QMessageBox,
     QPlainTextEdit,
     QPushButton,
-    QScrollArea,
-    QSplitter,
-    QVBoxLayout,
     QWidget,
 )
 
 from ontick_app.gui.theme import Tone
 from ontick_registry.text import one_line, printable
-
-STRETCH = None
 
 
 class Label(QLabel):
@@ -116,35 +105,6 @@ def code_view(name: str, *, editable: bool = False) -> QPlainTextEdit:
     return control
 
 
-def _filled(
-    layout: QBoxLayout, parts: Iterable[QWidget | QLayout | None], margin: int, grow: QWidget | None
-) -> QBoxLayout:
-    layout.setContentsMargins(margin, margin, margin, margin)
-    layout.setSpacing(8)
-    for part in parts:
-        if part is None:
-            layout.addStretch(1)
-        elif isinstance(part, QLayout):
-            layout.addLayout(part)
-        else:
-            layout.addWidget(part, int(part is grow))
-    return layout
-
-
-def row(*parts: QWidget | QLayout | None, margin: int = 0, grow: QWidget | None = None) -> QBoxLayout:
-    return _filled(QHBoxLayout(), parts, margin, grow)
-
-
-def column(*parts: QWidget | QLayout | None, margin: int = 0, grow: QWidget | None = None) -> QBoxLayout:
-    return _filled(QVBoxLayout(), parts, margin, grow)
-
-
-def boxed(layout: QLayout) -> QWidget:
-    widget = QWidget()
-    widget.setLayout(layout)
-    return widget
-
-
 def ask(
     parent: QWidget | None,
     question: str,
@@ -171,39 +131,3 @@ def open_path(path: str) -> bool:
 
 def dropped_path(event: QDropEvent) -> str | None:
     return next((url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()), None)
-
-
-def order_tabs(root: QWidget) -> None:
-    """Make Tab follow the layout. Qt's own order is that in which controls happened to get their parent."""
-    for earlier, later in pairwise(_focusable(root)):
-        QWidget.setTabOrder(earlier, later)
-
-
-def _focusable(part: QWidget | QLayout | None) -> Iterator[QWidget]:
-    if isinstance(part, QLayout):
-        for item in map(part.itemAt, range(part.count())):
-            yield from _focusable(item.widget() or item.layout())
-    elif isinstance(part, QScrollArea):
-        yield from _focusable(part.widget())
-    elif isinstance(part, QSplitter):
-        for number in range(part.count()):
-            yield from _focusable(part.widget(number))
-    elif part and (isinstance(part, QAbstractButton) or part.focusPolicy() & Qt.FocusPolicy.TabFocus):
-        yield part
-    elif part:
-        yield from _focusable(part.layout())
-
-
-class WheelGuard(QObject):
-    """In a form that scrolls, the wheel scrolls the form. It does not change whatever passes under the pointer."""
-
-    def guard(self, root: QWidget) -> None:
-        controls: list[QWidget] = [*root.findChildren(QComboBox), *root.findChildren(QAbstractSpinBox)]
-        for control in controls:
-            control.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-            control.installEventFilter(self)
-
-    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() is QEvent.Type.Wheel:
-            event.ignore()
-        return event.type() is QEvent.Type.Wheel

@@ -1,0 +1,33 @@
+"""What the schedules page shows while there are none."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLabel, QWidget
+
+from ontick_app.gui import theme
+from ontick_app.gui.pages.import_dialog import ImportDialog
+from ontick_app.gui.shell import Shell
+from ontick_app.gui.theme import Tone
+from ontick_app.gui.widgets.controls import Label, button
+from ontick_app.gui.widgets.layout import STRETCH, boxed, column, row
+
+
+def welcome(shell: Shell) -> QWidget:
+    picture = QLabel()
+    picture.setPixmap(theme.icon().pixmap(72, 72))
+    lines = (
+        picture,
+        Label("Nothing is scheduled yet", scale=1.5),
+        Label(
+            "Pick a command or a script and say when it should run.\n"
+            "Ontick keeps a record of every run, and tells you if one fails.",
+            Tone.MUTED,
+        ),
+    )
+    hint = Label("You can also drop a script or workflow folder on this window.", Tone.MUTED)
+    for line in (*lines, hint):
+        line.setAlignment(Qt.AlignmentFlag.AlignCenter)
+    importer = button("Import from cron…", lambda: ImportDialog(picture.window(), shell).open())
+    start = row(STRETCH, button("Create your first schedule…", shell.new_schedule, primary=True), importer, STRETCH)
+    layout = column(STRETCH, *lines, start, hint, STRETCH, margin=32)
+    layout.setSpacing(14)
+    return boxed(layout)
