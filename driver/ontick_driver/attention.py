@@ -44,6 +44,14 @@ def file_is_invalid(ledger: Ledger, schedule_id: str, error: str, now: int) -> N
         raise_item(ledger, schedule_id, Cause.INVALID, error, now)
 
 
+def review_settings(ledger: Ledger, host: str, error: str | None, now: int) -> None:
+    """Each host of a pool has its own file."""
+    if error:
+        file_is_invalid(ledger, f"settings/{host}", f"{error} The last good settings stay in force.", now)
+    else:
+        file_is_sound(ledger, f"settings/{host}", now)
+
+
 def file_is_sound(ledger: Ledger, schedule_id: str, now: int) -> None:
     clear(ledger, schedule_id, (Cause.INVALID,), now)
     forget_answers(ledger, schedule_id, (Cause.INVALID,))

@@ -11,7 +11,8 @@ from ontick_driver.ledger.ledger import open_ledger
 from ontick_driver.loop.driver import Driver
 from ontick_driver.usecases import declare
 from ontick_driver.usecases.backfill import preview_backfill, start_backfill
-from ontick_driver.usecases.runs import cancel_run
+from ontick_driver.usecases.inbox import list_items
+from ontick_driver.usecases.runs import cancel_run, get_run
 from ontick_driver.usecases.starting import run_now, run_source
 from ontick_registry.errors import Invalid, OntickError
 from ontick_registry.schedules.watch import Watcher
@@ -202,6 +203,40 @@ def test_broken_settings_stop_nothing(world, caplog):
     world.home.config.write_text("max_parallel = many")
     world.pass_time("2s")
     assert world.statuses() == ["succeeded"] * 3 and "config.toml" in caplog.text
+
+
+def test_the_last_good_settings_outlive_a_restart_and_the_inbox_says_so(world):
+    world.configure(max_parallel=1)
+    world.start()
+    world.stop()
+    world.home.config.write_text("max_paralel = 2")
+    assert world.start().settings.config.max_parallel == 1
+    [item] = list_items(world.space)
+    assert item.kind == "invalid" and "max_paralel" in item.summary
+    world.configure()
+    world.pass_time("2s")
+    assert list_items(world.space) == []
+
+
+def test_a_missing_folder_shows_before_a_run_fails_for_it(world):
+    (folder := world.user_home / "project").mkdir()
+    world.create(every="1h", cwd=str(folder))
+    assert world.show().warning is None
+    folder.rmdir()
+    assert world.show().warning == f"It cannot enter the folder {folder}. Create it, or change cwd."
+
+
+def test_a_pause_may_be_given_a_length(world):
+    world.create(every="1h")
+    declare.pause(world.space, "job", until="90m")
+    assert world.document("job")["pause_until"] == "2027-01-04T13:30:00Z"
+
+
+def test_a_schedules_id_stands_for_its_newest_run(world):
+    world.start()
+    world.create(every="1s")
+    world.pass_time("2s")
+    assert get_run(world.space, "job").id == world.runs()[1].id
 
 
 def test_backfill_leaves_out_a_slot_that_a_driver_still_owes(world):

@@ -49,6 +49,13 @@ def test_notify_test_and_a_target_that_refuses(site, web):
     assert titles(web) == ["a test", "job failed"]
 
 
+def test_a_plain_url_is_a_webhook(site, web):
+    site.ontick("notify", "test", f"{web.url}/hook?key=1")
+    [request] = web.sent_to("/hook?key=1")
+    assert request["method"] == "POST" and json.loads(request["body"])["body"] == "Alerts will reach you here."
+    assert "status 500" in site.json("notify", "test", f"{web.url}/status/500", code=1)[0]["error"]
+
+
 def test_a_monitor_sees_a_dead_driver(site, web):
     site.configure(heartbeat_url=f"{web.url}/beat", heartbeat_every="1s")
     driver = site.work()

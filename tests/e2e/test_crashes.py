@@ -6,6 +6,7 @@ import signal
 import sys
 import time
 from collections import Counter
+from itertools import count
 
 import pytest
 
@@ -22,10 +23,13 @@ def test_three_drivers_under_sigkill_double_nothing_and_account_for_everything(s
         cadence = {"every": "1s"} if number % 2 else {"schedule": "* * * * * *"}
         site.write(name, command=command, overlap=["skip", "allow", "queue", "buffer_one"][number // 2], **cadence)
     drivers = [site.work() for _ in range(3)]
-    for round_number in range(24):
+    for round_number in count():
+        if round_number >= 24 and site.runs("--status", "interrupted"):  # On a busy machine, few kills hit a run.
+            break
         # Any of them may win a slot, so an aimed kill takes two; the third is left to recover.
         aimed = round_number % 3 != 0
-        time.sleep(1 - time.time() % 1 + dice.uniform(0, dice.choice([0.006, 0.02])) if aimed else dice.random())
+        to_the_claim = (0.995 - time.time()) % 1
+        time.sleep(to_the_claim + dice.uniform(0, dice.choice([0.01, 0.025])) if aimed else dice.random())
         victims = dice.sample(range(3), 2 if aimed else 1)
         for victim in victims:
             drivers[victim].kill()
@@ -60,7 +64,6 @@ def test_three_drivers_under_sigkill_double_nothing_and_account_for_everything(s
             else:
                 assert line["outcome"] in ("skipped", "missed") and line["reason"]
     assert set(ran) <= fired
-    assert any(run["status"] == "interrupted" for run in runs.values()), "no kill hit a run"
 
 
 KILLED_AT = """

@@ -109,6 +109,30 @@ def test_the_apps_empty_state_offers_it(crontab, gui, site):
     gui.until(lambda: gui.cells("Schedules", 2) == ["Every day at 00:00 (UTC)"])
 
 
+def test_a_changed_line_is_not_imported_beside_its_earlier_form(site):
+    table = site.user_home / "table"
+    table.write_text("# Dump\n30 1 * * * dump\n0 2 * * * clean\n0 3 * * * poll\n")
+    site.ontick("import", "crontab", table, "--yes")
+    table.write_text("# Dump\n30 1 * * * dump -v\n5 2 * * * clean\n0 3 * * * poll\n0 4 * * * poll\n")
+    changes = site.json("import", "crontab", table, "--yes", code=None)
+    assert [it["action"] for it in changes] == ["refused", "refused", "unchanged", "create"]
+    assert "It looks like dump" in changes[0]["notes"][0] and len(site.json("schedule", "list")) == 4
+
+
+def test_lines_that_cron_itself_would_misread_get_a_note(site):
+    (table := site.user_home / "table").write_text("0 1 * * * echo $(date +%F)\n0 2 * * * root clean\n")
+    dated, of_root = site.json("import", "crontab", table, "--yes")
+    assert "ends at its first %" in dated["notes"][0] and "/etc/crontab" in of_root["notes"][0]
+
+
+def test_check_knows_a_project_file(site):
+    project = site.user_home / "ontick.yaml"
+    project.write_text("schedules:\n  clean:\n    command: make clean\n    every: 1d\n")
+    site.ontick("check", project)
+    project.write_text("schedules:\n  clean:\n    command: make clean\n    evry: 1d\n")
+    assert site.json("check", project, code=1)[0]["field"] == "evry"
+
+
 def test_cori(site, upstream):
     folder = site.user_home / ".cori/schedules"
     folder.mkdir(parents=True)

@@ -103,6 +103,7 @@ def test_doctor(site, session):
     site.write("c", source="gone.sh", every="1h")
     site.write("d", command="true", every="1h").chmod(0o666)
     site.write("e", command="true", every="1h", identity="ontick.service.batch")
+    site.write("f", command="true", every="1h", env={"PATH": "$HOME/bin:$PATH"})
     found = site.json("doctor", code=1)
     words = [
         "ontick work --shared batch",
@@ -112,6 +113,7 @@ def test_doctor(site, session):
         "keyring is locked",
         "gone.sh",
         "every user",
+        "variables are not expanded",
     ]
     assert all(word in it["problem"] for word, it in zip(words, found, strict=True))
     for file in site.home.schedules.iterdir():

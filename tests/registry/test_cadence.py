@@ -138,6 +138,8 @@ def test_words():
 
     assert cron_words("@daily") == "Every day at 00:00 (Europe/Paris)"
     assert cron_words("*/5 * * * *") == "Every 5 minutes"
+    assert cron_words("*/45 * * * *") == "At 0 and 45 minutes past the hour"
+    assert cron_words("0 */7 * * *") == "Every day at 00:00, 07:00, 14:00 and 21:00 (Europe/Paris)"
     assert cron_words("0 0 13 * 5") == "At 00:00, on day 13 of the month, and also at 00:00, on Friday (Europe/Paris)"
     assert describe(interval_timing("90m", zone="UTC")) == "Every 1 hour 30 minutes"
     assert describe(once_timing("2027-01-04 09:30", zone="UTC")) == "Once, on 2027-01-04 at 09:30 (UTC)"

@@ -36,6 +36,7 @@ def load(tmp_path, text):
             "- {id: a, run: x}\n- {id: b, run: x, if: steps.a.output}",
             "line 3: if: it reads the step 'a', which may not have run",
         ),
+        ("- {run: x, depends_on: a}", "Did you mean 'needs'"),
         ("- {run: x, env: {A: '{{ inptu.a }}'}}", "env: 'inptu' means nothing here. Did you mean 'input'"),
         ("- {run: x, if: 'input.a && input.b'}", "Write and, or and not as words"),
         ("- {run: x, if: 'input.__class__'}", "outside the sandbox"),

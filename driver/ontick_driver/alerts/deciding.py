@@ -36,6 +36,7 @@ class Alerts:
             if policy.to and run.schedule_id and not run.lane and (cursor := self._ledger.cursors.get(run.schedule_id)):
                 if run.status.is_failure and not cursor.alerted and cursor.failures_in_a_row >= (policy.after or 1):
                     body = f"{counted(cursor.failures_in_a_row, 'failure')} in a row. Run {run.id}: {run.reason}"
+                    body += f"\nSee its output with: ontick runs logs {run.id}"
                     self._ledger.cursors.update(cursor, alerted=1)
                     self._add(policy, Topic.FAILURE, run.schedule_id, run.status.words, body)
                 elif run.status is Status.SUCCEEDED and cursor.alerted:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
+from ontick_driver import attention
 from ontick_driver.alerts.courier import Courier
 from ontick_driver.alerts.deciding import Alerts
 from ontick_driver.ledger.ledger import open_ledger
@@ -83,6 +84,7 @@ class Driver:
         self._next_pass = self._next_glance = self._blocked_until = 0
         self._stop_requests, self._generation = 0, self.ledger.store.generation
         self._trouble = ""
+        self._settings_error: str | None = None  # As the inbox has it.
         self._review_everything = False
         self.is_ready = self.is_displaced = False
 
@@ -211,6 +213,8 @@ class Driver:
                 self._alertness.look(now)
                 orphans = [start_of(ledger, run, was_begun=True) for run in self._adopt(dead, now)]
                 role = self._register(now, starting=starting)
+                if starting or self.settings.error != self._settings_error:
+                    attention.review_settings(ledger, self.me.host, self.settings.error, now)
                 ended = self._record(reports, now, notes.append)
                 claim = Claim(ledger, self.catalog, self._broken_files, self.me, self._moment(now), notes.append)
                 if self._claims_slots:
@@ -234,7 +238,7 @@ class Driver:
         self._launch(starts, orphans, reports)
         self._courier.deliver(mail, self.settings.config)
 
-        self.me.role, self.is_ready = role, True
+        self.me.role, self.is_ready, self._settings_error = role, True, self.settings.error
         self._review_everything, self._generation = self._generation != ledger.store.generation, ledger.store.generation
         self._next_pass = 0 if self._changed_files and self._claims_slots else min(next_pass, next_mail)
         for schedule_id, wake_at in claim.wake_times.items():

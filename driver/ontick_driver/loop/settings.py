@@ -1,9 +1,9 @@
 """A driver's settings, kept current while it runs."""
 
+from ontick_driver.config_in_force import config_in_force, keep_as_last_good
 from ontick_driver.loop.driver_log import log
 from ontick_driver.runner.environment import base_environment
-from ontick_registry.config import Config, load_config
-from ontick_registry.errors import Invalid
+from ontick_registry.config import Config
 from ontick_registry.home import Home
 
 
@@ -15,7 +15,7 @@ class Settings:
         self._stamp: object = "unread"
         self._environment: dict[str, str] | None = None
         self.config = Config()
-        self.is_sound = True
+        self.error: str | None = None
 
     def refresh(self) -> bool:
         """Returns whether the file changed."""
@@ -26,12 +26,15 @@ class Settings:
             stamp = None
         if stamp == self._stamp:
             return False
-        self._stamp = stamp
-        try:
-            self.config, self.is_sound, self._environment = load_config(self._home.config), True, None
-        except Invalid as error:
-            self.is_sound = False
+        is_first, self._stamp = self._stamp == "unread", stamp
+        config, error = config_in_force(self._home)
+        if error:
             log.error("%s", error)
+        else:
+            keep_as_last_good(self._home, config)
+        if not error or is_first:
+            self.config, self._environment = config, None
+        self.error = error
         return True
 
     @property

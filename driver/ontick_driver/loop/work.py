@@ -130,7 +130,7 @@ def _keep_house(driver: Driver, stopping: threading.Event) -> None:
     while not stopping.wait(_HOUSEKEEPING_SECONDS):
         try:
             claim_for_this_host(driver.home.state)
-            if rounds % _PRUNE_EVERY == 0 and driver.settings.is_sound:
+            if rounds % _PRUNE_EVERY == 0 and not driver.settings.error:
                 with closing(open_ledger(driver.home, driver.me.queue)) as ledger:
                     prune(ledger, driver.home, driver.settings.config, ledger.clock())
         except (OntickError, OSError) as error:

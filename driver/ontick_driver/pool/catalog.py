@@ -41,7 +41,7 @@ class PoolCatalog(Catalog):
         declared, entry = self._in_force(schedule_id), self.entries.get(schedule_id)
         if declared is None:
             return self._remember(schedule_id, None)
-        if entry and entry.stamp == declared.version and (not entry.sources or entry.sources.is_current()):
+        if entry and entry.stamp == declared.version and entry.has_current_sources():
             return entry
         return self._remember(schedule_id, self._entry_of(declared))
 

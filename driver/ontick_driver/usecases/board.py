@@ -9,7 +9,7 @@ from ontick_driver.accounting import foresee
 from ontick_driver.reasons import Reason
 from ontick_driver.records import Cursor
 from ontick_driver.rules.plan import Moment, Plan
-from ontick_driver.usecases.schedules import coming_slots, obstacle_of, schedule_history, status_of
+from ontick_driver.usecases.schedules import coming_slots, schedule_history, status_of, warning_of
 from ontick_driver.usecases.views import LineView, ScheduleStatus
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.cadence.timing import Timing
@@ -79,7 +79,7 @@ class Board:
                 status=status_of(schedule, planned, moment),
                 next_fire=int(slot.fires_at) if slot else None,
                 failing=bool(planned.cursor.failures_in_a_row),
-                error=obstacle_of(self.space.ledger, schedule),
+                error=warning_of(self.space.ledger, schedule),
                 is_held=planned.cursor.blocked is Reason.UPSTREAM_MOVED,
             )
             good_until = _good_until(schedule.job, planned, moment)

@@ -87,7 +87,7 @@ def _replacement(space: Workspace, before: Document, document: Document, workflo
         if name not in kept or value not in (kept[name], HIDDEN)
     }
     fields = _allowed(space, given, workflows, replacing=before)
-    if kept and any(fields.get(name) != old.get(name) for name in (*BODIES, "input")):
+    if kept and any((fields | kept).get(name) != old.get(name) for name in (*BODIES, "input")):
         problem = f"a person set {', '.join(kept)} for what it runs now"
         raise NotAllowed(problem, "Leave its body and input as they are, or use another id", field="source")
     return _spelled_out(space, fields | kept)
@@ -119,7 +119,7 @@ def pause_further(space: Workspace, schedule_id: str, *, reason: str | None, unt
     with space.ledger.transaction():
         schedule = space.find_runnable(schedule_id)
         is_paused = schedule.paused_until > space.clock()
-        end = parse_instant(until, zone_info(schedule.timing.zone)) if until else NEVER
+        end = parse_instant(declare.as_a_time(space, until), zone_info(schedule.timing.zone)) if until else NEVER
         if not is_paused or end > schedule.paused_until:
             declare.pause(space, schedule_id, reason=(is_paused and schedule.pause_reason) or reason, until=until)
 

@@ -1,19 +1,21 @@
 """Validating files without running anything."""
 
 import os
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 
+from ontick_driver.usecases.importing import plan_project
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.config import load_config
 from ontick_registry.errors import Invalid
 from ontick_registry.schedules.build import fitted
 from ontick_registry.schedules.catalog import Catalog, Entry, id_of
 from ontick_registry.schedules.document import lookup, parse_document
-from ontick_registry.text import is_editor_leftover, read_bytes
+from ontick_registry.text import decode, is_editor_leftover, read_bytes
 from ontick_registry.workflows.input_schema import require_conforming
 from ontick_registry.workflows.job import SourceKind, load_source
 
@@ -35,6 +37,8 @@ def check(space: Workspace, path: str | None = None, kind: SourceKind | None = N
     target = Path(os.path.abspath(os.path.expanduser(path)))
     if target.suffix.lower() == ".toml" and target.exists():
         return [_trying(target, load_config)]
+    if kind is None and _is_a_project(target):
+        return [_trying(target, lambda file: plan_project(space, str(file), prune=False))]
     if target.suffix.lower() == ".json" and not target.is_dir() and _has_steps(target):
         kind = kind or SourceKind.YAML
     if target.suffix.lower() == ".json" and not target.is_dir() and kind is None:
@@ -59,6 +63,13 @@ def _check_folder(space: Workspace, catalog: Catalog) -> list[Finding]:
 
 def _looks_like_json(file: Path) -> bool:
     return not file.suffix or file.name.lower().endswith((".json.txt", ".jsonc", ".json5", ".jsn"))
+
+
+def _is_a_project(file: Path) -> bool:
+    with suppress(Invalid, OSError):
+        if file.suffix.lower() in (".yaml", ".yml"):
+            return re.search(r"(?im)^schedules *:", decode(read_bytes(file))) is not None
+    return False
 
 
 def _has_steps(file: Path) -> bool:

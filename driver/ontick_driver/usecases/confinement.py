@@ -50,7 +50,7 @@ def confined(
     if "graph" in read and space.ledger.graphs.get(read["graph"]) is None:
         raise UnknownWorkflow(f"There is no stored graph {quoted(read['graph'])}.")
     if "source" not in read:
-        if "graph" not in read:
+        if "graph" not in read and not any(lookup(replacing or {}, name) for name in ("command", "node")):
             raise Invalid("nothing says what to run", "Add source or graph", field="source")
     elif is_remote(read["source"]):
         same = replacing and lookup(replacing, "source") == read["source"]

@@ -5,6 +5,7 @@ import itertools
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 from ontick_driver import attention, consent
@@ -12,9 +13,10 @@ from ontick_driver.accounting import record_declaration, record_removal
 from ontick_driver.reasons import Reason
 from ontick_driver.records import Cause, Resolution
 from ontick_driver.usecases.workspace import Workspace
+from ontick_registry.durations import SECOND, parse_duration
 from ontick_registry.errors import Invalid, OntickError, quoted
 from ontick_registry.identity import identity_document
-from ontick_registry.instants import format_instant, parse_instant
+from ontick_registry.instants import format_instant, next_whole_second, parse_instant
 from ontick_registry.schedules.document import Document, lookup, parse_document, revision_of, serialize, with_changes
 from ontick_registry.schedules.draft import edited, spelled_out, validate
 from ontick_registry.schedules.fields import BODIES, CADENCES, read_fields
@@ -124,7 +126,8 @@ def replace(space: Workspace, wanted: str, document: Document, *, revision: str 
 def pause(
     space: Workspace, wanted: str, *, reason: str | None = None, until: str | None = None, revision: str | None = None
 ) -> Written:
-    changes = {"enabled": False, "pause_reason": reason or None, "pause_until": until or None}
+    until = as_a_time(space, until) if until else None
+    changes = {"enabled": False, "pause_reason": reason or None, "pause_until": until}
     read_fields(changes)
     schedule = space.find_own(wanted).schedule
     if until and (end := parse_instant(until, zone_info(schedule.timing.zone if schedule else "UTC"))) <= space.clock():
@@ -132,6 +135,14 @@ def pause(
     return _rewrite(
         space, wanted, lambda document: with_changes(document, changes), revision=revision, must_be_valid=False
     )
+
+
+def as_a_time(space: Workspace, written: str) -> str:
+    """A length, such as `2h`, counts from now."""
+    with suppress(Invalid):
+        if written.strip()[-1:].isalpha():
+            return format_instant(next_whole_second(space.clock() + parse_duration(written, least=SECOND)))
+    return written
 
 
 def resume(space: Workspace, wanted: str, *, revision: str | None = None) -> Written:

@@ -8,13 +8,13 @@ from contextlib import suppress
 from msgspec import Struct
 
 from ontick_driver import consent
+from ontick_driver.config_in_force import config_in_force
 from ontick_driver.runner.environment import base_environment
 from ontick_driver.secrets.store import SecretStore
-from ontick_driver.usecases.schedules import obstacle_of
+from ontick_driver.usecases.schedules import folder_problem, obstacle_of
 from ontick_driver.usecases.status import home_problems, unserved_warning
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.alerting import SECRET, Notify
-from ontick_registry.config import Config, load_config
 from ontick_registry.errors import Invalid, OntickError
 from ontick_registry.host.processes import shell_command
 from ontick_registry.identity import pool_of
@@ -55,9 +55,7 @@ def diagnose(space: Workspace) -> list[Diagnosis]:
 
 class _Examiner:
     def __init__(self, space: Workspace) -> None:
-        self._space, self._config = space, Config()
-        with suppress(Invalid):
-            self._config = load_config(space.home.config)
+        self._space, self._config = space, config_in_force(space.home)[0]
         self._path = base_environment(space.home, self._config.path)["PATH"]
         self._secrets: dict[str, str | None] = {}
 
@@ -67,8 +65,11 @@ class _Examiner:
             yield "consent", f"It will not fire: {blocked.words}. See `ontick inbox list`."
         if obstacle := obstacle_of(ledger, schedule):
             yield "driver", obstacle
-        if job.cwd and not (os.path.isdir(job.cwd) and os.access(job.cwd, os.X_OK)):
-            yield "cwd", f"It cannot enter the folder {job.cwd}. Create it, or change cwd."
+        if problem := folder_problem(job):
+            yield "cwd", problem
+        for name, value in (job.env or {}).items():
+            if name.endswith("PATH") and "$" in value:
+                yield "env", f"Its {name} has a $, and variables are not expanded there. List the folders themselves."
         if job.remote and not shutil.which("git"):
             yield "tool", "It needs git, which is not on PATH. Install it."
         workflow, path = self._workflow(schedule), (job.env or {}).get("PATH", self._path)

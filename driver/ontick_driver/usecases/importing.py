@@ -28,7 +28,7 @@ from ontick_registry.schedules.document import Document, lookup, parse_document
 from ontick_registry.schedules.draft import validate
 from ontick_registry.schedules.fields import read_fields
 from ontick_registry.text import decode
-from ontick_registry.workflows.header import located
+from ontick_registry.workflows.yaml_fields import located
 
 STILL_IN_CRON = "Your crontab is unchanged, so cron will still fire these too. Remove them with `crontab -e`."
 _ORIGIN = "_origin"  # Kept in the file, so that a schedule is known again however it has been edited.
@@ -84,7 +84,22 @@ def plan_crontab(space: Workspace, content: bytes) -> list[Change]:
             changes.append(_change(space, Action.CREATE, schedule_id, place, document, job.notes))
         except Invalid as error:
             changes.append(Change(Action.REFUSED, None, place, body=job.text, notes=[str(error)]))
-    return changes
+    gone = {known[it] for it in known if it.startswith("crontab ")} - {change.id for change in changes}
+    forms = {trait: name for name in sorted(gone) for trait in _traits(existing[name])}
+    return [_unless_changed_form(change, forms) for change in changes]
+
+
+def _traits(document: Document) -> list[str]:
+    return [f"{field} {value}" for field in ("command", "name") if (value := lookup(document, field))]
+
+
+def _unless_changed_form(change: Change, earlier: Mapping[str, str]) -> Change:
+    """Beside the schedule that its old line made, the job would run twice. Over it, edits made here would be lost."""
+    alike = next((earlier[it] for it in _traits(change.document) if it in earlier), None)
+    if change.action is not Action.CREATE or alike is None:
+        return change
+    note = f"It looks like {alike}, imported from a line that has changed. Edit that, or remove it and import again."
+    return Change(Action.REFUSED, None, change.origin, change.cadence, change.body, [note])
 
 
 def plan_cori(space: Workspace, folder: str | None) -> list[Change]:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from msgspec import Struct
 
 from ontick_driver import attention, consent, upstream
+from ontick_driver.config_in_force import config_in_force
 from ontick_driver.git.repository import Repository
 from ontick_driver.git.review import Capabilities, Commit, Contents, contents_of, diff_of, is_rewritten, log_of, only_in
 from ontick_driver.records import Item, Resolution
@@ -13,6 +14,7 @@ from ontick_driver.usecases.views import Instant, instant
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import Invalid, NotFound, OntickError, quoted
 from ontick_registry.gitref import GitRef, parse_ref, short
+from ontick_registry.host.machine import host_name
 from ontick_registry.schedules.document import parse_document
 from ontick_registry.schedules.fields import read_fields
 from ontick_registry.text import one_line, printable
@@ -110,6 +112,7 @@ def _catch_up(space: Workspace) -> None:
     """Raise and close what a driver would have, had one been up."""
     ledger, now, entries = space.ledger, space.clock(), space.catalog.load()
     with ledger.transaction():
+        attention.review_settings(ledger, host_name(), config_in_force(space.home)[1], now)
         with_items = ledger.inbox.ids_with_items()
         for schedule_id in with_items - entries.keys():
             attention.schedule_is_gone(ledger, schedule_id, now)

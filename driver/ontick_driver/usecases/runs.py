@@ -19,6 +19,9 @@ from ontick_registry.text import printable
 
 
 def get_run(space: Workspace, wanted: str) -> Run:
+    """By id. A person may also give the start of one, or a schedule's id for its newest run."""
+    if not space.exact_ids and (newest := space.ledger.runs.search(RunFilter(schedule_id=printable(wanted)), 1)):
+        return space.ledger.runs.get(printable(wanted)) or newest[0]
     prefix = printable(wanted).strip().lower()
     matches = space.ledger.runs.starting_with(prefix, 6) if prefix else []
     matches = [run for run in matches if run.id == wanted or not space.exact_ids]

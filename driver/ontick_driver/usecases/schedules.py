@@ -1,5 +1,6 @@
 """Looking at schedules: their status, coming slots and history."""
 
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -26,6 +27,7 @@ from ontick_registry.schedules.catalog import Entry
 from ontick_registry.schedules.document import Document, lookup, parse_document, revision_of, with_changes
 from ontick_registry.schedules.fields import CADENCES
 from ontick_registry.schedules.model import DstGap, Schedule
+from ontick_registry.workflows.job import Job
 from ontick_registry.zones import zone_info
 
 SLOTS_SHOWN = 8
@@ -117,7 +119,7 @@ def _add_the_plan(
     view.pause_note = _pause_note(ledger, schedule, cursor, moment)
     paused_until = max(cursor.paused_until, moment.standstill[1])
     view.paused_until = slot_time(paused_until) if moment.now < paused_until < NEVER else None
-    view.warning = obstacle_of(ledger, schedule)
+    view.warning = warning_of(ledger, schedule)
     if view.overdue and not view.warning and (wants := ledger.wants_of_a_worker(schedule.job)):
         view.warning = f"No online worker is claiming its slots. It waits for one that {wants}."
 
@@ -131,6 +133,17 @@ def _add_the_review(view: ScheduleView, ledger: Ledger, schedule: Schedule, curs
         view.error = view.upstream_error
         if not any(lookup(view.declared, name) for name in CADENCES):
             view.cadence = "As its manifest says"
+
+
+def warning_of(ledger: Ledger, schedule: Schedule) -> str | None:
+    """In a pool, its folder may be on another host."""
+    return obstacle_of(ledger, schedule) or (None if ledger.is_pooled else folder_problem(schedule.job))
+
+
+def folder_problem(job: Job) -> str | None:
+    if job.cwd and not (os.path.isdir(job.cwd) and os.access(job.cwd, os.X_OK)):
+        return f"It cannot enter the folder {job.cwd}. Create it, or change cwd."
+    return None
 
 
 def obstacle_of(ledger: Ledger, schedule: Schedule) -> str | None:

@@ -37,6 +37,7 @@ def _describe_cron(normalized: str) -> str:
 
     from cron_descriptor import ExpressionDescriptor
 
+    second, minute, hour = _listed_if_uneven(second, 60), _listed_if_uneven(minute, 60), _listed_if_uneven(hour, 24)
     weekday = re.sub(r"l(\d)", r"\1L", weekday)
     expression = f"{second} {minute} {hour} {day.upper()} {month} {weekday}".removeprefix("0 ")
     try:
@@ -45,3 +46,9 @@ def _describe_cron(normalized: str) -> str:
         return f"Cron {expression}"
     daily = (day, month, weekday) == ("*", "*", "*") and re.match(r"At \d\d:", words)
     return f"Every day at {words[3:]}" if daily else str(words).replace(", only on ", ", on ")
+
+
+def _listed_if_uneven(field: str, size: int) -> str:
+    """`*/45` starts again each hour, so it is not "every 45 minutes"."""
+    step = re.fullmatch(r"\*/([0-9]+)", field)
+    return ",".join(map(str, range(0, size, int(step[1])))) if step and size % int(step[1]) else field

@@ -77,6 +77,10 @@ def _job(number: int, line: str, variables: dict[str, str], comments: list[str],
     if variables.get("MAILTO"):
         fields["notify"] = {"on": ["failure", "recovery", "output"]}
         notes.append(f"Its output goes to your `notify` targets, not by itself to {variables['MAILTO']}.")
+    if stdin and re.search(r"\+['\"]?$", command):
+        notes.append("As in cron, the command ends at its first %, which here looks like part of a date's format.")
+    if re.match(r"root[ \t]", command):
+        notes.append("`root` is taken for the command. If this is /etc/crontab, remove the column of users first.")
     if "RANDOM_DELAY" in variables:
         notes.append("RANDOM_DELAY is not carried over; `jitter` does the same job.")
     return Job(number, line, {name: value for name, value in fields.items() if value is not None}, notes)

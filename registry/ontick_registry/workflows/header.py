@@ -17,8 +17,6 @@ from ontick_registry.workflows.model import Header, Parameter, ParameterType
 from ontick_registry.workflows.yaml_fields import Readers, located, read_mapping
 from ontick_registry.zones import parse_zone
 
-__all__ = ["located", "read_header"]
-
 _PARAMETER: Readers = {
     "name": values.text,
     "type": lambda value: values.choice(value, ParameterType),

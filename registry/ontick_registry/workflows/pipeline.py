@@ -45,6 +45,14 @@ _STEP: Readers = {
     "timeout": parse_duration,
     "continue_on_failure": values.boolean,
 }
+_AS_OTHERS_SAY = {
+    **dict.fromkeys(("depends_on", "depends", "dependencies", "after", "requires"), "needs"),
+    **dict.fromkeys(("command", "script"), "run"),
+    **dict.fromkeys(("when", "condition"), "if"),
+    "environment": "env",
+    "working_directory": "cwd",
+    "continue_on_error": "continue_on_failure",
+}
 
 
 @lru_cache(maxsize=64)
@@ -75,7 +83,7 @@ def _steps(value: object) -> tuple[Step, ...]:
         raise Invalid(f"this is not a list of up to {MAX_STEPS:,} steps", "Start each step with `- id: ...`")
     steps: dict[str, _Written] = {}
     for number, document in enumerate(value, 1):
-        fields = read_mapping(document, _STEP)
+        fields = read_mapping(document, _STEP, hints=_AS_OTHERS_SAY)
         try:
             step = _step(f"step-{number}", fields)
             if step.id in steps:

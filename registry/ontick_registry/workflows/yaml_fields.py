@@ -10,14 +10,14 @@ from ontick_registry.workflows import yaml_text
 Readers = Mapping[str, Callable[[object], Any]]
 
 
-def read_mapping(document: object, readers: Readers) -> dict[str, Any]:
+def read_mapping(document: object, readers: Readers, *, hints: Mapping[str, str] | None = None) -> dict[str, Any]:
     """Each field that has a value, through its reader."""
     if not isinstance(document, yaml_text.Mapping):
         problem = "it is empty" if document is None else f"{quoted(document)} is not a set of fields"
         raise Invalid(problem, "Write one `field: value` a line")
     fields, name = {}, None
     try:
-        for name, value in values.known_fields(document.items(), readers):
+        for name, value in values.known_fields(document.items(), readers, hints=hints):
             if value is not None:
                 fields[name] = readers[name](value)
     except Invalid as error:
