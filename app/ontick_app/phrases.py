@@ -146,7 +146,10 @@ def standing(view: ScheduleView, now: int) -> str:
         return view.warning
     if view.overdue:
         return f"{counted(view.overdue, 'slot')} overdue"
-    return decision(view.last_decision, now)
+    last = view.last_decision
+    if view.counts.failures_in_a_row and not (last and last.run_status and last.run_status.is_failure):
+        return "its last run failed"
+    return decision(last, now) or (f"succeeded {relative(view.last_success, now)}" if view.last_success else "")
 
 
 def commit_line(commit: Commit) -> str:

@@ -10,7 +10,12 @@ from ontick_registry.zones import LOCAL, zone_info
 
 HUNG_AFTER_SKIPS = 3
 UNDELIVERED = "alerts/undelivered"
-HANDLER = "handler/"  # A handler's item stands under this and its name, which no file's name can be.
+HANDLER = "handler/"  # Followed by its name.
+
+
+def is_a_schedule(subject: str) -> bool:
+    """Items about anything else stand under a name with a slash, which no file's name can have."""
+    return "/" not in subject
 
 
 def raise_item(

@@ -11,6 +11,7 @@ from ontick_registry.instants import NEVER
 from ontick_registry.workflows.job import Job
 
 HELD = NEVER - 1  # The `not_before` of a run that waits for its concurrency group; NEVER waits for its lane.
+DURABLE_MARK = "↳"  # Starts the id of a step that a script made with `ontick step`.
 
 _JOB = json.Decoder(Job)
 

@@ -43,3 +43,8 @@ def parse_identity(value: object) -> str:
 def identity_document(queue: str) -> dict[str, dict[str, str]]:
     pool = pool_of(queue)
     return {"Service": {"pool": pool}} if pool else {"Person": {"user_id": queue.removeprefix(_USER)}}
+
+
+def shared_flag(queue: str) -> str:
+    """What a suggested command needs at its end to act for this queue."""
+    return f" --shared {pool}" if (pool := pool_of(queue)) else ""

@@ -60,3 +60,7 @@ def test_logs_and_events_stream_while_it_runs(api, site):
     ]
     assert [(name, run["status"]) for name, run, _ in changes][-2:] == [("run", "succeeded"), ("end", "succeeded")]
     assert next(api.events(f"/v1/runs/{run_id}/logs", **{"Last-Event-ID": position}))[1] == {"text": "after\n"}
+
+
+def test_a_wrong_value_in_a_list_names_its_parameter(api):
+    assert api.get("/v1/runs?status=faild").json()["field"] == "status"

@@ -109,6 +109,19 @@ def test_an_update_keeps_what_only_a_person_may_set(api, site):
         assert outcome(put(DAILY | fields)) == (422, "not_allowed")
 
 
+def test_a_persons_command_can_be_retimed_and_not_replaced(api, site):
+    site.write("job", command="true", every="1h")
+
+    def put(**changes):
+        shown = api.get("/v1/schedules/job")
+        return api.put("/v1/schedules/job", json=shown.json() | changes, headers={"If-Match": shown.headers["ETag"]})
+
+    assert [put().json()["changed"], put(every="2h").json()["changed"]] == [False, True]
+    for changes in ({"command": "id"}, {"command": None, "source": "hello.sh"}, {"input": {"a": "b"}}):
+        assert outcome(put(**changes)) == (422, "not_allowed")
+    assert site.document("job").items() >= {"command": "true", "every": "2h"}.items()
+
+
 def test_a_mistake_in_a_file_shows_no_credential(api, site):
     for number, fields in enumerate(({"env": "K=hunter2"}, {"env": {"K": ["hunter2"]}}, {"environ": {"K": "hunter2"}})):
         site.write(f"job{number}", command="true", manual=True, **fields)

@@ -241,3 +241,17 @@ def test_a_background_child_outlives_the_command_that_ran_it(site):
     site.ontick("run", "--command", f"({GATED}; echo late; echo alive > ~/child) & true")
     site.open_gate()
     until(lambda: site.lines("child"))
+
+
+def test_a_command_in_the_wrong_place_or_mistyped_gets_a_suggestion(site):
+    for word, meant in {"list": "schedule list", "logs": "runs logs", "stauts": "status"}.items():
+        assert f"Did you mean '{meant}'?" in site.ontick(word, code=2).stderr
+
+
+def test_a_failure_by_hand_leads_to_its_log_and_shows_in_the_list(site):
+    site.write("job", command="echo why; exit 3", manual=True)
+    assert "ontick runs logs" in site.ontick("schedule", "run", "job", code=1).stderr
+    assert site.ontick("runs", "logs", "job").stdout == "why\n"
+    assert "its last run failed" in site.ontick("schedule", "list").stdout
+    site.ontick("schedule", "pause", "--all", "--until", "2h")
+    assert "resume --all" in site.ontick("schedule", "resume", "job").stderr

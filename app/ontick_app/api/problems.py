@@ -52,7 +52,8 @@ def _answer(_: Request, error: Exception) -> Response:
             return problem(error.status_code, HTTPStatus(error.status_code).name.lower(), error.detail, error.headers)
         case RequestValidationError():
             first = error.errors()[0]
-            return problem(422, "invalid", f"{first['loc'][-1]}: {first['msg']}.", field=first["loc"][-1])
+            field = next(part for part in reversed(first["loc"]) if isinstance(part, str))  # Not a place in a list.
+            return problem(422, "invalid", f"{field}: {first['msg']}.", field=field)
         case OSError():
             return problem(503, "unavailable", explain_os_error(error))
     status, code = next(answer for kind, answer in _KINDS.items() if isinstance(error, kind))

@@ -6,6 +6,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from ontick_app.cli.desktop import open_app
 from ontick_app.cli.usage import UsageError
+from ontick_registry.errors import quoted, suggest
 
 _COMMANDS = {
     "work": ("work:work", "Run a driver, which fires schedules until it is stopped."),
@@ -32,6 +33,10 @@ _COMMANDS = {
     "schema": ("inspect:schema", "Print the JSON Schema of a schedule file, for editors."),
     "completion": ("completion:completion", "Print the completion script for a shell."),
 }
+_ELSEWHERE = {
+    **dict.fromkeys(("create", "list", "ls", "show", "edit", "pause", "resume", "rm", "history", "why"), "schedule"),
+    **dict.fromkeys(("logs", "cancel", "retry"), "runs"),
+}
 
 
 def _version() -> str:
@@ -57,6 +62,10 @@ def build_app() -> App:
 
 
 def dispatch(arguments: Sequence[str]) -> int:
+    if arguments and not arguments[0].startswith("-") and arguments[0] not in _COMMANDS:
+        word = arguments[0]
+        fix = f"Did you mean '{_ELSEWHERE[word]} {word}'?" if word in _ELSEWHERE else suggest(word, _COMMANDS, "")
+        raise UsageError(f"There is no command {quoted(word)}. {fix}".strip())
     try:
         return int(build_app()(arguments, exit_on_error=False, print_error=False))
     except CycloptsError as error:

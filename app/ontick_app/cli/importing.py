@@ -12,7 +12,6 @@ from ontick_driver.usecases import importing
 from ontick_driver.usecases.importing import Action, Change
 from ontick_driver.usecases.status import unserved_warning
 from ontick_driver.usecases.workspace import Workspace
-from ontick_registry.errors import OntickError
 from ontick_registry.text import MAX_FILE_BYTES, counted, one_line
 
 app = App(name="import", help="Bring schedules over from cron or Cori.")
@@ -84,12 +83,8 @@ def apply(
 
 
 def _read_crontab(file: str) -> bytes:
-    if os.path.realpath(file) == "/etc/crontab" or os.path.realpath(file).startswith("/etc/cron.d/"):
-        raise OntickError("A system crontab names a user on each line. Copy your lines to a file without that column.")
-    content = read_input(file, MAX_FILE_BYTES + 1)
-    if len(content) > MAX_FILE_BYTES:
-        raise OntickError("The crontab is over 1 MiB. Split it.")
-    return content
+    importing.require_a_users_crontab(file)
+    return read_input(file, MAX_FILE_BYTES + 1)
 
 
 def _show_plan(changes: list[Change], *, json: bool) -> None:

@@ -20,6 +20,7 @@ from ontick_driver.usecases.views import ScheduleStatus
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import OntickError
 from ontick_registry.gitref import short
+from ontick_registry.identity import shared_flag
 
 app = App(name="inbox", help="Review and answer what needs your attention.")
 
@@ -43,15 +44,16 @@ def list_all(*, shared: Shared = None, json: Json = False) -> None:
 @app.command(name="show")
 def show_one(item_id: ItemId, /, *, shared: Shared = None, json: Json = False) -> None:
     """Show an item: for code, the commits, capabilities and diff."""
-    item = show_item(workspace(shared), item_id)
+    space = workspace(shared)
+    item, flag = show_item(space, item_id), shared_flag(space.queue)
     if json:
         show_json(item)
         return
     _describe(item)
     if item.new_sha and not item.problem and item.closed_at is None:
-        say(f"\nTo approve: ontick inbox approve {item.id} --sha {item.new_sha}")
+        say(f"\nTo approve: ontick inbox approve {item.id} --sha {item.new_sha}{flag}")
     elif item.proposal and item.closed_at is None:
-        say(f"\nTo approve: ontick inbox approve {item.id}")
+        say(f"\nTo approve: ontick inbox approve {item.id}{flag}")
 
 
 @app.command
@@ -98,7 +100,7 @@ def approve(
     if run or (asking and confirm(f"{held} Run it now?")):
         return report_end(start_now(space, item.schedule_id, slot=approved.held_slot, quiet=json))
     if not asking:
-        say(f"{held} To make up for it: ontick schedule run {item.schedule_id}")
+        say(f"{held} To make up for it: ontick schedule run {item.schedule_id}{shared_flag(space.queue)}")
     return 0
 
 

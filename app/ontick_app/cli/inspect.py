@@ -66,7 +66,7 @@ def status(
     """Show the drivers online, what is next and what needs attention."""
     space = workspace(shared)
     view, now = overview(space), space.clock()
-    code = int(check and (not view.online or bool(view.problems)))
+    code = int(check and not view.is_healthy)
     if json:
         show_json(view)
         return code

@@ -17,7 +17,9 @@ Wait = Annotated[bool, Parameter(help="Wait for the run even when a driver is on
 Source = Annotated[str | None, Parameter(help="A script, workflow folder or git ref.")]
 Trust = Annotated[str | None, Parameter(help="Approve a git ref, if it is at this commit.", metavar="SHA")]
 ScheduleId = Annotated[str, Parameter(name="ID", help="A schedule's id, a unique start of it, or its name.")]
-RunId = Annotated[str, Parameter(name="RUN", help="A run's id, or a unique start of it.")]
+RunId = Annotated[
+    str, Parameter(name="RUN", help="A run's id, a unique start of it, or a schedule's id for its newest run.")
+]
 Workflows = Annotated[str | None, Parameter(help="The folder whose workflows callers may name.", metavar="DIR")]
 
 

@@ -39,7 +39,7 @@ def run(
     [ended] = attend(space, [started], lambda run: None if json else printer.write(log.read(run.attempt)))
     if json:
         show_json(run_view(space, ended))
-    return report_end(ended)
+    return report_end(ended, was_log_shown=not json)
 
 
 @app.command(name="list", alias="ls")

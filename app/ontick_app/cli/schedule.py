@@ -100,7 +100,7 @@ def pause(
     all: All = False,
     reason: Annotated[str | None, Parameter(name=("--reason", "--pause-reason"), help="Why.")] = None,
     until: Annotated[
-        str | None, Parameter(name=("--until", "--pause-until"), help="An instant, or a day in the schedule's zone.")
+        str | None, Parameter(name=("--until", "--pause-until"), help="A length like 2h, or a day or time in its zone.")
     ] = None,
     revision: Revision = None,
     shared: Shared = None,
@@ -111,7 +111,9 @@ def pause(
     if (schedule_id := _one_or_all(schedule_id, all)) is None:
         if reason or revision:
             raise UsageError("--all takes only --until.")
-        standstill.pause_all(space, parse_instant(until, zone_info(LOCAL)) if until else NEVER)
+        standstill.pause_all(
+            space, parse_instant(declare.as_a_time(space, until), zone_info(LOCAL)) if until else NEVER
+        )
         _report_all(space, "Paused all schedules.", json=json)
         return
     written = declare.pause(space, schedule_id, reason=reason, until=until, revision=revision)
@@ -140,7 +142,7 @@ def resume(
     _report(space, written, "Resumed" if written.changed else "Nothing changed: no pause on", json=json)
 
 
-@app.command
+@app.command(alias=("delete", "remove"))
 def rm(schedule_id: ScheduleId, /, *, revision: Revision = None, shared: Shared = None, json: Json = False) -> None:
     """Delete the schedule's file. Its history and runs stay."""
     removed = remove(workspace(shared), schedule_id, revision=revision).id
@@ -181,6 +183,8 @@ def _report(space: Workspace, written: declare.Written, verb: str, *, json: bool
         say("  It is finished: it has no slot left to fire.")
     elif view.status is not ScheduleStatus.ACTIVE:
         say(f"  {standing(view, now)}")
+    if space.moment().all_paused:
+        say("  `ontick schedule resume --all` ends the pause on all schedules.")
     for slot in view.next[:3]:
         say(f"  next: {wall_time(slot.fires_at, view.zone)} ({relative(slot.fires_at, now)})")
     if view.status is ScheduleStatus.ACTIVE:

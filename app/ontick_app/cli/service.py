@@ -9,9 +9,7 @@ from ontick_app.cli.options import Capability, Json, Shared, capabilities_in, wo
 from ontick_app.cli.output import say, show_fields, show_json
 from ontick_driver.usecases import service
 from ontick_driver.usecases.workspace import Workspace
-from ontick_registry.host.processes import own_command
-from ontick_registry.host.services import Service, define_service, own_manager
-from ontick_registry.identity import pool_of
+from ontick_registry.host.services import Service
 
 app = App(name="service", help="Keep a driver running, with systemd, launchd or Task Scheduler.")
 
@@ -75,14 +73,9 @@ def _define(
     api: ApiFlags | None = None,
     manager: str | None = None,
 ) -> Service:
-    command, pool = [*own_command(windowless=True), "work"], pool_of(space.queue)
-    if pool:
-        command += ["--shared", pool]
-    for name in capabilities_in(capability):
-        command += ["--capability", name]
-    if api:
-        command += api.as_arguments(space.home, space.queue)
-    return define_service(manager or own_manager(), command, space.home, pool=pool, system=system)
+    flags = [word for name in capabilities_in(capability) for word in ("--capability", name)]
+    flags += api.as_arguments(space.home, space.queue) if api else []
+    return service.definition(space, flags, system=system, manager=manager)
 
 
 def _report(view: service.ServiceView, *, json: bool) -> None:

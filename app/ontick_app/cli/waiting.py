@@ -8,6 +8,7 @@ from ontick_driver.usecases.runs import get_run, is_abandoned
 from ontick_driver.usecases.starting import Handled, run_now
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import OntickError
+from ontick_registry.identity import shared_flag
 
 _CANCEL_PATIENCE_SECONDS = 30
 
@@ -56,9 +57,11 @@ def await_cancellation(space: Workspace, current: Run) -> Run:
     return current
 
 
-def report_end(run: Run) -> int:
+def report_end(run: Run, *, was_log_shown: bool = False) -> int:
     """Say how it ended, if it has, and give the command's exit code."""
     if run.finished_at is None:
         return 0
     say(f"Run {run.id} {run.status.words}" + (f": {run.reason}" if run.reason else "."))
+    if run.status.is_failure and not was_log_shown:
+        say(f"See its output with: ontick runs logs {run.id}{shared_flag(run.queue)}")
     return 0 if run.status is Status.SUCCEEDED else 1

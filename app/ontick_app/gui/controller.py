@@ -104,7 +104,7 @@ class Controller(QObject):
 
         def started(run: Run) -> None:
             if self.window:
-                self.tell("The run has started.", "Show it", partial(self.open_run, run.id))
+                self.tell("You started a run.", "Show it", partial(self.open_run, run.id))
 
         self.backend.write(
             self, lambda space: starting.run_now(space, schedule_id, alongside=alongside, slot=slot), started, refused

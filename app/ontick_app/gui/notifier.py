@@ -24,7 +24,7 @@ class Notifier(QObject):
     def __init__(self, shell: Shell, tray: QSystemTrayIcon) -> None:
         super().__init__(tray)
         self._shell, self._tray = shell, tray
-        self._service = NotificationService(theme.icon_path(), self._clicked.emit)
+        self._service = NotificationService(self._clicked.emit)
         self._known: set[str] | None = None
         self._actions: dict[int | None, Callable[[], object]] = {}  # None is the tray's own balloon.
         self._clicked.connect(self._act, Qt.ConnectionType.QueuedConnection)
@@ -50,16 +50,16 @@ class Notifier(QObject):
         if closed := known - self._known:
             self._shell.backend.read(self, lambda space: recoveries(space, closed), self._announce_recoveries)
 
-    def notify(self, title: str, body: str, on_click: Callable[[], object]) -> None:
+    def notify(self, title: str, body: str, on_click: Callable[[], object], *, icon: str = "attention") -> None:
         title, body, service = one_line(title)[:120], one_line(body)[:400], self._service
 
         def sent(number: int | None) -> None:
             self._actions = dict(list(self._actions.items())[-_REMEMBERED:]) | {number: on_click}
             if number is None:
-                self._tray.showMessage(title, body, theme.icon())
+                self._tray.showMessage(title, body, theme.icon(icon))
             self.shown.emit(title, body)
 
-        self._shell.backend.read(self, lambda _: service.show(title, body), sent, slow=True)
+        self._shell.backend.read(self, lambda _: service.show(title, body, theme.icon_path(icon)), sent, slow=True)
 
     def close(self) -> None:
         self._service.close()
@@ -71,7 +71,9 @@ class Notifier(QObject):
                 if len(schedules) == 1
                 else f"{len(schedules)} schedules are working again"
             )
-            self.notify(title, "The last run succeeded.", partial(self._shell.open_schedule, schedules[0].id))
+            self.notify(
+                title, "The last run succeeded.", partial(self._shell.open_schedule, schedules[0].id), icon="idle"
+            )
 
     def _act(self, number: int | None) -> None:
         if action := self._actions.get(number):

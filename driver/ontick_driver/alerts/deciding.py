@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 
-from ontick_driver.attention import UNDELIVERED
+from ontick_driver.attention import UNDELIVERED, is_a_schedule
 from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.opening import run_log
 from ontick_driver.records import Alert, Cause, Run, Status
 from ontick_registry.alerting import Notify, Topic
 from ontick_registry.host.machine import host_name
+from ontick_registry.identity import shared_flag
 from ontick_registry.schedules.catalog import Catalog
 from ontick_registry.text import counted, one_line, printable
 
@@ -29,6 +30,7 @@ _TITLES = {
 class Alerts:
     def __init__(self, ledger: Ledger, catalog: Catalog, default: Notify) -> None:
         self._ledger, self._catalog, self._default = ledger, catalog, default
+        self._shared = shared_flag(ledger.queue)
 
     def of_runs(self, ended: Iterable[Run]) -> None:
         for run in ended:
@@ -36,7 +38,7 @@ class Alerts:
             if policy.to and run.schedule_id and not run.lane and (cursor := self._ledger.cursors.get(run.schedule_id)):
                 if run.status.is_failure and not cursor.alerted and cursor.failures_in_a_row >= (policy.after or 1):
                     body = f"{counted(cursor.failures_in_a_row, 'failure')} in a row. Run {run.id}: {run.reason}"
-                    body += f"\nSee its output with: ontick runs logs {run.id}"
+                    body += f"\nSee its output with: ontick runs logs {run.id}{self._shared}"
                     self._ledger.cursors.update(cursor, alerted=1)
                     self._add(policy, Topic.FAILURE, run.schedule_id, run.status.words, body)
                 elif run.status is Status.SUCCEEDED and cursor.alerted:
@@ -48,11 +50,11 @@ class Alerts:
     def of_new_items(self) -> None:
         for item in self._ledger.inbox.unalerted():
             self._ledger.inbox.update(item, alerted=1)
-            is_about_a_schedule = "/" not in item.schedule_id
-            if (item.cause is Cause.FAILED and is_about_a_schedule) or item.schedule_id == UNDELIVERED:
+            if (item.cause is Cause.FAILED and is_a_schedule(item.schedule_id)) or item.schedule_id == UNDELIVERED:
                 continue
             topic = Topic.APPROVAL if item.source or item.proposal else Topic.FAILURE
-            body = item.summary + (f"\nReview it with: ontick inbox show {item.id}" if topic is Topic.APPROVAL else "")
+            review = f"\nReview it with: ontick inbox show {item.id}{self._shared}"
+            body = item.summary + (review if topic is Topic.APPROVAL else "")
             self._add(
                 self._policy(item.schedule_id), topic, item.schedule_id, _TITLES.get(item.cause, "needs you"), body
             )

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ontick_driver.output import make_folder, output_folder, remove_if_empty
-from ontick_driver.records import Status, StepRecord
+from ontick_driver.records import DURABLE_MARK, Status, StepRecord
 from ontick_driver.runner.context import Context, explained
 from ontick_driver.runner.environment import run_variables
 from ontick_driver.runner.graph import run_graph
@@ -81,7 +81,7 @@ class Attempt:
                         run.id,
                         run.attempt,
                         position,
-                        printable(f"↳ {it['name']}"),
+                        printable(f"{DURABLE_MARK} {it['name']}"),
                         status,
                         *times,
                         it["exit_code"],

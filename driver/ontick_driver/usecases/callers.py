@@ -70,8 +70,10 @@ def put_over(
         with suppress(Invalid):
             before = parse_document(content)
         after = _replacement(space, before, declaration_in(space, schedule_id, document)[0], workflows)
+        schedule = space.catalog.own_schedule(schedule_id)
+        implied = {"identity": space.queue, "schedule_tz": schedule.timing.zone if schedule else None}
         with suppress(Invalid):
-            if _meaning(space, before) == _meaning(space, after):
+            if _meaning(before, implied) == _meaning(after, implied):
                 return declare.Written(schedule_id, space.queue, changed=False)
         return declare.replace(space, schedule_id, after, revision=revision_of(content))
 
@@ -107,9 +109,9 @@ def _spelled_out(space: Workspace, fields: Mapping[str, object]) -> Document:
     return declare.document_for(space, fields, zone="UTC")
 
 
-def _meaning(space: Workspace, document: Document) -> str:
+def _meaning(document: Document, implied: Mapping[str, object]) -> str:
     """As text, because Python holds 1 and true to be equal and a workflow does not."""
-    fields = {"identity": space.queue, **read_fields(document)}
+    fields = {**implied, **read_fields(document)}
     notes = {key: value for key, value in document.items() if key.startswith(("_", "$"))}
     return json.dumps(fields | notes, sort_keys=True, default=str)
 

@@ -27,7 +27,7 @@ from ontick_registry.importing.project import read_project
 from ontick_registry.schedules.document import Document, lookup, parse_document
 from ontick_registry.schedules.draft import validate
 from ontick_registry.schedules.fields import read_fields
-from ontick_registry.text import decode
+from ontick_registry.text import MAX_FILE_BYTES, decode
 from ontick_registry.workflows.yaml_fields import located
 
 STILL_IN_CRON = "Your crontab is unchanged, so cron will still fire these too. Remove them with `crontab -e`."
@@ -64,7 +64,14 @@ def own_crontab() -> bytes:
     return done.stdout
 
 
+def require_a_users_crontab(file: str) -> None:
+    if (path := os.path.realpath(file)) == "/etc/crontab" or path.startswith("/etc/cron.d/"):
+        raise OntickError("A system crontab names a user on each line. Copy your lines to a file without that column.")
+
+
 def plan_crontab(space: Workspace, content: bytes) -> list[Change]:
+    if len(content) > MAX_FILE_BYTES:
+        raise OntickError("The crontab is over 1 MiB. Split it.")
     existing, changes, uses = _existing(space), [], Counter[str]()
     known, taken = {str(document.get(_ORIGIN)): name for name, document in existing.items()}, set(existing)
     for job in crontab.read_crontab(decode(content), machine_zone=space.machine_zone()):

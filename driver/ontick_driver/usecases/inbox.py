@@ -53,6 +53,10 @@ class ItemView(Struct):
     review: Review | None = None
     proposal: proposals.Proposal | None = None
 
+    @property
+    def is_about_a_schedule(self) -> bool:
+        return attention.is_a_schedule(self.schedule_id)
+
 
 def list_items(space: Workspace, *, with_capabilities: bool = True, catch_up: bool = True) -> list[ItemView]:
     """The open items, newest first. Nothing here goes to the network."""

@@ -10,7 +10,7 @@ from ontick_driver.journal import NANO, Journal
 from ontick_driver.ledger.runs import RunFilter
 from ontick_driver.opening import run_log
 from ontick_driver.output import has_output, output_folder
-from ontick_driver.records import Role, Run, Status, Trigger
+from ontick_driver.records import DURABLE_MARK, Role, Run, Status, Trigger
 from ontick_driver.runner.logs import RunLog
 from ontick_driver.usecases.views import Instant, RunView, StepView, instant, slot_time
 from ontick_driver.usecases.workspace import Workspace
@@ -35,11 +35,8 @@ def get_run(space: Workspace, wanted: str) -> Run:
 
 
 def log_of(space: Workspace, run: Run, step_id: str | None = None) -> RunLog:
-    positions = (
-        {step.id: step.position for step in space.ledger.steps.of(run.id) if not step.id.startswith("↳")}
-        if step_id
-        else {}
-    )
+    steps = space.ledger.steps.of(run.id) if step_id else []
+    positions = {step.id: step.position for step in steps if not step.id.startswith(DURABLE_MARK)}
     if step_id and step_id not in positions:
         raise NotFound(f"Run {run.id} has not come to a step {quoted(step_id)}. See `ontick runs show {run.id}`.")
     own = run_log(space.ledger, run.id, positions[step_id]) if step_id else None

@@ -27,14 +27,11 @@ class ServiceView(Struct, frozen=True):
     advice: str | None
 
 
-def definition(
-    space: Workspace, *, system: bool, capabilities: Sequence[str] = (), manager: str | None = None
-) -> Service:
+def definition(space: Workspace, flags: Sequence[str] = (), *, system: bool, manager: str | None = None) -> Service:
+    """`flags` are those of `ontick work`, less the pool."""
     pool = pool_of(space.queue)
-    flags = [*(["--shared", pool] if pool else []), *(word for name in capabilities for word in ("--capability", name))]
-    return define_service(
-        manager or own_manager(), [*own_command(windowless=True), "work", *flags], space.home, pool=pool, system=system
-    )
+    command = [*own_command(windowless=True), "work", *(["--shared", pool] if pool else []), *flags]
+    return define_service(manager or own_manager(), command, space.home, pool=pool, system=system)
 
 
 def install(space: Workspace, service: Service) -> ServiceView:

@@ -12,7 +12,7 @@ from ontick_driver.usecases.views import Instant, RunView, ScheduleStatus
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.config import load_config
 from ontick_registry.errors import Invalid, explain_os_error
-from ontick_registry.identity import pool_of
+from ontick_registry.identity import shared_flag
 from ontick_registry.text import counted
 
 _UPCOMING = 5
@@ -46,6 +46,10 @@ class Overview(Struct, frozen=True):
     queued: int
     inbox: int
     problems: list[str]
+
+    @property
+    def is_healthy(self) -> bool:
+        return self.online and not self.problems
 
 
 def overview(space: Workspace) -> Overview:
@@ -99,8 +103,7 @@ def live_drivers(space: Workspace) -> list[DriverView]:
 def unserved_warning(space: Workspace) -> str | None:
     if space.ledger.is_served():
         return None
-    pool = pool_of(space.queue)
-    command = f"ontick work --shared {pool}" if pool else "ontick work"
+    command = f"ontick work{shared_flag(space.queue)}"
     return f"No driver is online for {space.queue}, so nothing will fire. Start one with `{command}`."
 
 

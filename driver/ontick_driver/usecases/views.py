@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from ontick_driver.reasons import Reason
-from ontick_driver.records import Line, Outcome, Status, StepRecord, Trigger
+from ontick_driver.records import DURABLE_MARK, Line, Outcome, Status, StepRecord, Trigger
 from ontick_registry.cadence.slots import Slot
 from ontick_registry.instants import format_instant
 
@@ -127,6 +127,10 @@ class StepView(Struct, frozen=True):
     tries: int
     output: str | None
     outputs: Mapping[str, object]
+
+    @property
+    def has_own_log(self) -> bool:
+        return not self.id.startswith(DURABLE_MARK)
 
     @classmethod
     def of(cls, step: StepRecord) -> "StepView":

@@ -13,20 +13,20 @@ _SERVICE = "org.freedesktop.Notifications"
 
 
 class NotificationService:
-    def __init__(self, icon: str, on_click: Callable[[int], None]) -> None:
+    def __init__(self, on_click: Callable[[int], None]) -> None:
         """`on_click` is called on another thread, with what `show` returned."""
-        self._icon, self._on_click = icon, on_click
+        self._on_click = on_click
         self._router: Any = None
         self._connecting = threading.Lock()
 
-    def show(self, title: str, body: str) -> int | None:
+    def show(self, title: str, body: str, icon: str) -> int | None:
         """The notification's number, or None if there is no service. This blocks for up to a few seconds."""
         if sys.platform != "linux" or "DBUS_SESSION_BUS_ADDRESS" not in os.environ:
             return None
         with suppress(Exception):  # Whatever is wrong with the bus, the caller has another way to show it.
             if "body-markup" in self._call("GetCapabilities"):
                 body = html.escape(body, quote=False)
-            arguments: tuple[object, ...] = ("Ontick", 0, self._icon, title, body, ["default", "Open"], {}, -1)
+            arguments: tuple[object, ...] = ("Ontick", 0, icon, title, body, ["default", "Open"], {}, -1)
             return int(self._call("Notify", "susssasa{sv}i", arguments))
         return None
 

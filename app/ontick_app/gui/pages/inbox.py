@@ -20,7 +20,7 @@ class InboxPage(Page):
         self._may_pick = True
         columns: list[Column[ItemView]] = [
             Column("Schedule", lambda item: item.label, 24),
-            Column("Kind", lambda item: item.kind, 17, is_status=True),
+            Column("Kind", lambda item: item.kind, 20, is_status=True),
             Column("What", lambda item: abbreviated(item.summary)),
             Column("Since", lambda item: relative(item.opened_at, self.backend.clock()), 13),
         ]

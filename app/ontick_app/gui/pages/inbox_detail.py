@@ -112,7 +112,7 @@ class ItemDetail(QWidget):
         is_code = item is not None and _needs_review(item)
         has_text = bool(item and (item.review or item.proposal))
         has_run = bool(item and item.run_id)
-        has_schedule = item is not None and "/" not in item.schedule_id
+        has_schedule = item is not None and item.is_about_a_schedule
         shown = {
             self.diff: has_text,
             self._run_log: has_run,
@@ -154,7 +154,7 @@ class ItemDetail(QWidget):
             if slot is None:
                 shell.tell(message)
             else:
-                held = f"{message} The run of {short_time(slot, self._backend.clock())} was held."
+                held = f"{message} One run was held: {short_time(slot, self._backend.clock())}."
                 shell.tell(held, "Run it now", lambda: shell.run_now(item.schedule_id, slot=slot))
 
         self._begin_answer()

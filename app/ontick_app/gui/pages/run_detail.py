@@ -103,7 +103,7 @@ class RunDetail(QWidget):
     def _follow_log(self) -> None:
         step = self.steps.selected
         self._whole_log.setVisible(step is not None)
-        self.log.follow(self.run_id, step.id if step and not step.id.startswith("↳") else None)
+        self.log.follow(self.run_id, step.id if step and step.has_own_log else None)
 
     def _retry_run(self) -> None:
         if view := self.view:

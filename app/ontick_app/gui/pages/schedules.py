@@ -53,7 +53,7 @@ class SchedulesPage(Page):
         self._order = choices("Sort by", ((f"Sort by {title.lower()}", title) for title in _ORDERS))
         columns: list[Column[Row]] = [
             Column("Name", lambda row: row.label, 28),
-            Column("Status", _status, 17, is_status=True),
+            Column("Status", _status, 20, is_status=True),
             Column("When", _when, tone=lambda row: Tone.BAD if row.error else None),
             Column("Next", lambda row: row.next_fire and relative(row.next_fire, self.backend.clock()), 12),
             Column("Recent", self._recent_in_words, 17, paint=self._paint_recent),
