@@ -26,6 +26,6 @@ def test_memory_descriptors_and_disk_stay_flat(world):
 
     early, late = after(100), after(200 * SCALE)
     print(f"{1000 + 2000 * SCALE:,} runs: memory, objects, descriptors, threads, files, disk {early} -> {late}")
-    allowed = 4 * 2**20, 500, 0, 4, 0, 128 * 2**10
+    allowed = 4 * 2**20, 500, 0, 8, 0, 128 * 2**10  # A driver keeps up to eight spare threads.
     assert all(after - before <= room for before, after, room in zip(early, late, allowed, strict=True)), (early, late)
     assert (world.home.state / "ledger.db-wal").stat().st_size <= 8 * 2**20
