@@ -7,6 +7,7 @@ from collections import defaultdict
 import psutil
 
 from ontick_driver.ledger.ledger import open_ledger
+from ontick_registry.instants import format_instant
 from tests.bench.harness import JOB, bare_loop, compare, fresh_site, median_lateness, report, sleep_until, starts
 from tests.bench.peers import SCHEDULERS, ontick
 from tests.support.common import make_workflow, until
@@ -58,6 +59,32 @@ def burst(count=1000, rounds=5):
     compare(f"{count:,} due at once, last start", {name: statistics.median(it) for name, it in figures.items()}, "s")
 
 
+def _last_start(count, *, tail=""):
+    """Each schedule has a script of its own, and a run under way denies the driver its long head start."""
+    with fresh_site() as site:
+        slot = int(time.time()) + 4
+        for number in range(count):
+            (script := site.user_home / f"job{number}.sh").write_text(JOB + tail)
+            site.write(f"job{number}", source=str(script), at=format_instant(slot * 1000))
+        site.write("long", command="sleep 600", schedule="@reboot")
+        site.work()
+        sleep_until(slot + 2)
+        until(lambda: len(starts(site)) == count, pause=0.5)
+        return max(starts(site)) - slot
+
+
+def harder_bursts(rounds=3):
+    for words, count, tail in (("1,000 different scripts", 1000, ""), ("60 that last", 60, "exec sleep 5\n")):
+        figures, floors = [], []
+        for _ in range(rounds):
+            with fresh_site() as site:
+                site.job.write_text(JOB + tail)
+                slot = bare_loop(site, slots=1, each=count)
+                floors.append(max(starts(site)) - slot)
+            figures.append(_last_start(count, tail=tail))
+        report(f"{words} beside a run, last start", statistics.median(figures), "s", statistics.median(floors))
+
+
 def rare_lines(count):
     month = (time.gmtime().tm_mon + 5) % 12 + 1
     return [f"0 {number % 60} {number // 60 % 24} 1 {month} *" for number in range(count)]
@@ -91,4 +118,4 @@ def idle(count=10_000, seconds=60):
         report("a new file among them is armed in", (time.monotonic() - began) * 1000, "ms")
 
 
-BENCHMARKS = [lateness, pinned_lateness, burst, footprint, idle]
+BENCHMARKS = [lateness, pinned_lateness, burst, harder_bursts, footprint, idle]

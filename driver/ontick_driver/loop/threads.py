@@ -1,7 +1,8 @@
 """Threads for tasks that may take a millisecond or a week. Each task gets one, but only a few begin at a time.
 
 A burst of short runs is then served by a handful of threads, where dozens would spend their time handing Python's lock
-round. A task that lasts stops counting as one that is beginning, so it holds up no other.
+round. A task that lasts stops counting as one that is beginning, and makes room for one more, so that a
+crowd of long runs gets going quickly too.
 """
 
 import os
@@ -17,7 +18,7 @@ _SPARE_THREADS = 8
 
 class Threads:
     def __init__(self) -> None:
-        self._places = 1 + (os.cpu_count() or 1)
+        self._places = self._fewest_places = 1 + (os.cpu_count() or 1)
         self._tasks: deque[Callable[[], None]] = deque()
         self._began_at: dict[int, float] = {}  # By thread, oldest first.
         self._turn = threading.Condition()
@@ -29,6 +30,8 @@ class Threads:
 
     def submit(self, *tasks: Callable[[], None]) -> None:
         with self._turn:
+            if not self._tasks:
+                self._places = self._fewest_places
             self._tasks += tasks
             self._call_lookout()
 
@@ -67,7 +70,8 @@ class Threads:
 
     def _take_another(self) -> Callable[[], None] | None:
         with self._turn:
-            self._began_at.pop(threading.get_ident(), None)
+            if self._began_at.pop(threading.get_ident(), None) is not None:
+                self._places = max(self._fewest_places, self._places - 1)
             return self._take() if self._tasks and not self._time_to_a_place() else None
 
     def _take(self) -> Callable[[], None]:
@@ -77,12 +81,12 @@ class Threads:
         return task
 
     def _time_to_a_place(self) -> float:
-        if len(self._began_at) < self._places:
-            return 0
-        oldest = next(iter(self._began_at))
-        if (wait := self._began_at[oldest] + _BEGINNING_SECONDS - time.monotonic()) > 0:
-            return wait
-        del self._began_at[oldest]
+        while len(self._began_at) >= self._places:
+            oldest = next(iter(self._began_at))
+            if (wait := self._began_at[oldest] + _BEGINNING_SECONDS - time.monotonic()) > 0:
+                return wait
+            del self._began_at[oldest]
+            self._places += 1
         return 0
 
     def _rest(self) -> bool:
