@@ -13,11 +13,6 @@ UNDELIVERED = "alerts/undelivered"
 HANDLER = "handler/"  # Followed by its name.
 
 
-def is_a_schedule(subject: str) -> bool:
-    """Items about anything else stand under a name with a slash, which no file's name can have."""
-    return "/" not in subject
-
-
 def raise_item(
     ledger: Ledger, schedule_id: str, cause: Cause, summary: str, now: int, run_id: str | None = None
 ) -> None:

@@ -348,5 +348,10 @@ class SecretName(Struct, array_like=True, gc=False):
     set_at: int
 
 
+def is_a_schedule(subject: str) -> bool:
+    """Items about anything else stand under a name with a slash, which no file's name can have."""
+    return "/" not in subject
+
+
 def new_id() -> str:
     return os.urandom(8).hex()

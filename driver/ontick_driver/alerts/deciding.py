@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from ontick_driver.attention import UNDELIVERED, is_a_schedule
+from ontick_driver.attention import UNDELIVERED
 from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.opening import run_log
-from ontick_driver.records import Alert, Cause, Run, Status
+from ontick_driver.records import Alert, Cause, Run, Status, is_a_schedule
 from ontick_registry.alerting import Notify, Topic
 from ontick_registry.host.machine import host_name
 from ontick_registry.identity import shared_flag

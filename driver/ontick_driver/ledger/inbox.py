@@ -1,5 +1,5 @@
 from ontick_driver.ledger.store import Table, limited
-from ontick_driver.records import Item, Resolution
+from ontick_driver.records import Item, Resolution, is_a_schedule
 
 _OPEN = "closed_at IS NULL AND queue = ?"
 _REFUSED = "resolution IN ('declined', 'kept') AND queue = ?"
@@ -32,7 +32,7 @@ class Inbox(Table[Item]):
     def ids_with_items(self) -> set[str]:
         """The schedules with an item that is open, or whose answer still has an effect."""
         sql = f"SELECT schedule_id FROM inbox WHERE {_OPEN} UNION SELECT schedule_id FROM inbox WHERE {_REFUSED}"
-        return {it for it in self._column(sql, self._queue, self._queue) if "/" not in it}  # Less the handlers.
+        return set(filter(is_a_schedule, self._column(sql, self._queue, self._queue)))
 
     def refused_for(self, schedule_id: str) -> list[Item]:
         return self._where(f"{_REFUSED} AND schedule_id = ?", self._queue, schedule_id)

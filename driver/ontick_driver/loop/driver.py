@@ -208,7 +208,8 @@ class Driver:
             with ledger.transaction():
                 ledger.store.changed_elsewhere()
                 dead = self._dead_peers()
-                self._fit_head_start()
+                if self._head_start.length > FOR_THE_COMMIT and ledger.runs.taken_briefly():
+                    self._head_start.fit(0)  # Another driver has started a run since it was fitted.
                 now = self._head_start.instant_to_claim_for(self._next_slot())
                 self._alertness.look(now)
                 orphans = [start_of(ledger, run, was_begun=True) for run in self._adopt(dead, now)]

@@ -7,18 +7,18 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from ontick_driver import attention, lifecycle
+from ontick_driver import attention
 from ontick_driver.ledger.postgres.ledger import PoolLedger
 from ontick_driver.ledger.store import LedgerUnavailable
 from ontick_driver.loop.broken_files import SAVE_TIME
 from ontick_driver.loop.claim import Claim
 from ontick_driver.loop.driver import Driver
+from ontick_driver.loop.recovery import give_back
 from ontick_driver.pool.catalog import PoolCatalog
 from ontick_driver.pool.fence import Fence
 from ontick_driver.pool.logs import Shipment
 from ontick_driver.pool.notifications import listen
-from ontick_driver.reasons import Reason
-from ontick_driver.records import LogChunk, Outcome, Role, Run, Status, Worker
+from ontick_driver.records import LogChunk, Role, Run, Status, Worker
 from ontick_driver.rules.plan import GRACE
 from ontick_driver.runner.reports import Ending, Report, Start
 from ontick_registry.home import Home
@@ -146,10 +146,8 @@ class PoolDriver(Driver):
                 continue
             if run.stop is Status.INTERRUPTED:
                 adopted.append(run)
-            elif run.stop:
-                lifecycle.drop(self.ledger, run, Outcome.SKIPPED, Reason.CANCELLED, now, words=run.reason)
             else:
-                self.ledger.runs.update(run, worker=None)
+                give_back(self.ledger, run, now)
         return adopted + super()._adopt(dead, now)
 
     def _dispatch(self, claim: Claim, now: int) -> tuple[list[Start], int]:

@@ -37,13 +37,19 @@ def adopt_runs(ledger: Ledger, home: Home, dead: Worker, me: Worker, now: int) -
             started_at = run.started_at or min(max(marked or 0, run.created_at), now)
             ledger.runs.update(run, worker=me.id, stop=Status.INTERRUPTED, started_at=started_at)
             adopted.append(run)
-        elif run.stop:
-            lifecycle.drop(ledger, run, Outcome.SKIPPED, Reason.CANCELLED, now, words=run.reason)
         else:
-            ledger.runs.update(run, worker=None)
+            give_back(ledger, run, now)
     ledger.workers.delete(dead)
     ledger.liveness.end(dead.id)
     return adopted
+
+
+def give_back(ledger: Ledger, run: Run, now: int) -> None:
+    """A taken run that never had a process is queued again, unless it was cancelled meanwhile."""
+    if run.stop:
+        lifecycle.drop(ledger, run, Outcome.SKIPPED, Reason.CANCELLED, now, words=run.reason)
+    else:
+        ledger.runs.update(run, worker=None)
 
 
 def _marked_at(marker: str) -> int | None:

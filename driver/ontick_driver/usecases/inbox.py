@@ -8,7 +8,7 @@ from ontick_driver import attention, consent, upstream
 from ontick_driver.config_in_force import config_in_force
 from ontick_driver.git.repository import Repository
 from ontick_driver.git.review import Capabilities, Commit, Contents, contents_of, diff_of, is_rewritten, log_of, only_in
-from ontick_driver.records import Item, Resolution
+from ontick_driver.records import Item, Resolution, is_a_schedule
 from ontick_driver.usecases import proposals
 from ontick_driver.usecases.views import Instant, instant
 from ontick_driver.usecases.workspace import Workspace
@@ -55,7 +55,7 @@ class ItemView(Struct):
 
     @property
     def is_about_a_schedule(self) -> bool:
-        return attention.is_a_schedule(self.schedule_id)
+        return is_a_schedule(self.schedule_id)
 
 
 def list_items(space: Workspace, *, with_capabilities: bool = True, catch_up: bool = True) -> list[ItemView]:

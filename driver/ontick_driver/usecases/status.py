@@ -5,13 +5,13 @@ from tempfile import TemporaryFile
 
 from msgspec import Struct
 
+from ontick_driver.config_in_force import config_in_force
 from ontick_driver.records import Cause, Role
 from ontick_driver.usecases.runs import run_view
 from ontick_driver.usecases.schedules import list_schedules
 from ontick_driver.usecases.views import Instant, RunView, ScheduleStatus
 from ontick_driver.usecases.workspace import Workspace
-from ontick_registry.config import load_config
-from ontick_registry.errors import Invalid, explain_os_error
+from ontick_registry.errors import explain_os_error
 from ontick_registry.identity import shared_flag
 from ontick_registry.text import counted
 
@@ -108,11 +108,8 @@ def unserved_warning(space: Workspace) -> str | None:
 
 
 def home_problems(space: Workspace) -> list[str]:
-    problems = []
-    try:
-        load_config(space.home.config)
-    except Invalid as error:
-        problems.append(str(error))
+    _, config_error = config_in_force(space.home)
+    problems = [config_error] if config_error else []
     try:
         with TemporaryFile(dir=space.home.state) as probe:
             probe.write(bytes(65_536))

@@ -46,7 +46,7 @@ class PostgresStore:
         self.settings, self._schema, self._patience = connection_settings(url), schema_of(pool), patience
         self._key = int.from_bytes(hashlib.sha256(self._schema.encode()).digest()[:8], signed=True)
         self._connection: psycopg.Connection[Any] | None = None
-        self._in_transaction = self._has_written = False
+        self._has_written = False
         self.memos: dict[str, Any] | None = None
         self._commits_seen, self._clock_offset = -1, 0.0
         self.connected_at = 0.0
@@ -56,6 +56,10 @@ class PostgresStore:
                 "the database's encoding is not UTF8", "Create one with ENCODING 'UTF8'", field="database_url"
             )
         migrate(self, has_schema=self._has_schema, before=self._create_schema, wide_integers=True)
+
+    @property
+    def _in_transaction(self) -> bool:
+        return self.memos is not None
 
     def clock(self) -> int:
         """The database's time, so that hosts whose own clocks are wrong still agree."""
@@ -85,7 +89,7 @@ class PostgresStore:
             yield
             return
         self.execute("BEGIN ISOLATION LEVEL READ COMMITTED")  # Reads must see what the lock's last holder wrote.
-        self._in_transaction, self._has_written, self.memos = True, False, {}
+        self._has_written, self.memos = False, {}
         try:
             self.execute("SELECT pg_advisory_xact_lock(?)", (self._key,))
             yield
@@ -98,7 +102,7 @@ class PostgresStore:
                     self._connection.rollback()
             raise
         finally:
-            self._in_transaction, self.memos = False, None
+            self.memos = None
 
     def changed_elsewhere(self) -> bool:
         before, [(self._commits_seen,)] = self._commits_seen, self.execute("SELECT count FROM commits")
