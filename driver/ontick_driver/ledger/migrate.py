@@ -9,6 +9,10 @@ from ontick_registry.errors import OntickError
 _FOLDER = Path(__file__).with_name("migrations")
 
 
+def migration_files() -> list[Path]:
+    return sorted(_FOLDER.glob("*.sql"))
+
+
 def migrate(
     store: Store,
     *,
@@ -17,7 +21,7 @@ def migrate(
     wide_integers: bool = False,
 ) -> None:
     """`before` prepares an empty database. `wide_integers` is for one whose INTEGER has only 32 bits."""
-    files = sorted(_FOLDER.glob("*.sql"))
+    files = migration_files()
 
     def applied() -> int:
         version = int(store.execute("SELECT MAX(version) FROM migrations")[0][0] or 0) if has_schema() else 0

@@ -68,7 +68,11 @@ class Runs(Table[Run]):
     def ready(self, now: int, limit: int, worker: Worker, only: str | None) -> list[Run]:
         """Queued runs that the worker can serve and whose time has come; `only` names one run or lane."""
         clause, arguments = self._servable(worker, only)
-        return self._where(f"{clause} AND not_before <= ? ORDER BY not_before, seq{limited(limit)}", *arguments, now)
+        runs = self._where(f"{clause} AND not_before <= ? ORDER BY not_before, seq{limited(limit)}", *arguments, now)
+        # SQLite believes its index, and a damaged one would have a run done twice.
+        if len({run.id for run in runs if run.worker is None and run.finished_at is None}) < len(runs):
+            raise self._store.unreadable("its list of queued runs is wrong")
+        return runs
 
     def next_ready_at(self, worker: Worker, only: str | None) -> int:
         clause, arguments = self._servable(worker, only)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ontick_driver.ledger.locks import ClaimLock
-from ontick_driver.ledger.migrate import migrate
+from ontick_driver.ledger.migrate import migrate, migration_files
 from ontick_driver.ledger.store import LedgerDamaged, LedgerUnavailable
 from ontick_registry.errors import OntickError, explain_os_error
 from ontick_registry.host.machine import host_name, is_on_network
@@ -19,6 +19,7 @@ SUSPICION = "ledger.suspect"  # Left by whoever meets damage, for a driver that 
 _WITNESS = "ledger.made"  # SQLite takes an empty file for a new database.
 
 _IN_USE_SECONDS = 120
+_COLUMNS = "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'"
 
 
 class SqliteStore:
@@ -65,6 +66,8 @@ class SqliteStore:
         except sqlite3.Error:
             with self._explained():
                 raise
+        except UnicodeDecodeError:  # SQLite's own complaint quoted the garbled text.
+            raise self.unreadable("it holds text that is not UTF-8") from None
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -129,7 +132,7 @@ class SqliteStore:
         except sqlite3.DatabaseError as error:
             if type(error) not in (sqlite3.OperationalError, sqlite3.DatabaseError):
                 raise
-            if type(error) is sqlite3.DatabaseError:
+            if type(error) is sqlite3.DatabaseError or (_is_refused_sql(error) and _lacks_its_tables(self._path)):
                 raise self._damaged(error) from None
             if str(error).startswith("Could not decode to UTF-8"):
                 raise self.unreadable("it holds text that is not UTF-8") from None
@@ -143,9 +146,34 @@ def is_damaged(path: Path) -> bool:
             return True
     try:
         with closing(sqlite3.connect(path)) as connection:
-            return connection.execute("PRAGMA integrity_check(1)").fetchall() != [("ok",)]
+            if connection.execute("PRAGMA integrity_check(1)").fetchall() != [("ok",)]:
+                return True
     except sqlite3.DatabaseError as error:
-        return type(error) is sqlite3.DatabaseError
+        if type(error) is sqlite3.DatabaseError:
+            return True
+    return _lacks_its_tables(path)
+
+
+def _lacks_its_tables(path: Path) -> bool:
+    """Judged by the format that it says it has, so that an older or a newer one is never taken for damage."""
+    files = migration_files()
+    try:
+        with closing(sqlite3.connect(path)) as actual, closing(sqlite3.connect(":memory:")) as model:
+            actual.text_factory = model.text_factory = bytes  # A garbled name may not be UTF-8.
+            actual.execute("BEGIN")  # Its format and its tables as of one moment, whoever is migrating it.
+            if not (columns := set(actual.execute(_COLUMNS))):
+                return False
+            [(version,)] = actual.execute("SELECT COALESCE(MAX(version), 0) FROM migrations")
+            for file in files[:version] if version <= len(files) else ():
+                model.executescript(file.read_text())
+            return not columns.issuperset(model.execute(_COLUMNS))
+    except sqlite3.DatabaseError as error:
+        return _is_refused_sql(error)
+
+
+def _is_refused_sql(error: sqlite3.Error) -> bool:
+    """Such as a missing column, and unlike trouble with a disk or a lock."""
+    return getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR
 
 
 def claim_for_this_host(state: Path) -> None:
