@@ -11,6 +11,7 @@ from ontick_driver.ledger.ledger import open_ledger
 from ontick_driver.loop.driver import Driver
 from ontick_driver.usecases import declare
 from ontick_driver.usecases.backfill import preview_backfill, start_backfill
+from ontick_driver.usecases.board import Board
 from ontick_driver.usecases.inbox import list_items
 from ontick_driver.usecases.runs import cancel_run, get_run
 from ontick_driver.usecases.starting import run_now, run_source
@@ -224,6 +225,10 @@ def test_a_missing_folder_shows_before_a_run_fails_for_it(world):
     assert world.show().warning is None
     folder.rmdir()
     assert world.show().warning == f"It cannot enter the folder {folder}. Create it, or change cwd."
+    board = Board(world.space)
+    assert board.rows()[0].error == world.show().warning
+    folder.mkdir()
+    assert board.rows()[0].error is None
 
 
 def test_a_pause_may_be_given_a_length(world):

@@ -68,6 +68,17 @@ def test_while_a_run_is_under_way_a_crowd_is_not_judged_long_ahead(world, waits)
     assert world.fates("slow") == ["fired", "fired"]
 
 
+def test_nor_is_it_once_another_driver_has_started_one(world, waits):
+    crowded = start(world, 100)
+    world.write("slow", command=GATED, manual=True)
+    run = run_now(world.space, "slow")
+    world.start()
+    assert world.space.ledger.runs.get(run.id).worker not in (None, crowded.me.id)
+    world.now = SLOT - 15
+    crowded.step()
+    assert world.now == SLOT - 15 and len(world.runs()) == 1
+
+
 def test_a_run_that_another_driver_claimed_ahead_does_not_start_early(world, waits):
     driver = start(world, 1)
     world.now = SLOT - 500

@@ -82,7 +82,7 @@ class Board:
                 error=warning_of(self.space.ledger, schedule),
                 is_held=planned.cursor.blocked is Reason.UPSTREAM_MOVED,
             )
-            good_until = _good_until(schedule.job, planned, moment)
+            good_until = 0 if row.error else _good_until(schedule.job, planned, moment)
         self._known[entry.id] = entry, cursor, good_until, row
         return row
 

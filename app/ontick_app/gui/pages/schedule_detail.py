@@ -31,7 +31,7 @@ def _body_line(view: ScheduleView) -> str:
 
 def _note(view: ScheduleView, now: int) -> str | None:
     is_plain = view.status in (ScheduleStatus.ACTIVE, ScheduleStatus.FINISHED) and not (view.overdue or view.warning)
-    if is_plain and view.counts.failures_in_a_row:
+    if is_plain and view.counts.failures_in_a_row and not view.upstream_error:
         return "Its last run failed. The inbox and Runs have its log."
     return view.upstream_error if is_plain else sentence(standing(view, now))
 
