@@ -8,21 +8,20 @@ from pathlib import Path
 
 from ontick_driver.output import make_folder, output_folder, remove_if_empty
 from ontick_driver.records import DURABLE_MARK, Status, StepRecord
+from ontick_driver.runner.condition import ask_condition
 from ontick_driver.runner.context import Context, explained
 from ontick_driver.runner.environment import run_variables
 from ontick_driver.runner.graph import run_graph
-from ontick_driver.runner.process import end_processes, see_out, spawn
+from ontick_driver.runner.process import end_processes
 from ontick_driver.runner.reports import Ending, Report, Setting, Start
 from ontick_registry.errors import Invalid
-from ontick_registry.host.processes import shell_command
 from ontick_registry.schedules.build import fitted
 from ontick_registry.text import printable
 from ontick_registry.workflows.inputs import input_variables
 from ontick_registry.workflows.job import compile_graph, compile_job
-from ontick_registry.workflows.model import Step, Workflow
+from ontick_registry.workflows.model import Workflow
 
 _FIRST_DURABLE_POSITION = 1_000_000
-_CONDITION_TIMEOUT = 60_000
 
 
 class Attempt:
@@ -122,20 +121,10 @@ class Attempt:
 
         return SecretStore(self._setting.config.secrets_dir).get(names)
 
-    def _ask_condition(self, line: str) -> Ending | None:
-        """It leaves no marker: a driver that dies while asking has started nothing."""
-        context, job = self._context, self._context.job
-        env = {**self._setting.environment, **(job.env or {}), **input_variables(job.input or {})}
-        env |= run_variables(context.run, last_success=self.start.last_success, output=self.output)
-        step = Step("when", shell_command(line, env), timeout=_CONDITION_TIMEOUT)
-        child = spawn(context, step.argv, env | {"ONTICK_STEP_ID": step.id}, job.cwd or env["HOME"], marker=os.devnull)
-        ending = see_out(context, step, child, lambda _: None)
-        return context.interruption() or (None if ending.status is Status.SUCCEEDED else Ending(Status.SKIPPED))
-
     def _run_steps(self) -> Ending:
         context, run = self._context, self.start.run
-        if context.job.when and run.is_tick and run.attempt == 1 and (unmet := self._ask_condition(context.job.when)):
-            return unmet
+        if ending := ask_condition(context, self.start, self.output):
+            return ending
         workflow = self._compile()
         job = context.job
         env = {**self._setting.environment, **(job.env or {})}
