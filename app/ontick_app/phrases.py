@@ -76,9 +76,11 @@ def item_title(kind: str, label: str) -> str:
         "missed": "was missed",
         "request": "is proposed",
         "conflict": "differs between hosts",
+        "secret": "needs a secret",
     }
-    if kind == "damaged":
-        return "The ledger was damaged"
+    of_the_home = {"damaged": "The ledger was damaged", "clock": "The clock went back", "disk": "The disk is full"}
+    if kind in of_the_home:
+        return of_the_home[kind]
     return f"{label[:80]} {endings.get(kind, f'is {kind}')}"
 
 

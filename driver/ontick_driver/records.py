@@ -86,10 +86,18 @@ class Cause(StrEnum):
     CONFLICT = "conflict"
     DAMAGED = "damaged"
     STRANDED = "stranded"
+    STARVED = "starved"
+    CONDITION = "condition"
+    CLOCK = "clock"
+    SECRET = "secret"
+    DISK = "disk"
 
     @property
     def kind(self) -> str:
-        return "failing" if self in (Cause.FAILED, Cause.HUNG, Cause.OVERDUE, Cause.STRANDED) else self.value
+        if self is Cause.CONDITION:
+            return Cause.MISSED.value
+        is_failing = self in (Cause.FAILED, Cause.HUNG, Cause.OVERDUE, Cause.STRANDED, Cause.STARVED)
+        return "failing" if is_failing else self.value
 
 
 class Resolution(StrEnum):
