@@ -38,6 +38,12 @@ class SecretStore:
                 raise OntickError(f"The secret {name} is not set. Set it with `ontick secret set {name}`.")
         return found
 
+    def has_file(self, name: str) -> bool:
+        return any(os.path.exists(folder / name) for folder in (self.credentials, self.folder) if folder)
+
+    def in_keyring(self, names: Sequence[str]) -> list[str]:
+        return [name for name, value in _ask_keyring("read", names).items() if value]
+
     def set(self, name: str, value: str) -> None:
         if self.folder is None:
             _ask_keyring("set", [name], value)

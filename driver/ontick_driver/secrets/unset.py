@@ -1,0 +1,85 @@
+"""The inbox item for a secret that a run will need and that this host does not have: one for each such secret."""
+
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+
+from ontick_driver import attention
+from ontick_driver.config_in_force import config_in_force
+from ontick_driver.ledger.ledger import Ledger
+from ontick_driver.records import Cause, Item
+from ontick_driver.secrets.store import SecretStore
+from ontick_registry.errors import OntickError
+from ontick_registry.host.accounts import current_user
+from ontick_registry.host.machine import host_name
+from ontick_registry.identity import user_queue
+from ontick_registry.text import printable
+
+_RECEIVERS_NAMED = 10
+
+
+def subject_of(name: str) -> str:
+    """Each host of a pool has its own secrets."""
+    return f"secret/{host_name()}/{name}"
+
+
+def secret_named_by(item: Item) -> str | None:
+    return item.schedule_id.rpartition("/")[2] if item.cause is Cause.SECRET else None
+
+
+def open_subjects(ledger: Ledger) -> set[str]:
+    """Of this host's items."""
+    return {item.schedule_id for item in ledger.inbox.all_open() if item.schedule_id.startswith(subject_of(""))}
+
+
+def unlisted(ledger: Ledger, names: Collection[str]) -> list[str]:
+    """Those that are in no file, and that Ontick has not put in the keyring. This does not ask the keyring."""
+    if not names:
+        return []
+    store = _store(ledger)
+    absent = [name for name in names if not store.has_file(name)]
+    if store.folder or not absent:
+        return absent
+    noted = {row.name for row in ledger.for_queue(user_queue(current_user())).secret_names.all()}
+    return [name for name in absent if name not in noted]
+
+
+def found_in_keyring(ledger: Ledger, names: Collection[str]) -> set[str]:
+    """Another program may have put them there. This can take seconds."""
+    store = _store(ledger)
+    if names and store.folder is None:
+        with suppress(OntickError, OSError):  # A run could not read them either.
+            return set(store.in_keyring(list(names)))
+    return set()
+
+
+def review_unset(ledger: Ledger, receivers: Mapping[str, list[str]], in_keyring: Collection[str], now: int) -> None:
+    """Make this host's items those of the secrets that have receivers and no value."""
+    wanted = [name for name in unlisted(ledger, receivers) if name not in in_keyring]
+    if not wanted and not open_subjects(ledger):
+        return
+    with ledger.transaction():
+        missing = {subject_of(name): name for name in unlisted(ledger, wanted)}  # One may have been set meanwhile.
+        for subject in open_subjects(ledger) - missing.keys():
+            attention.schedule_is_gone(ledger, subject, now)
+        for subject, name in missing.items():
+            summary = _summary(name, receivers[name], f" on {host_name()}" if ledger.is_pooled else "")
+            if all(item.summary != summary for item in ledger.inbox.refused_for(subject)):
+                attention.raise_item(ledger, subject, Cause.SECRET, summary, now)
+
+
+def secret_was_set(ledger: Ledger, name: str, now: int) -> None:
+    with ledger.transaction():
+        attention.schedule_is_gone(ledger, subject_of(name), now)
+
+
+def _summary(name: str, receivers: list[str], where: str) -> str:
+    who = ", ".join(receivers[:_RECEIVERS_NAMED])
+    if len(receivers) > _RECEIVERS_NAMED:
+        who += f" and {len(receivers) - _RECEIVERS_NAMED:,} more"
+    return printable(
+        f"The secret {name} is not set{where}, so {who} will fail. Set it with `ontick secret set {name}`."
+    )
+
+
+def _store(ledger: Ledger) -> SecretStore:
+    return SecretStore(config_in_force(ledger.home)[0].secrets_dir)
