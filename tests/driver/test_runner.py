@@ -6,6 +6,7 @@ import pytest
 from ontick_driver.loop import crew
 from ontick_driver.loop.retention import prune
 from ontick_driver.runner import process
+from ontick_driver.runner.environment import NETWORK_VARIABLES
 from ontick_driver.runner.logs import LogReader, LogWriter
 from ontick_driver.usecases.runs import cancel_run
 from ontick_driver.usecases.starting import run_now, run_source
@@ -27,6 +28,8 @@ def run_once(world, **fields):
 def test_the_environment_is_the_documented_one(world, monkeypatch):
     monkeypatch.setenv("LEAKED", "from the driver")
     monkeypatch.setenv("SSH_AUTH_SOCK", "/run/agent")
+    for name in NETWORK_VARIABLES:
+        monkeypatch.delenv(name, raising=False)
     world.start()
     world.create(command="env", every="1s", env={"OWN": "é"}, input={"day-of": "$(touch ~/spliced)", "n": [1]})
     world.pass_time("2s")

@@ -2,9 +2,11 @@
 
 import logging
 import threading
+from contextlib import suppress
 
 from ontick_driver.alerts.sending import resolved
 from ontick_registry.config import Config
+from ontick_registry.errors import OntickError
 
 log = logging.getLogger("ontick")
 
@@ -19,16 +21,19 @@ class Heartbeat:
         """Called by the driver's own loop, and only while it can fire, so a beat vouches for both."""
         is_due = self._last is None or not 0 <= now - self._last < config.heartbeat_every
         if config.heartbeat_url and is_due and not (self._thread and self._thread.is_alive()):
-            self._last = now
             self._thread = threading.Thread(target=self._ask, args=(config.heartbeat_url, config), daemon=True)
-            self._thread.start()
+            with suppress(RuntimeError):  # No thread is to be had. The beat stays due.
+                self._thread.start()
+                self._last = now
 
     def _ask(self, address: str, config: Config) -> None:
-        import httpx
-
         try:
-            with httpx.stream("GET", resolved(address, config), timeout=10) as response:
+            from ontick_driver import network
+
+            with network.request("GET", resolved(address, config), seconds=10) as response:
                 trouble = None if response.is_success else f"status {response.status_code}"
+        except OntickError as error:
+            trouble = str(error)
         except Exception as error:  # Only its kind: the address is often a key.
             trouble = type(error).__name__
         if trouble and not self._is_failing:

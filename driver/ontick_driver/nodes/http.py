@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-import httpx
-
+from ontick_driver import network
 from ontick_registry.durations import SECOND, parse_duration
 from ontick_registry.errors import OntickError
 from ontick_registry.values import as_text
@@ -19,28 +18,26 @@ def request_url(config: Mapping[str, Any], outputs: dict[str, object]) -> None:
     headers = {name: as_text(value) for name, value in config.get("headers", {}).items()}
     outputs["status"] = 0
     try:
-        url = httpx.URL(config["url"])
-        if config.get("params"):
-            url = url.copy_merge_params(config["params"])
-        # A redirect is not followed with the user's own headers, which could carry a key to another host.
-        follow = not headers and not any(300 <= status < 400 for status in _expected(config))
-        options: dict[str, Any] = {"headers": headers, "json": config.get("json"), "content": config.get("body")}
-        with httpx.stream(
+        with network.request(
             method,
-            url,
-            timeout=parse_duration(config.get("timeout", "30s")) / SECOND,
-            follow_redirects=follow,
-            **options,
+            config["url"],
+            seconds=parse_duration(config.get("timeout", "30s")) / SECOND,
+            params=config.get("params"),
+            headers=headers,
+            json=config.get("json"),
+            content=config.get("body"),
+            follow_redirects=not any(300 <= status < 400 for status in _expected(config)),
+            may_turn_into_get=True,
+            body_may_hold_a_key=True,
         ) as response:
             body = bytearray()
             for chunk in response.iter_bytes():
                 body += chunk
                 if len(body) > MAX_BODY_BYTES:
                     break
-    except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
-        detail = "a header or the address is not valid" if isinstance(error, httpx.LocalProtocolError) else error
-        raise OntickError(f"{method} failed: {type(error).__name__}: {detail}") from None
-    print(f"{method} {url.host} answered {response.status_code}", file=sys.stderr)
+    except network.RequestFailed as error:
+        raise OntickError(f"{method} failed: {error}") from None
+    print(f"{method} was answered with {response.status_code}", file=sys.stderr)  # The address may be a secret.
     outputs |= {"status": response.status_code, "headers": dict(response.headers)}
     if len(body) <= MAX_BODY_BYTES:
         outputs["body"] = body.decode(response.encoding or "utf-8", "replace")

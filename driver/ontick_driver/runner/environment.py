@@ -20,6 +20,8 @@ DESKTOP_VARIABLES = (
     "DBUS_SESSION_BUS_ADDRESS",
     "SSH_AUTH_SOCK",
 )
+_PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
+NETWORK_VARIABLES = (*_PROXY_VARIABLES, *map(str.upper, _PROXY_VARIABLES), "SSL_CERT_FILE", "SSL_CERT_DIR")
 
 _asking_shell = threading.Lock()
 
@@ -40,6 +42,7 @@ def base_environment(home: Home, configured_path: str | None) -> dict[str, str]:
         "SHELL": DEFAULT_SHELL,
         "LANG": machine.UTF8_LOCALE,
         **{name: os.environ[name] for name in DESKTOP_VARIABLES if name in os.environ},
+        **{name: value for name, value in os.environ.items() if name in NETWORK_VARIABLES},
         "PATH": os.pathsep.join((str(home.state / "bin"), configured_path or login_path())),
         "ONTICK_HOME": str(home.root),
     }
