@@ -4,7 +4,13 @@ import os
 import runpy
 import sys
 
-HELPERS = ("ontick_app.api", "ontick_driver.nodes", "ontick_driver.pool.fence", "ontick_driver.secrets.keyring_child")
+HELPERS = (
+    "ontick_app.api",
+    "ontick_driver.alerts.send_child",
+    "ontick_driver.nodes",
+    "ontick_driver.pool.fence",
+    "ontick_driver.secrets.keyring_child",
+)
 
 # The bundle's libraries are loaded by now. git, ssh and editors must get the system's own.
 for name in ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"):

@@ -24,13 +24,16 @@ class Notify(Struct, frozen=True):
     to: tuple[str, ...] | None = None
     on: tuple[Topic, ...] | None = None
     after: int | None = None
+    log: bool | None = None  # Whether word of a failure quotes the run's last lines.
 
     def over(self, default: "Notify") -> "Notify":
         default_on = _USUAL if default.on is None else default.on
+        default_log = True if default.log is None else default.log
         return Notify(
             default.to if self.to is None else self.to,
             default_on if self.on is None else self.on,
             self.after or default.after or 1,
+            default_log if self.log is None else self.log,
         )
 
     def targets_for(self, topic: Topic) -> tuple[str, ...]:
@@ -62,13 +65,15 @@ def parse_notify(value: object) -> Notify:
         return Notify(to=())
     if not isinstance(value, dict):
         return Notify(to=_addresses(value))
-    names, hints = ("to", "on", "after"), dict.fromkeys(("url", "urls", "targets"), "to")
+    names = ("to", "on", "after", "log")
+    hints = dict.fromkeys(("url", "urls", "targets"), "to")
     fields = dict(values.known_fields(value.items(), names, hints=hints))
-    to, on, after = map(fields.get, names)
+    to, on, after, log = map(fields.get, names)
     return Notify(
         None if to is None else _addresses(to),
         None if on is None else tuple(values.choice(topic, Topic) for topic in values.labels(on)),
         None if after is None else values.whole_number(after, least=1),
+        None if log is None else values.boolean(log),
     )
 
 

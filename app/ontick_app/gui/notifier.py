@@ -3,17 +3,22 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtWidgets import QSystemTrayIcon
 
 from ontick_app.gui import theme
 from ontick_app.gui.shell import Shell
 from ontick_app.phrases import item_title
-from ontick_driver.usecases.pulse import Named, Pulse, recoveries
+from ontick_driver.alerts.pace import Pace
+from ontick_driver.usecases.notices import NOTICE_CHARACTERS, notice_text
+from ontick_driver.usecases.pulse import Named, Notice, Pulse, recoveries
 from ontick_registry.host.notifications import NotificationService
-from ontick_registry.text import one_line
+from ontick_registry.instants import system_clock
+from ontick_registry.text import one_line, printable
 
 _SEPARATELY = 3
+_NAMED = 10
+_NAME_CHARACTERS = 30
 _REMEMBERED = 100
 
 
@@ -25,33 +30,33 @@ class Notifier(QObject):
         super().__init__(tray)
         self._shell, self._tray = shell, tray
         self._service = NotificationService(self._clicked.emit)
-        self._known: set[str] | None = None
+        self._pulse: Pulse | None = None
+        self._unannounced: set[str] = set()
+        self._recovered: dict[str, Named] = {}
+        self._pace = Pace(_SEPARATELY)
+        self._next_digest = QTimer(self)
+        self._next_digest.setSingleShot(True)
+        self._next_digest.timeout.connect(self._announce)
         self._actions: dict[int | None, Callable[[], object]] = {}  # None is the tray's own balloon.
         self._clicked.connect(self._act, Qt.ConnectionType.QueuedConnection)
         tray.messageClicked.connect(lambda: self._act(None))
 
     def present(self, pulse: Pulse) -> None:
         """What was open before the app started is in the icon, not announced again."""
-        known, self._known = self._known, {notice.id for notice in pulse.notices}
-        if known is None:
+        before = self._pulse
+        self._pulse = pulse
+        if before is None:
             return
-        new = [notice for notice in pulse.notices if notice.id not in known]
-        if len(new) > _SEPARATELY:
-            self.notify(
-                f"{pulse.inbox:,} items need your attention",
-                ", ".join(it.label for it in new[:10]),
-                self._shell.open_item,
-            )
-        else:
-            for notice in new:
-                self.notify(
-                    item_title(notice.kind, notice.label), notice.summary, partial(self._shell.open_item, notice.id)
-                )
-        if closed := known - self._known:
-            self._shell.backend.read(self, lambda space: recoveries(space, closed), self._announce_recoveries)
+        self._unannounced |= pulse.item_ids - before.item_ids
+        self._unannounced &= pulse.item_ids
+        if closed := before.item_ids - pulse.item_ids:
+            self._shell.backend.read(self, lambda space: recoveries(space, closed), self._note_recoveries)
+        self._announce()
 
     def notify(self, title: str, body: str, on_click: Callable[[], object], *, icon: str = "attention") -> None:
-        title, body, service = one_line(title)[:120], one_line(body)[:400], self._service
+        title = one_line(title)[:120]
+        body = printable(body)[:NOTICE_CHARACTERS]
+        service = self._service
 
         def sent(number: int | None) -> None:
             self._actions = dict(list(self._actions.items())[-_REMEMBERED:]) | {number: on_click}
@@ -62,18 +67,52 @@ class Notifier(QObject):
         self._shell.backend.read(self, lambda _: service.show(title, body, theme.icon_path(icon)), sent, slow=True)
 
     def close(self) -> None:
+        self._next_digest.stop()
         self._service.close()
 
+    def _note_recoveries(self, schedules: list[Named]) -> None:
+        self._recovered |= {schedule.id: schedule for schedule in schedules}
+        self._announce()
+
+    def _announce(self) -> None:
+        """In a storm, what is new waits for the next digest."""
+        now = system_clock()
+        if self._pulse is None or not (self._unannounced or self._recovered):
+            return
+        if (turn := self._pace.next_turn(now)) > now:
+            self._next_digest.start(turn - now)
+            return
+        waiting = len(self._unannounced) + len(self._recovered)
+        if self._unannounced:
+            self._announce_items(self._pulse, is_storm=self._pace.is_storm(waiting, now))
+        if self._recovered:
+            self._announce_recoveries(list(self._recovered.values()))
+        self._pace.note_sent(waiting, now)
+        self._unannounced.clear()
+        self._recovered.clear()
+
+    def _announce_items(self, pulse: Pulse, *, is_storm: bool) -> None:
+        new = [notice for notice in pulse.notices if notice.id in self._unannounced]
+        if is_storm and len(self._unannounced) > 1:
+            names = ", ".join(notice.label[:_NAME_CHARACTERS] for notice in new[:_NAMED])
+            if (unnamed := len(self._unannounced) - _NAMED) > 0:
+                names += f" and {unnamed:,} more"
+            self.notify(f"{pulse.inbox:,} items need your attention", names, self._shell.open_item)
+            return
+        for notice in new:
+            title = item_title(notice.kind, notice.label)
+            show = partial(self.notify, title, on_click=partial(self._shell.open_item, notice.id))
+            self._read_text(notice, show)
+
+    def _read_text(self, notice: Notice, show: Callable[[str], None]) -> None:
+        read = partial(notice_text, item_id=notice.id)
+        self._shell.backend.read(self, read, show, lambda _error: show(notice.summary))
+
     def _announce_recoveries(self, schedules: list[Named]) -> None:
-        if schedules:
-            title = (
-                f"{schedules[0].label} is working again"
-                if len(schedules) == 1
-                else f"{len(schedules)} schedules are working again"
-            )
-            self.notify(
-                title, "The last run succeeded.", partial(self._shell.open_schedule, schedules[0].id), icon="idle"
-            )
+        first = schedules[0]
+        title = f"{first.label} is" if len(schedules) == 1 else f"{len(schedules):,} schedules are"
+        on_click = partial(self._shell.open_schedule, first.id)
+        self.notify(f"{title} working again", "The last run succeeded.", on_click, icon="idle")
 
     def _act(self, number: int | None) -> None:
         if action := self._actions.get(number):

@@ -1,73 +1,194 @@
-"""Emptying the outbox. Each target has a thread of its own while it has mail, so a dead one delays nothing else."""
+"""Emptying the outbox. Each target has a thread of its own while it has mail, so a dead one delays nothing else.
+
+A target's oldest alert carries the lease, and the time of the next try, for all that wait behind it.
+"""
 
 import logging
 import threading
 import time
 from collections.abc import Callable
 from contextlib import closing
+from typing import NamedTuple
 
 from ontick_driver import attention
+from ontick_driver.alerts.failures import NoResources, Refused
+from ontick_driver.alerts.messages import Message, digest, stand_in_for, titled, without_host
+from ontick_driver.alerts.pace import Pace
 from ontick_driver.alerts.sending import SEND_SECONDS, send
 from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.records import Alert, Cause
-from ontick_registry.alerting import describe_address
+from ontick_registry.alerting import Notify, Topic, describe_address
 from ontick_registry.config import Config
-from ontick_registry.durations import HOUR, SECOND
+from ontick_registry.durations import MINUTE, SECOND
 from ontick_registry.errors import OntickError
 from ontick_registry.instants import NEVER, Clock
+from ontick_registry.text import counted
 
 log = logging.getLogger("ontick")
 
-_LEASE = 2 * SEND_SECONDS * SECOND
-_TRIES = 30  # About a day's worth.
+LOST = "alerts/lost"  # The subject of the item for alerts that will never arrive. It stays until it is dismissed.
+
+_LEASE = 3 * SEND_SECONDS * SECOND  # Long enough for a message and its stand-in.
+_FIRST_WAIT = 5 * SECOND
+_LONGEST_WAIT = 5 * MINUTE
+_TRIES = 300  # About a day's worth.
+_TRIES_BEFORE_A_STAND_IN = 4
+_SEPARATELY = 10
+_IN_FULL = 20
+_MOST_SENDERS = 16  # Each is a process.
+
+
+class Parcel(NamedTuple):
+    """One message to a target, which stands for its alerts from `head` up to `last_seq`."""
+
+    head: Alert
+    last_seq: int
+    alerts: int
+    message: Message
 
 
 class Courier:
     def __init__(self, open_ledger: Callable[[], Ledger], clock: Clock) -> None:
-        self._open_ledger, self._clock = open_ledger, clock
+        self._open_ledger = open_ledger
+        self._clock = clock
         self._threads: list[threading.Thread] = []
+        self._busy_targets: set[str] = set()
+        self._without_a_thread: list[Parcel] = []
+        self._paces: dict[str, Pace] = {}
 
-    def lease(self, ledger: Ledger, now: int) -> tuple[list[Alert], int]:
-        """Inside a transaction: the alerts that this driver is to send, and when to look again."""
-        heads = ledger.outbox.heads()
-        due = [alert for alert in heads if not now < alert.not_before <= now + HOUR]
-        for alert in due:
-            ledger.outbox.update(alert, not_before=now + _LEASE)
-        return due, min((alert.not_before for alert in heads), default=NEVER)
+    def lease(self, ledger: Ledger, now: int) -> tuple[list[Parcel], int]:
+        """Inside a transaction: what this driver is to send, and when to look again."""
+        for parcel in self._without_a_thread:
+            if _is_still_leased(ledger, parcel):
+                ledger.outbox.update(parcel.head, not_before=now + _FIRST_WAIT)
+        parcels: list[Parcel] = []
+        next_look = NEVER
+        for head in ledger.outbox.heads():
+            turn = self._turn_of(head, now)
+            if turn > now:
+                next_look = min(next_look, turn)
+                continue
+            next_look = min(next_look, now + SECOND)  # By then a sender may be free, or this one may have no thread.
+            if head.target not in self._busy_targets and len(self._busy_targets) + len(parcels) < _MOST_SENDERS:
+                ledger.outbox.update(head, not_before=now + _LEASE)
+                parcels.append(self._pack(ledger, head, now))
+        return parcels, next_look
 
-    def deliver(self, alerts: list[Alert], config: Config) -> None:
-        for alert in alerts:
-            thread = threading.Thread(target=self._deliver, args=(alert, config), daemon=True)
-            self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
-            thread.start()
+    def deliver(self, parcels: list[Parcel], config: Config) -> None:
+        """After the transaction of `lease` has committed."""
+        self._without_a_thread = []
+        for parcel in parcels:
+            thread = threading.Thread(target=self._deliver, args=(parcel, config), daemon=True)
+            self._busy_targets.add(parcel.head.target)
+            try:
+                thread.start()
+            except RuntimeError:
+                self._busy_targets.discard(parcel.head.target)
+                self._without_a_thread.append(parcel)
+            else:
+                self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
 
     def wait(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
         for thread in self._threads:
             thread.join(max(0, deadline - time.monotonic()))
 
-    def _deliver(self, alert: Alert, config: Config) -> None:
-        failure = None
+    def _turn_of(self, head: Alert, now: int) -> int:
+        """A time further off than any wait was set before the clock went back."""
+        if now < head.not_before <= now + _LONGEST_WAIT:
+            return head.not_before
+        pace = self._paces.get(head.target)
+        return pace.next_turn(now) if pace else now
+
+    def _pack(self, ledger: Ledger, head: Alert, now: int) -> Parcel:
+        oldest = ledger.outbox.oldest(head.target, _IN_FULL)
+        pace = self._paces.setdefault(head.target, Pace(_SEPARATELY))
+        if len(oldest) == 1 or not pace.is_storm(len(oldest), now):
+            return Parcel(head, head.seq, 1, Message(head.title, head.body))
+        counts = ledger.outbox.count_by_title(head.target)
+        alerts = sum(count for _, count in counts)
+        return Parcel(head, ledger.outbox.newest_seq(head.target), alerts, digest(counts, oldest))
+
+    def _deliver(self, parcel: Parcel, config: Config) -> None:
+        target = parcel.head.target
         try:
-            send(alert.target, config, title=alert.title, body=alert.body)
-        except (OntickError, OSError) as error:
-            failure = f"An alert could not be sent to {describe_address(alert.target)}: {str(error).rstrip('.')}."
-            log.warning("%s", failure)
-        try:
+            failure = _send(parcel, config)
+            if not failure or isinstance(failure, Refused):
+                self._paces[target].note_sent(parcel.alerts, self._clock())
             with closing(self._open_ledger()) as ledger:
                 with ledger.transaction():
-                    self._record(ledger, alert, failure)
+                    _record(ledger, parcel, failure, config, self._clock())
+                self._busy_targets.discard(target)
                 ledger.wake_drivers()
-        except (OntickError, OSError) as error:
+        except Exception as error:  # Whatever it is, the target must not stay busy. The lease runs out by itself.
             log.warning("could not note an alert as sent: %s", error)
+            self._busy_targets.discard(target)
 
-    def _record(self, ledger: Ledger, alert: Alert, failure: str | None) -> None:
-        now = self._clock()
-        if failure and alert.tries + 1 < _TRIES:
-            ledger.outbox.update(alert, tries=alert.tries + 1, not_before=now + min(HOUR, 5 * SECOND << alert.tries))
-        else:
-            ledger.outbox.delete(alert)
-        if failure and alert.tries:
-            attention.raise_item(ledger, attention.UNDELIVERED, Cause.FAILED, failure, now)
-        elif not failure and not any(other.tries for other in ledger.outbox.heads()):
+
+def _send(parcel: Parcel, config: Config) -> OntickError | None:
+    """What went wrong. A target that keeps failing on a message, yet takes its stand-in, has refused it."""
+    head = parcel.head
+    failure = _try(head.target, parcel.message, config)
+    if failure is None or isinstance(failure, NoResources):
+        return failure
+    log.warning("%s", _could_not_send(parcel, failure))
+    if isinstance(failure, Refused) or head.tries + 1 >= _TRIES_BEFORE_A_STAND_IN:
+        stand_in = stand_in_for(parcel.message, str(failure), head.queue)
+        if _try(head.target, stand_in, config) is None:
+            return Refused(str(failure))
+    return failure
+
+
+def _try(target: str, message: Message, config: Config) -> OntickError | None:
+    try:
+        send(target, config, title=message.title, body=message.body)
+    except OntickError as error:
+        return error
+    return None
+
+
+def _record(ledger: Ledger, parcel: Parcel, failure: OntickError | None, config: Config, now: int) -> None:
+    if not _is_still_leased(ledger, parcel):
+        return
+    head = parcel.head
+    if isinstance(failure, NoResources):
+        ledger.outbox.update(head, not_before=now + _FIRST_WAIT)
+    elif failure is None or isinstance(failure, Refused):
+        ledger.outbox.delete_up_to(head.target, parcel.last_seq)
+        if failure:
+            _report_loss(ledger, head.target, _could_not_send(parcel, failure), config, now)
+        if not any(other.tries for other in ledger.outbox.heads()):
             attention.clear(ledger, attention.UNDELIVERED, (Cause.FAILED,), now)
+    else:
+        _record_outage(ledger, parcel, failure, config, now)
+
+
+def _record_outage(ledger: Ledger, parcel: Parcel, failure: OntickError, config: Config, now: int) -> None:
+    head = parcel.head
+    ledger.outbox.update(head, not_before=now + min(_LONGEST_WAIT, _FIRST_WAIT * 2**head.tries))
+    ledger.outbox.count_a_try(head.target, parcel.last_seq)
+    if head.tries:
+        attention.raise_item(ledger, attention.UNDELIVERED, Cause.FAILED, _could_not_send(parcel, failure), now)
+    if given_up := ledger.outbox.delete_tried(head.target, _TRIES):
+        loss = f"After a day of trying, {counted(given_up, 'alert')} to {describe_address(head.target)} went unsent."
+        log.warning("%s", loss)
+        _report_loss(ledger, head.target, loss, config, now)
+
+
+def _report_loss(ledger: Ledger, target: str, loss: str, config: Config, now: int) -> None:
+    """In the inbox, and to the other default targets unless the item is open already."""
+    if not ledger.inbox.open_for(LOST):
+        for other in Notify().over(config.notify).targets_for(Topic.FAILURE):
+            if other != target:
+                ledger.outbox.add(Alert(ledger.queue, other, titled("an alert was lost"), loss))
+    attention.raise_item(ledger, LOST, Cause.FAILED, f"{loss} The driver's log has any earlier losses.", now)
+
+
+def _is_still_leased(ledger: Ledger, parcel: Parcel) -> bool:
+    """Once a lease has run out, another driver may have sent these alerts, and new ones may have their numbers."""
+    return ledger.outbox.oldest(parcel.head.target, 1) == [parcel.head]
+
+
+def _could_not_send(parcel: Parcel, failure: OntickError) -> str:
+    what = without_host(parcel.message.title)
+    return f"“{what}” could not be sent to {describe_address(parcel.head.target)}: {str(failure).rstrip('.')}."

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
+from ontick_driver.alerts.courier import LOST
+from ontick_driver.alerts.excerpt import last_lines, output_of
+from ontick_driver.alerts.messages import titled
 from ontick_driver.attention import UNDELIVERED
 from ontick_driver.ledger.ledger import Ledger
-from ontick_driver.opening import run_log
-from ontick_driver.records import Alert, Cause, Run, Status, is_a_schedule
+from ontick_driver.records import Alert, Cause, Cursor, Item, Run, Status, is_a_schedule
 from ontick_registry.alerting import Notify, Topic
-from ontick_registry.host.machine import host_name
 from ontick_registry.identity import shared_flag
 from ontick_registry.schedules.catalog import Catalog
-from ontick_registry.text import counted, one_line, printable
+from ontick_registry.text import counted, printable
 
-_OUTPUT_CHARACTERS = 4000
+_NAME_CHARACTERS = 100
 _TITLES = {
     Cause.CONSENT: "needs your approval",
     Cause.CHANGED: "has a new version to approve",
@@ -34,47 +37,64 @@ _TITLES = {
 
 class Alerts:
     def __init__(self, ledger: Ledger, catalog: Catalog, default: Notify) -> None:
-        self._ledger, self._catalog, self._default = ledger, catalog, default
+        self._ledger = ledger
+        self._catalog = catalog
+        self._default = default
         self._shared = shared_flag(ledger.queue)
 
     def of_runs(self, ended: Iterable[Run]) -> None:
         for run in ended:
             policy = self._policy(run.schedule_id or "")
             if policy.to and run.schedule_id and not run.lane and (cursor := self._ledger.cursors.get(run.schedule_id)):
-                if run.status.is_failure and not cursor.alerted and cursor.failures_in_a_row >= (policy.after or 1):
-                    body = f"{counted(cursor.failures_in_a_row, 'failure')} in a row. Run {run.id}: {run.reason}"
-                    body += f"\nSee its output with: ontick runs logs {run.id}{self._shared}"
-                    self._ledger.cursors.update(cursor, alerted=1)
-                    self._add(policy, Topic.FAILURE, run.schedule_id, run.status.words, body)
-                elif run.status is Status.SUCCEEDED and cursor.alerted:
-                    self._ledger.cursors.update(cursor, alerted=0)
-                    self._add(policy, Topic.RECOVERY, run.schedule_id, "has recovered", f"Run {run.id} succeeded.")
-                if policy.targets_for(Topic.OUTPUT) and (output := self._output_of(run)):
-                    self._add(policy, Topic.OUTPUT, run.schedule_id, f"printed output ({run.status.words})", output)
+                self._of_run(run, cursor, policy)
 
     def of_new_items(self) -> None:
         for item in self._ledger.inbox.unalerted():
             self._ledger.inbox.update(item, alerted=1)
-            if (item.cause is Cause.FAILED and is_a_schedule(item.schedule_id)) or item.schedule_id == UNDELIVERED:
-                continue
-            topic = Topic.APPROVAL if item.source or item.proposal else Topic.FAILURE
-            review = f"\nReview it with: ontick inbox show {item.id}{self._shared}"
-            body = item.summary + (review if topic is Topic.APPROVAL else "")
-            self._add(
-                self._policy(item.schedule_id), topic, item.schedule_id, _TITLES.get(item.cause, "needs you"), body
-            )
-            if item.cause is Cause.OVERDUE and (cursor := self._ledger.cursors.get(item.schedule_id)):
-                self._ledger.cursors.update(cursor, alerted=1)
+            is_told_by_its_run = item.cause is Cause.FAILED and is_a_schedule(item.schedule_id)
+            if not is_told_by_its_run and item.schedule_id not in (UNDELIVERED, LOST):
+                self._of_item(item, self._policy(item.schedule_id))
+
+    def _of_run(self, run: Run, cursor: Cursor, policy: Notify) -> None:
+        schedule_id = cursor.schedule_id
+        if run.status.is_failure and not cursor.alerted and cursor.failures_in_a_row >= (policy.after or 1):
+            body = f"{counted(cursor.failures_in_a_row, 'failure')} in a row. Run {run.id}: {run.reason}"
+            self._ledger.cursors.update(cursor, alerted=1)
+            self._add(policy, Topic.FAILURE, schedule_id, run.status.words, body + self._about_log(run, policy))
+        elif run.status is Status.SUCCEEDED and cursor.alerted:
+            self._ledger.cursors.update(cursor, alerted=0)
+            self._add(policy, Topic.RECOVERY, schedule_id, "has recovered", f"Run {run.id} succeeded.")
+        if policy.targets_for(Topic.OUTPUT) and (output := output_of(self._ledger, run)):
+            self._add(policy, Topic.OUTPUT, schedule_id, f"printed output ({run.status.words})", output)
+
+    def _of_item(self, item: Item, policy: Notify) -> None:
+        topic = Topic.APPROVAL if item.source or item.proposal else Topic.FAILURE
+        body = item.summary
+        if topic is Topic.APPROVAL:
+            body += f"\nReview it with: ontick inbox show {item.id}{self._shared}"
+        elif item.run_id and (run := self._ledger.runs.get(item.run_id)) and run.started_at:
+            body += self._about_log(run, policy)
+        self._add(policy, topic, item.schedule_id, _TITLES.get(item.cause, "needs you"), body)
+        if item.cause is Cause.OVERDUE and (cursor := self._ledger.cursors.get(item.schedule_id)):
+            self._ledger.cursors.update(cursor, alerted=1)
+
+    def _about_log(self, run: Run, policy: Notify) -> str:
+        """The last lines come last, where shortening for a small service keeps the most."""
+        pointer = f"\nSee its output with: ontick runs logs {run.id}{self._shared}"
+        if policy.log and policy.targets_for(Topic.FAILURE) and (lines := last_lines(self._ledger, run)):
+            return f"{pointer}\n\n{lines}"
+        return pointer
 
     def _policy(self, schedule_id: str) -> Notify:
         schedule = self._catalog.own_schedule(schedule_id)
-        return ((schedule.notify if schedule else None) or Notify()).over(self._default)
+        policy = ((schedule.notify if schedule else None) or Notify()).over(self._default)
+        if schedule is None and is_a_schedule(schedule_id):
+            return replace(policy, log=False)  # Its file is gone or invalid, and may have said no.
+        return policy
 
     def _add(self, policy: Notify, topic: Topic, schedule_id: str, what: str, body: str) -> None:
         entry = self._catalog.entries.get(schedule_id)
-        title = one_line(f"Ontick on {host_name()}: {entry.label if entry else schedule_id} {what}")[:200]
+        name = entry.label if entry else schedule_id
+        title = titled(f"{name[:_NAME_CHARACTERS]} {what}")
         for target in policy.targets_for(topic):
             self._ledger.outbox.add(Alert(self._ledger.queue, target, title, printable(body)))
-
-    def _output_of(self, run: Run) -> str:
-        return run_log(self._ledger, run.id).tail(run.attempt, _OUTPUT_CHARACTERS).strip()

@@ -1,17 +1,20 @@
 """Sending one message, in a child process: Apprise is large, and a target can hang."""
 
+import errno
 import json
-import os
 import subprocess
 
+from ontick_driver.alerts.failures import REFUSED_EXIT_CODE, NoResources, Refused
 from ontick_driver.secrets.store import SecretStore
 from ontick_registry.alerting import SECRET
 from ontick_registry.config import Config
-from ontick_registry.errors import OntickError
+from ontick_registry.errors import OntickError, explain_os_error
 from ontick_registry.host.processes import APART, own_module
 from ontick_registry.text import one_line
 
 SEND_SECONDS = 30
+
+_SHORTAGES = (errno.EAGAIN, errno.ENOMEM, errno.EMFILE, errno.ENFILE)
 
 
 def resolved(address: str, config: Config) -> str:
@@ -22,18 +25,24 @@ def resolved(address: str, config: Config) -> str:
 
 
 def send(target: str, config: Config, *, title: str, body: str) -> None:
-    request = {"kind": "notify", "config": {"url": resolved(target, config), "title": title, "body": body}}
-    env = {**os.environ, "ONTICK_NODE": json.dumps(request), "ONTICK_STEP_OUTPUT": os.devnull}
+    """Raises Refused or NoResources, and a plain OntickError for what may be an outage."""
     try:
         done = subprocess.run(
-            own_module("ontick_driver.nodes"),
-            env=env,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
+            own_module("ontick_driver.alerts.send_child"),
+            input=json.dumps({"url": resolved(target, config), "title": title, "body": body}).encode(),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,  # A library's traceback could quote the address.
             timeout=SEND_SECONDS,
             **APART,
         )
     except subprocess.TimeoutExpired:
         raise OntickError(f"it did not answer within {SEND_SECONDS} s") from None
+    except OSError as error:
+        kind = NoResources if error.errno in _SHORTAGES else OntickError
+        raise kind(explain_os_error(error)) from None
+    except RuntimeError as error:  # On Windows, reading from a child takes a thread.
+        raise NoResources(str(error)) from None
     if done.returncode:
-        raise OntickError(one_line(done.stderr.decode(errors="replace").strip().rpartition("\n")[2])[:200])
+        problem = one_line(done.stdout.decode(errors="replace").strip())[:300]
+        kind = Refused if done.returncode == REFUSED_EXIT_CODE else OntickError
+        raise kind(problem or f"the process that sends it ended with code {done.returncode}")

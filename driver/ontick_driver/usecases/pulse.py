@@ -40,7 +40,8 @@ class Pulse(Struct, frozen=True):
     runnable: list[Named] = []
     more_runnable: bool = False
     inbox: int = 0
-    notices: list[Notice] = []
+    notices: list[Notice] = []  # Of the newest items only.
+    item_ids: frozenset[str] = frozenset()
 
 
 def pulse(space: Workspace) -> Pulse:
@@ -71,6 +72,7 @@ def pulse(space: Workspace) -> Pulse:
         notices=[
             Notice(it.id, it.cause.kind, space.label_of(it.schedule_id), it.summary) for it in items[:_ITEMS_SHOWN]
         ],
+        item_ids=frozenset(item.id for item in items),
     )
 
 

@@ -59,7 +59,13 @@ _TEXT = {"type": "string"}
 _BOOLEAN = {"type": "boolean"}
 _LIST = {"type": "array", "items": _TEXT}
 _DURATION = {"type": "string", "examples": ["90s", "1h30m", "1d"]}
-_NOTIFY = {"anyOf": [_TEXT, _LIST, {"type": "object"}, {"const": False}]}
+_NOTIFY_OPTIONS = {
+    "to": {"description": "An address, or a list of them."},
+    "on": {"description": "What to send: failure, recovery, approval, output."},
+    "after": {"description": "How many runs in a row must fail first."},
+    "log": {**_BOOLEAN, "description": "False leaves a run's last lines out of alerts and notifications."},
+}
+_NOTIFY = {"anyOf": [_TEXT, _LIST, {"type": "object", "properties": _NOTIFY_OPTIONS}, {"const": False}]}
 _IDENTITY = {"anyOf": [_named("Person", "user_id"), _named("Service", "pool"), _TEXT]}
 
 FIELDS = {
@@ -95,7 +101,7 @@ FIELDS = {
     "stdin": Field(values.raw_text, _TEXT, "Text for the run's standard input."),
     "when": Field(values.command, _TEXT, "A shell line; if it fails, the slot is skipped."),
     "hosts": Field(values.labels, _LIST, "The machines that may fire it, for a folder that is synced."),
-    "notify": Field(_notify, _NOTIFY, "Whom to alert: addresses, or {to, on, after}; false is nobody."),
+    "notify": Field(_notify, _NOTIFY, "Whom to alert: addresses, or {to, on, after, log}; false is nobody."),
     "expect_success_within": Field(parse_duration, _DURATION, "Alert when the last success is older than this."),
     "requires": Field(values.plain_names, _LIST, "Capabilities that the driver must advertise."),
     "max_cost_usd": Field(values.budget, {"type": "number", "exclusiveMinimum": 0}, "Stop a run that reports more."),
