@@ -83,11 +83,13 @@ class Ledger:
             self.liveness.wake(worker.id)
 
 
-def open_ledger(home: Home, queue: str, *, patience: float = 15) -> Ledger:
+def open_ledger(home: Home, queue: str, *, patience: float = 15, goes_first: bool = False) -> Ledger:
+    """`goes_first` is for a driver's loop, which gets the claim lock ahead of any commands that are waiting."""
     home.prepare()
     if url := database_url(home, queue):
         require_extra("pool", "procrastinate", "psycopg")
         from ontick_driver.ledger.postgres.ledger import PoolLedger
 
-        return PoolLedger(home, queue, url, patience=patience)
-    return Ledger(home, SqliteStore(home.state, patience=patience), Liveness(home.drivers), queue)
+        return PoolLedger(home, queue, url, patience=patience, goes_first=goes_first)
+    store = SqliteStore(home.state, patience=patience, goes_first=goes_first)
+    return Ledger(home, store, Liveness(home.drivers), queue)

@@ -1,6 +1,8 @@
 """The OS file locks: one for claiming, and one that each driver holds for as long as it lives."""
 
 import os
+import random
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,20 +13,29 @@ from ontick_driver.ledger.store import LedgerUnavailable
 from ontick_registry.errors import explain_os_error
 from ontick_registry.host import wake
 
+_QUICK_POLL_SECONDS = 0.001
+_SLOWEST_POLL_SECONDS = 0.2  # Hundreds that all polled quickly would take the processor from the holder.
+_GIVE_WAY_SECONDS = 2  # Longer than that, and the driver that asked is itself stopped.
+_SLOW_HOLDER_FACTOR = 8  # A command has this much more patience with a holder that is at work.
+
 
 class ClaimLock:
-    def __init__(self, path: Path, *, patience: float) -> None:
+    """Whoever wants it waits for as long as it keeps changing hands, and gives up only on one holder that keeps it.
+
+    While a driver waits, it holds a second lock, which tells commands to leave the next turn to it.
+    """
+
+    def __init__(self, path: Path, *, patience: float, goes_first: bool = False) -> None:
         self._path = path
-        self._lock = FileLock(path, patience, poll_interval=0.001, fallback_to_soft=False, on_acquired=_sign)
+        self._patience = patience
+        self._goes_first = goes_first
+        self._lock = FileLock(path, blocking=False, fallback_to_soft=False, on_acquired=_sign)
+        self._driver_waits = FileLock(path.with_suffix(".wanted"), blocking=False, fallback_to_soft=False)
 
     @contextmanager
     def held(self) -> Iterator[None]:
         try:
-            self._lock.acquire()
-        except Timeout:
-            raise LedgerUnavailable(
-                f"{self._holder()} holds the claim lock {self._path}. If it is stopped (Ctrl-Z), resume or end it."
-            ) from None
+            self._acquire()
         except OSError as error:
             raise LedgerUnavailable(f"Cannot take the claim lock: {explain_os_error(error)}") from None
         try:
@@ -32,14 +43,71 @@ class ClaimLock:
         finally:
             self._lock.release()
 
-    def _holder(self) -> str:
+    def _acquire(self) -> None:
+        if self._try(gives_way=not self._goes_first):
+            return
+        began = turn_began = time.monotonic()
+        turn = self._turn()
+        try:
+            while True:
+                if self._goes_first and not self._driver_waits.is_locked:
+                    with suppress(OSError):  # Among them Timeout, if another driver is waiting too.
+                        self._driver_waits.acquire()
+                time.sleep(self._pause_after(time.monotonic() - began))
+                if (latest := self._turn()) != turn:
+                    turn = latest
+                    turn_began = time.monotonic()
+                held_for = time.monotonic() - turn_began
+                if self._try(gives_way=not self._goes_first and held_for < _GIVE_WAY_SECONDS):
+                    return
+                if held_for >= self._patience:
+                    self._give_up_unless_at_work(held_for)
+        finally:
+            self._driver_waits.release()
+
+    def _try(self, *, gives_way: bool) -> bool:
+        if gives_way and not self._lock.is_locked and self._is_a_driver_waiting():
+            return False
+        try:
+            self._lock.acquire()
+        except Timeout:
+            return False
+        return True
+
+    def _is_a_driver_waiting(self) -> bool:
+        try:
+            with self._driver_waits:
+                return False
+        except Timeout:
+            return True
+        except OSError:  # As on a disk too full to make the file.
+            return False
+
+    def _pause_after(self, waited: float) -> float:
+        if self._goes_first:
+            return _QUICK_POLL_SECONDS
+        return _QUICK_POLL_SECONDS + random.uniform(0, min(waited / 10, _SLOWEST_POLL_SECONDS))
+
+    def _turn(self) -> int:
+        """It changes whenever the lock is taken, since each holder signs the file."""
+        with suppress(FileNotFoundError):
+            return self._path.stat().st_mtime_ns
+        return 0
+
+    def _give_up_unless_at_work(self, held_for: float) -> None:
         import psutil
 
-        try:
+        holder = "Another process"
+        is_stopped = False
+        with suppress(ValueError, OSError, psutil.Error):
             process = psutil.Process(int(self._path.read_bytes()))
-            return f"Process {process.pid} ({' '.join(map(os.path.basename, process.cmdline()[:4]))})"
-        except (ValueError, OSError, psutil.Error):
-            return "Another process"
+            holder = f"Process {process.pid} ({' '.join(map(os.path.basename, process.cmdline()[:4]))})"
+            is_stopped = process.status() in (psutil.STATUS_STOPPED, psutil.STATUS_TRACING_STOP)
+        holds = f"{holder} holds the claim lock {self._path}"
+        if is_stopped:
+            raise LedgerUnavailable(f"{holds}, and is stopped, as by Ctrl-Z. Resume or end it.")
+        if self._goes_first or held_for >= self._patience * _SLOW_HOLDER_FACTOR:
+            raise LedgerUnavailable(f"{holds}, and is slow to let go. If it is stuck, end it.")
 
 
 def _sign(descriptor: int) -> None:

@@ -1,6 +1,7 @@
 """Bringing a ledger's schema up to date with the numbered files in `migrations/`."""
 
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 from ontick_driver.ledger.store import Store
@@ -9,7 +10,9 @@ from ontick_registry.errors import OntickError
 _FOLDER = Path(__file__).with_name("migrations")
 
 
+@cache
 def migration_files() -> list[Path]:
+    """As they were when this process began: an install may replace the folder under a running driver."""
     return sorted(_FOLDER.glob("*.sql"))
 
 

@@ -23,10 +23,10 @@ _COLUMNS = "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name
 
 
 class SqliteStore:
-    def __init__(self, state: Path, *, patience: float) -> None:
-        """`patience` is how many seconds to wait for the claim lock."""
+    def __init__(self, state: Path, *, patience: float, goes_first: bool = False) -> None:
+        """`patience` is how many seconds to wait for any one holder of the claim lock."""
         self._path = state / "ledger.db"
-        self._lock = ClaimLock(state / "claim.lock", patience=patience)
+        self._lock = ClaimLock(state / "claim.lock", patience=patience, goes_first=goes_first)
         self._patience, self.generation = patience, 0
         self.memos: dict[str, Any] | None = None
         claim_for_this_host(state)

@@ -20,8 +20,8 @@ class PoolLedger(Ledger):
     is_pooled = True
     runs: PoolRuns
 
-    def __init__(self, home: Home, queue: str, url: str, *, patience: float) -> None:
-        self.database = PostgresStore(url, pool_of(queue) or queue, patience=patience)
+    def __init__(self, home: Home, queue: str, url: str, *, patience: float, goes_first: bool = False) -> None:
+        self.database = PostgresStore(url, pool_of(queue) or queue, patience=patience, goes_first=goes_first)
         self.leases, self.home_id = Leases(home.drivers, self.database), _id_of(home)
         super().__init__(home, self.database, self.leases, queue)
         self.runs = PoolRuns(self.database, queue, self.leases, home, self.home_id)

@@ -1,6 +1,8 @@
 """PostgreSQL as a store: a schema for each pool, behind an advisory lock, on the database's clock."""
 
 import hashlib
+import random
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -20,6 +22,9 @@ Result = TypeVar("Result")
 
 MILLISECONDS_NOW = "CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS DOUBLE PRECISION)"
 _NETWORK = {"connect_timeout": 5, "keepalives_idle": 5, "keepalives_interval": 2, "tcp_user_timeout": 10_000}
+_WAIT_FOR_A_CONNECTION_SECONDS = 120
+# A refused connection comes with no error code.
+_SERVER_IS_FULL = re.compile("too many clients|too many connections|connection slots are reserved")
 _STALLED_HOLDER = "5s"  # The server ends a session that holds the lock and says nothing, such as a stopped worker's.
 
 
@@ -42,7 +47,8 @@ def connection_settings(url: str) -> dict[str, Any]:
 class PostgresStore:
     generation = 0
 
-    def __init__(self, url: str, pool: str, *, patience: float) -> None:
+    def __init__(self, url: str, pool: str, *, patience: float, goes_first: bool = False) -> None:
+        self._goes_first = goes_first
         self.settings, self._schema, self._patience = connection_settings(url), schema_of(pool), patience
         self._key = int.from_bytes(hashlib.sha256(self._schema.encode()).digest()[:8], signed=True)
         self._connection: psycopg.Connection[Any] | None = None
@@ -91,6 +97,8 @@ class PostgresStore:
         self.execute("BEGIN ISOLATION LEVEL READ COMMITTED")  # Reads must see what the lock's last holder wrote.
         self._has_written, self.memos = False, {}
         try:
+            if not self._goes_first:
+                self._wait_in_line()
             self.execute("SELECT pg_advisory_xact_lock(?)", (self._key,))
             yield
             counted = self.execute("UPDATE commits SET count = count + 1 RETURNING count") if self._has_written else []
@@ -103,6 +111,19 @@ class PostgresStore:
             raise
         finally:
             self.memos = None
+
+    def _wait_in_line(self) -> None:
+        """Commands queue at a second lock, so that at most one is ahead of a worker at the pool's own.
+
+        This wait needs no limit: each one ahead waits only so long for the pool's lock, and is cut off if it stalls.
+        """
+        self.execute("SELECT set_config('lock_timeout', '0', true)")
+        self.execute("SELECT pg_advisory_xact_lock(?)", (self._key ^ 1,))
+        self.execute("SELECT set_config('lock_timeout', ?, true)", (self._lock_timeout,))
+
+    @property
+    def _lock_timeout(self) -> str:
+        return f"{int(self._patience * 1000)}ms"
 
     def changed_elsewhere(self) -> bool:
         before, [(self._commits_seen,)] = self._commits_seen, self.execute("SELECT count FROM commits")
@@ -132,16 +153,27 @@ class PostgresStore:
             raise LedgerUnavailable(self._explained(error)) from None
 
     def _connect(self) -> psycopg.Connection[Any]:
-        connection = psycopg.connect(**self.settings, autocommit=True)
+        connection = self._connect_when_there_is_room()
         session = {
             "search_path": quoting.Identifier(self._schema).as_string(),
-            "lock_timeout": f"{int(self._patience * 1000)}ms",
+            "lock_timeout": self._lock_timeout,
             "idle_in_transaction_session_timeout": _STALLED_HOLDER,
         }
         for name, value in session.items():
             connection.execute("SELECT set_config(%s, %s, false)", (name, value))
         self._connection, self.connected_at = connection, time.monotonic()
         return connection
+
+    def _connect_when_there_is_room(self) -> psycopg.Connection[Any]:
+        """A command waits for one of the server's connections. A worker's loop tries again by itself."""
+        give_up_at = time.monotonic() + _WAIT_FOR_A_CONNECTION_SECONDS
+        while True:
+            try:
+                return psycopg.connect(**self.settings, autocommit=True)
+            except psycopg.OperationalError as error:
+                if self._goes_first or not _SERVER_IS_FULL.search(str(error)) or time.monotonic() > give_up_at:
+                    raise
+            time.sleep(random.uniform(0.1, 1))
 
     def _explained(self, error: psycopg.Error) -> str:
         said = (error.diag.message_primary or str(error)).splitlines()[0].rpartition("failed: ")[2].rstrip(".")
