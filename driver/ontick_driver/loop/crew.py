@@ -10,7 +10,10 @@ from ontick_driver.output import remove_if_empty
 from ontick_driver.records import Run, Status
 from ontick_driver.runner.attempt import Attempt
 from ontick_driver.runner.reports import Report
+from ontick_registry.durations import HOUR
+from ontick_registry.host.starting_threads import start_those_put_off
 
+_KEEP_AWAKE_AT_MOST = 12 * HOUR
 _TIDY_AFTER_SECONDS = 3  # Removing a folder waits for the disk, so it is kept out of the burst that made it.
 
 
@@ -45,6 +48,18 @@ class Crew:
         for attempt in self._attempts.values():
             attempt.stop(status, reason)
 
+    def stop_boot_runs(self) -> None:
+        """A stop would wait for ever for a server that `@reboot` started."""
+        for attempt in self._attempts.values():
+            if attempt.is_boot_run:
+                attempt.stop(Status.CANCELLED, "the driver stopped, and a @reboot run ends with it")
+
+    def needs_the_machine_awake(self, now: int) -> bool:
+        return any(
+            not attempt.is_boot_run and now - attempt.taken_at < _KEEP_AWAKE_AT_MOST
+            for attempt in self._attempts.values()
+        )
+
     def report(self, report: Report) -> None:
         self._reports.append(report)
         if report.recorded:
@@ -62,6 +77,10 @@ class Crew:
         """Whether every attempt is over, recorded or not."""
         return sum(bool(report.ending) for report in self._reports.copy()) == len(self._attempts)
 
+    def unrecorded_endings(self) -> dict[str, Status]:
+        """By run, how attempts ended that the ledger still takes for running. Safe from any thread."""
+        return {report.run_id: report.ending.status for report in self._reports.copy() if report.ending}
+
     def unrecorded(self) -> list[Report]:
         """They stay here until `forget`, so a transaction that fails loses none."""
         self._announced = self.is_awaited = False
@@ -78,6 +97,9 @@ class Crew:
                     self._untidy.append((time.monotonic() + _TIDY_AFTER_SECONDS, attempt.output))
 
     def tidy(self) -> None:
+        """Once a second: start what could get no thread before, and remove empty output folders."""
+        self._threads.try_again()
+        start_those_put_off()
         folders = []
         while self._untidy and self._untidy[0][0] <= time.monotonic():
             folders.append(self._untidy.popleft()[1])

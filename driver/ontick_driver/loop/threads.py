@@ -10,7 +10,8 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
+
+from ontick_registry.host.starting_threads import start_worker
 
 _BEGINNING_SECONDS = 0.01
 _SPARE_THREADS = 8
@@ -35,6 +36,11 @@ class Threads:
             self._tasks += tasks
             self._call_lookout()
 
+    def try_again(self) -> None:
+        """Tasks for which no thread could be started wait for one that is at work, or for this."""
+        with self._turn:
+            self._call_lookout()
+
     def close(self) -> None:
         with self._turn:
             self._is_closed = True
@@ -46,9 +52,9 @@ class Threads:
             if self._spare:
                 self._spare -= 1
                 self._turn.notify()
+                self._has_lookout = True
             else:
-                threading.Thread(target=self._work, name="attempt", daemon=True).start()
-            self._has_lookout = True
+                self._has_lookout = start_worker(self._work, "attempt")
 
     def _work(self) -> None:
         is_called = True
@@ -76,8 +82,7 @@ class Threads:
 
     def _take(self) -> Callable[[], None]:
         self._began_at[threading.get_ident()], task = time.monotonic(), self._tasks.popleft()
-        with suppress(RuntimeError):  # No thread is to be had. The others wait for one that is at work.
-            self._call_lookout()
+        self._call_lookout()
         return task
 
     def _time_to_a_place(self) -> float:

@@ -3,7 +3,8 @@
 import threading
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
+from functools import partial
 from typing import NamedTuple
 
 from ontick_driver.ledger.ledger import Ledger, open_ledger
@@ -13,6 +14,8 @@ from ontick_driver.rules.polling import is_due
 from ontick_registry.errors import OntickError
 from ontick_registry.gitref import GitRef
 from ontick_registry.home import Home
+from ontick_registry.host.shortage import shortage_of
+from ontick_registry.host.starting_threads import start_when_possible
 from ontick_registry.instants import Clock
 from ontick_registry.schedules.model import Schedule
 
@@ -37,7 +40,8 @@ class UpstreamWatch:
         self._looked_for: set[tuple[GitRef, str | None]] = set()
         self._checking: set[str] = set()
         self._nudge, self._stopping = threading.Event(), False
-        self._thread: threading.Thread | None = None
+        self._has_begun = False
+        self._watching = threading.Lock()
 
     def note(self, schedule_id: str, schedule: Schedule | None, next_fire: int) -> None:
         """Called by the driver whenever it has looked at a schedule."""
@@ -46,22 +50,26 @@ class UpstreamWatch:
             self._uses.pop(schedule_id, None)
             return
         self._uses[schedule_id] = _Use(source, schedule.job.commit, next_fire)
-        if self._thread is None:
-            self._thread = threading.Thread(target=self._keep_watch, name="upstreams", daemon=True)
-            self._thread.start()
+        if not self._has_begun:
+            self._has_begun = True
+            start_when_possible(self._keep_watch, "upstreams")
         if (source, schedule.job.commit) not in self._looked_for:
             self._nudge.set()
 
     def stop(self) -> None:
         self._stopping = True
         self._nudge.set()
-        if self._thread:
-            from ontick_driver.git.command import end_all
+        if self._has_begun:
+            with self._watching, suppress(ImportError):  # If it cannot be imported, it has started no git.
+                from ontick_driver.git.command import end_all
 
-            self._thread.join()
-            end_all()
+                end_all()
 
     def _keep_watch(self) -> None:
+        with self._watching:
+            self._watch_until_stopped()
+
+    def _watch_until_stopped(self) -> None:
         ledger = None
         while not self._stopping:
             self._nudge.wait(_GLANCE_SECONDS)
@@ -87,7 +95,7 @@ class UpstreamWatch:
             ):
                 self._looked_for |= wanted
                 self._checking.add(repository)
-                threading.Thread(target=self._check, args=(repository, wanted, set(uses)), daemon=True).start()
+                start_when_possible(partial(self._check, repository, wanted, set(uses)), "upstream")
 
     def _claim_check(self, ledger: Ledger, repository: str, next_fire: int, *, new: bool) -> bool:
         def due() -> bool:
@@ -105,9 +113,9 @@ class UpstreamWatch:
         return True
 
     def _check(self, repository: str, wanted: set[tuple[GitRef, str | None]], schedule_ids: set[str]) -> None:
-        from ontick_driver.upstream import look
-
         try:
+            from ontick_driver.upstream import look
+
             with closing(open_ledger(self._home, self._queue)) as ledger:
                 before = ledger.upstreams.get(repository).error
                 look(ledger, self._home, wanted, self._clock())
@@ -115,7 +123,9 @@ class UpstreamWatch:
             if error != before and not self._stopping:
                 log.warning("%s", error) if error else log.info("%s can be reached again", repository)
             self._report(schedule_ids)
-        except (OntickError, OSError) as error:
+        except (OntickError, OSError, RuntimeError, ImportError) as error:
             log.warning("could not check %s: %s", repository, error)
+            if shortage_of(error):
+                self._looked_for -= wanted  # So that it is checked again without waiting for the next poll.
         finally:
             self._checking.discard(repository)

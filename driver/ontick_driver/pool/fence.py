@@ -15,6 +15,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from ontick_registry.host.processes import APART, own_module
+from ontick_registry.host.shortage import shortage_of
 
 
 class Fence:
@@ -24,7 +25,12 @@ class Fence:
     def set(self, deadline: float, run_ids: Iterable[str]) -> None:
         if self._warden is None or self._warden.poll() is not None:
             command = own_module("ontick_driver.pool.fence")
-            self._warden = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, **APART)
+            try:
+                self._warden = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, **APART)
+            except OSError as error:
+                if shortage_of(error):
+                    return  # The next call, within a second, tries again. Until then the worker ends its own runs.
+                raise
         assert self._warden.stdin
         with suppress(BrokenPipeError):  # The next call starts another.
             self._warden.stdin.write(f"{deadline} {' '.join(run_ids)}\n".encode())

@@ -34,7 +34,13 @@ def listen(settings: Mapping[str, Any], wake: Callable[[], None]) -> Callable[[]
 
     task = loop.create_task(keep_listening())
     thread = threading.Thread(target=run, name="notifications", daemon=True)
-    thread.start()
+    try:
+        thread.start()
+    except RuntimeError:  # No thread is to be had, so every job is found by a glance.
+        task.cancel()
+        run()
+        loop.close()
+        return lambda: None
 
     def stop() -> None:
         loop.call_soon_threadsafe(task.cancel)

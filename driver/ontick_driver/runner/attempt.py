@@ -14,7 +14,9 @@ from ontick_driver.runner.environment import run_variables
 from ontick_driver.runner.graph import run_graph
 from ontick_driver.runner.process import end_processes
 from ontick_driver.runner.reports import Ending, Report, Setting, Start
+from ontick_driver.runner.waiting import Interrupted, when_resources_allow
 from ontick_registry.errors import Invalid
+from ontick_registry.host.shortage import shortage_of
 from ontick_registry.schedules.build import fitted
 from ontick_registry.text import printable
 from ontick_registry.workflows.inputs import input_variables
@@ -22,11 +24,15 @@ from ontick_registry.workflows.job import compile_graph, compile_job
 from ontick_registry.workflows.model import Workflow
 
 _FIRST_DURABLE_POSITION = 1_000_000
+_DRIVER_DIED = Ending(Status.INTERRUPTED, "its driver died while it was running")
 
 
 class Attempt:
-    def __init__(self, start: Start, setting: Setting) -> None:
+    def __init__(self, start: Start, setting: Setting, *, is_boot_run: bool = False) -> None:
+        """A run of a `@reboot` schedule may be a server, which never ends by itself."""
         self.start, self._setting = start, setting
+        self.is_boot_run = is_boot_run
+        self.taken_at = setting.clock()
         self._context = context = Context(start.run, setting)
         self.output = output_folder(setting.home, start.run.id)
         self._export = setting.home.exports / f"{start.run.id}.{start.run.attempt}" if context.job.remote else None
@@ -39,6 +45,8 @@ class Attempt:
         context.start_the_timeout()
         try:
             ending = self._run_steps()
+        except Interrupted as interrupted:
+            ending = interrupted.ending
         except Exception as error:  # A run must end in the ledger whatever went wrong.
             ending = Ending(Status.FAILED, explained(error))
             context.log.note(ending.reason or "")
@@ -52,23 +60,35 @@ class Attempt:
 
     def end_survivors(self) -> None:
         """Instead of `run`, for an attempt whose driver died."""
-        ending = Ending(Status.INTERRUPTED, "its driver died while it was running")
+        ending = _DRIVER_DIED
         try:
-            # A script that was only waiting to be put to sleep has lost nothing.
-            unfinished = [step.id for step in self.start.earlier_steps if step.finished_at is None]
-            asked = [self._context.journal.sleep_asked_by(step_id) for step_id in unfinished]
-            is_asleep = bool(asked) and None not in asked
-            leftovers = end_processes(self._context, None, None, time.sleep, gently=not is_asleep)
-            ending = ending._replace(reason=f"{ending.reason}{leftovers}")
-            if is_asleep:
-                ending = Ending(Status.SLEEPING, sleep=min(length or 0 for length in asked))
+            ending = when_resources_allow(self._end_survivors, lambda: None)
         finally:
             self._end(ending)
 
+    def _end_survivors(self) -> Ending:
+        sleep = self._sleep_asked_for()
+        leftovers = end_processes(self._context, None, None, time.sleep, gently=sleep is None)
+        if sleep is not None:
+            return Ending(Status.SLEEPING, sleep=sleep)
+        return _DRIVER_DIED._replace(reason=f"{_DRIVER_DIED.reason}{leftovers}")
+
+    def _sleep_asked_for(self) -> int | None:
+        """A script that was only waiting to be put to sleep has lost nothing."""
+        unfinished = [step.id for step in self.start.earlier_steps if step.finished_at is None]
+        try:
+            asked = [self._context.journal.sleep_asked_by(step_id) for step_id in unfinished]
+        except (OSError, ValueError) as error:
+            if shortage_of(error):
+                raise
+            return None  # A garbled journal must not spare its survivors.
+        return min(length or 0 for length in asked) if asked and None not in asked else None
+
     def _end(self, ending: Ending) -> None:
         run, setting, journal, cost = self.start.run, self._setting, self._context.journal, 0
-        with suppress(OSError, ValueError):
+        with suppress(OSError, ImportError):
             self._remove_export()
+        with suppress(Exception):  # The run wrote the journal, and must end whatever is in it.
             if journal.exists():
                 cost = journal.cost()
                 steps = sorted((it for it in journal.entries() if "name" in it), key=lambda it: it["started_at"])
@@ -117,21 +137,21 @@ class Attempt:
         names = list(dict.fromkeys((*job.secrets, *(workflow.header.secrets if self._export else ()))))
         if not names:
             return {}
-        from ontick_driver.secrets.store import SecretStore
+        from ontick_driver.secrets.loans import secrets_for_run
 
-        return SecretStore(self._setting.config.secrets_dir).get(names)
+        return secrets_for_run(self._setting.home, self.start.run.id, names, self._setting.config.secrets_dir)
 
     def _run_steps(self) -> Ending:
         context, run = self._context, self.start.run
         if ending := ask_condition(context, self.start, self.output):
             return ending
-        workflow = self._compile()
+        workflow = when_resources_allow(self._compile, context.interruption)
         job = context.job
         env = {**self._setting.environment, **(job.env or {})}
         if missing := [tool for tool in workflow.header.tools_required if not shutil.which(tool, path=env["PATH"])]:
             problem = f"{', '.join(missing)} is not on the run's PATH"
             raise Invalid(problem, "Install it, or set path in config.toml", field="tools_required")
-        context.secrets = self._secrets(workflow)
+        context.secrets = when_resources_allow(lambda: self._secrets(workflow), context.interruption)
         context.env = env | {
             **context.secrets,
             **run_variables(run, last_success=self.start.last_success, output=self.output),

@@ -1,5 +1,6 @@
 """What the steps of one attempt share."""
 
+import importlib
 import logging
 import os
 import time
@@ -10,6 +11,7 @@ from ontick_driver.runner.logs import AttemptLog, log_path
 from ontick_driver.runner.reports import Ending, Setting
 from ontick_registry.durations import SECOND, format_duration
 from ontick_registry.errors import OntickError, explain_os_error
+from ontick_registry.host.shortage import shortage_of
 from ontick_registry.text import printable
 
 log = logging.getLogger("ontick")
@@ -38,14 +40,28 @@ class Context:
         job = self.job
         if job.timeout and time.monotonic() >= self.deadline:
             self.stop(Ending(Status.TIMED_OUT, f"still running after {format_duration(job.timeout)}"))
-        if job.budget and (spent := self.journal.cost()) > job.budget:
-            reason = f"over budget: it spent {dollars(spent)}, and max_cost_usd is {dollars(job.budget)}"
-            self.stop(Ending(Status.FAILED, reason, is_final=True))
+        if job.budget:
+            self._check_the_budget(job.budget)
         return self._stop
+
+    def _check_the_budget(self, budget: int) -> None:
+        try:
+            spent = self.journal.cost()
+        except (OSError, ValueError) as error:
+            if not shortage_of(error):
+                reason = f"its costs in {self.journal.folder} cannot be read, so max_cost_usd cannot be kept to"
+                self.stop(Ending(Status.FAILED, reason, is_final=True))
+            return
+        if spent > budget:
+            reason = f"over budget: it spent {dollars(spent)}, and max_cost_usd is {dollars(budget)}"
+            self.stop(Ending(Status.FAILED, reason, is_final=True))
 
 
 def explained(error: Exception) -> str:
     if isinstance(error, OntickError | OSError):
         return printable(explain_os_error(error) if isinstance(error, OSError) else str(error))
+    if isinstance(error, ImportError):
+        importlib.invalidate_caches()  # Or Python would go on believing that the folder is not there.
+        return printable(f"Ontick's installation is incomplete ({error}). Finish or repeat its install.")
     log.exception("a fault in Ontick")
     return printable(f"a fault in Ontick: {error!r}")

@@ -1,10 +1,11 @@
 """Walking a graph of steps: each starts once those it needs have ended, and branches run side by side."""
 
 import json
-import threading
 from collections import defaultdict, deque
 from collections.abc import Sequence
-from queue import SimpleQueue
+from contextlib import suppress
+from functools import partial
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from ontick_driver.records import Status, StepRecord
@@ -13,12 +14,14 @@ from ontick_driver.runner.reports import Ending
 from ontick_driver.runner.step import Result, StepRun
 from ontick_driver.secrets.sealing import Seal
 from ontick_registry.errors import Invalid
+from ontick_registry.host.starting_threads import start_worker
 from ontick_registry.instants import format_instant
 from ontick_registry.text import printable
 from ontick_registry.workflows.model import Step, Workflow
 
 MAX_BRANCHES = 16
 
+_ASK_AGAIN_SECONDS = 0.5
 _SKIPPED = Result(Ending(Status.SKIPPED))
 
 
@@ -43,6 +46,8 @@ class _Walk:
             for need in step.needs:
                 self._dependents[need].append(position)
         self._ready = deque(position for position, step in enumerate(self._steps) if not step.needs)
+        self._ended: SimpleQueue[tuple[int, Result]] = SimpleQueue()
+        self._branches = 0  # Steps under way on threads of their own.
         run = context.run
         about = {"id": run.id, "schedule_id": run.schedule_id or "", "trigger": run.trigger.value, "tick": run.tick}
         about |= {
@@ -57,25 +62,49 @@ class _Walk:
         }
 
     def run(self, earlier: Sequence[StepRecord]) -> Ending:
-        carried, ended, running = self._carried(earlier), SimpleQueue[tuple[int, Result]](), 0
-        while self._ready or running:
-            if not self._ready or running == MAX_BRANCHES:
-                self._note(*ended.get())
-                running -= 1
+        try:
+            self._take_steps(self._carried(earlier))
+        except Exception as error:  # No branch may outlive its attempt.
+            self._context.stop(Ending(Status.FAILED, Seal(self._context.secrets).close(explained(error))))
+            for _ in range(self._branches):
+                self._ended.get()
+            raise
+        return self._ending()
+
+    def _take_steps(self, carried: dict[str, Result]) -> None:
+        while self._ready or self._branches:
+            if not self._ready or self._branches == MAX_BRANCHES:
+                self._wait_for_a_branch()
                 continue
             position = self._ready.popleft()
             if self._steps[position].id in carried:
                 self._note(position, carried[self._steps[position].id])
-            elif self._context.interruption():
-                continue
-            elif self._ready or running:
-                threading.Thread(
-                    target=lambda at: ended.put((at, self._take(at))), args=(position,), daemon=True
-                ).start()
-                running += 1
-            else:
-                self._note(position, self._take(position))
-        return self._ending()
+            elif not self._context.interruption():
+                self._begin(position)
+
+    def _begin(self, position: int) -> None:
+        """With no thread to be had, the step waits for a branch to end, or else is taken on this one."""
+        has_company = self._ready or self._branches
+        if has_company and start_worker(partial(self._take_as_a_branch, position), "branch"):
+            self._branches += 1
+        elif self._branches:
+            self._ready.appendleft(position)
+            with suppress(Empty):
+                self._wait_for_a_branch(_ASK_AGAIN_SECONDS)
+        else:
+            self._note(position, self._take(position))
+
+    def _wait_for_a_branch(self, seconds: float | None = None) -> None:
+        position, result = self._ended.get(timeout=seconds)
+        self._branches -= 1
+        self._note(position, result)
+
+    def _take_as_a_branch(self, position: int) -> None:
+        result = Result(Ending(Status.FAILED, "a fault in Ontick; see the driver's output"))
+        try:
+            result = self._take(position)
+        finally:
+            self._ended.put((position, result))
 
     def _take(self, position: int) -> Result:
         step, step_run = self._steps[position], StepRun(self._context, self._workflow, position)

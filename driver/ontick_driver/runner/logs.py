@@ -11,6 +11,7 @@ import threading
 from collections import deque
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from enum import StrEnum
 
 from ontick_driver.secrets.masking import Masker
 from ontick_registry.home import Home
@@ -30,6 +31,23 @@ def delete_log(path: str) -> None:
         os.unlink(path)
     for folder in ("tail", "steps"):
         shutil.rmtree(f"{path}.{folder}", ignore_errors=True)
+
+
+class Part(StrEnum):
+    """What a run leaves on disk."""
+
+    LOG = "log"
+    OUTPUT = "output"
+
+
+def deletion_note(home: Home, run_id: str, part: Part) -> str:
+    """An empty file, which takes no room, and says that this part of a run was deleted for the sake of room."""
+    return f"{home.logs}{os.sep}{run_id}.{part}-deleted"
+
+
+def note_as_deleted(home: Home, run_id: str, part: Part) -> None:
+    with suppress(OSError):
+        os.close(os.open(deletion_note(home, run_id, part), _APPEND, 0o600))
 
 
 def step_log_path(path: str, position: int) -> str:
@@ -122,14 +140,13 @@ class StepLog:
 
     def close(self) -> None:
         self._pass_on(self._masker.flush())
-        if self._own:
-            self._own.close()
 
     def _pass_on(self, masked: bytes) -> None:
         if masked:
             self._whole.write(masked, self._prefix)
             if self._own:
                 self._own.write(masked)
+                self._own.close()  # A step that waits to be tried again holds no descriptor.
 
 
 def left_out(count: int) -> bytes:
@@ -170,8 +187,13 @@ class RunLog:
     def __init__(self, home: Home, run_id: str, position: int | None = None) -> None:
         self._home, self._run_id, self._position, self._attempt = home, run_id, position, 1
         self._reader = self.reader_of(1, position)
+        self._has_begun = False
 
     def read(self, attempts: int) -> Iterator[bytes]:
+        if not self._has_begun:
+            self._has_begun = True
+            if notes := self._what_was_deleted():
+                yield notes
         yield from self._reader.read()
         for attempt in range(self._attempt + 1, attempts + 1):
             if self.reader_of(attempt, None).exists():
@@ -179,6 +201,14 @@ class RunLog:
                 if self._position is None:
                     yield f"[ontick: attempt {attempt}]\n".encode()
                 yield from self._reader.read()
+
+    def _what_was_deleted(self) -> bytes:
+        names = {Part.LOG: "log", Part.OUTPUT: "output folder"}
+        return "".join(
+            f"[ontick: this run's {name} was deleted to free disk space; see keep_mib in the settings]\n"
+            for part, name in names.items()
+            if os.path.exists(deletion_note(self._home, self._run_id, part))
+        ).encode()
 
     def tail(self, attempts: int, size: int) -> str:
         last = b""

@@ -6,25 +6,33 @@ by the time another driver sees the first one dead, the marker exists if and onl
 """
 
 import ctypes
+import errno
 import os
 import select
+import signal
 import subprocess
 import sys
-import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 
+from ontick_registry.host.descriptors import descriptors
 from ontick_registry.host.processes import MARKER_DESCRIPTOR
+from ontick_registry.host.shortage import DESCRIPTORS, shortage_of
+from ontick_registry.host.starting_threads import put_off, start_when_possible
 
 assert sys.platform != "win32"
 
 _SETSIGDEF, _SETSIGMASK = 0x04, 0x08
 _SETSID, _CLOSE_OTHERS = (0x400, 0x4000) if sys.platform == "darwin" else (0x80, 0)
 _OPAQUE_BYTES = 1024
+_DESCRIPTORS_A_PIPE = 2
+_WAIT_FOR_DESCRIPTORS_SECONDS = 0.1
 
 _spawning = ctypes.CDLL(None)
 _preparing = ctypes.PyDLL(None)  # Keeps the GIL: giving it up costs far more than these calls take.
 _close_from = getattr(_preparing, "posix_spawn_file_actions_addclosefrom_np", None)
+_change_folder = getattr(_preparing, "posix_spawn_file_actions_addchdir_np", None)  # glibc has it from 2.29.
 
 
 def _new_session_with_default_signals() -> ctypes.Array[ctypes.c_char]:
@@ -44,6 +52,22 @@ def _strings(items: Sequence[str]) -> ctypes.Array[ctypes.c_char_p]:
     return (ctypes.c_char_p * (len(items) + 1))(*os.fsencode("\0".join(items)).split(b"\0"))
 
 
+def _through_a_shell(argv: Sequence[str], env: Mapping[str, str], cwd: str, open_files: int | None) -> list[str]:
+    """A shell does what the C library cannot, and then becomes the program."""
+    program = os.path.join(cwd, argv[0])
+    os.stat(os.path.join(cwd, os.curdir))  # The shell would report these as the program's own failure.
+    os.stat(program)
+    if not os.access(program, os.X_OK):
+        raise OSError(errno.EACCES, os.strerror(errno.EACCES), argv[0])
+    steps = [] if open_files is None else [f"ulimit -S -n {open_files}"]
+    if not _change_folder:
+        steps += ['cd -P -- "$1"', "unset OLDPWD"]
+    shell = ["/bin/sh"]
+    if not all(name.isascii() and name.isidentifier() for name in env) and os.path.exists("/bin/bash"):
+        shell = ["/bin/bash", "--norc", "-p"]  # dash drops a variable named like `a.b`. With these, bash reads no file.
+    return [*shell, "-c", " && ".join([*steps, "shift", 'exec "$@"']), "sh", cwd, *argv]
+
+
 def _spawn(
     argv: Sequence[str], env: Mapping[str, str], cwd: str, marker: str, outputs: Sequence[int], stdin: str
 ) -> int:
@@ -57,7 +81,8 @@ def _spawn(
             _close_from(actions, 3)
         _preparing.posix_spawn_file_actions_adddup2(actions, 0, MARKER_DESCRIPTOR)
         _preparing.posix_spawn_file_actions_addopen(actions, 0, os.fsencode(stdin), os.O_RDONLY, 0)
-        _preparing.posix_spawn_file_actions_addchdir_np(actions, os.fsencode(cwd))
+        if _change_folder:
+            _change_folder(actions, os.fsencode(cwd))
         variables = _strings([f"{name}={value}" for name, value in env.items()])
         failure = _spawning.posix_spawn(
             ctypes.byref(pid), os.fsencode(argv[0]), actions, _ATTRIBUTES, _strings(argv), variables
@@ -82,24 +107,42 @@ class Child:
         keep: int = 0,
         stdin: str = os.devnull,
     ) -> None:
-        """The first `keep` bytes of stdout are also set apart, in `kept`, which takes a second pipe."""
-        readers, writers = zip(*(os.pipe() for _ in range(2 if keep else 1)), strict=True)
+        """The first `keep` bytes of stdout are also set apart, in `kept`, which takes a second pipe.
+
+        When it raises, there is no process. Otherwise the caller must `collect` it.
+        """
+        pipes = 2 if keep else 1
+        self._reserved = pipes * _DESCRIPTORS_A_PIPE + 1  # Once it runs: the readers, the exit notice and the logs.
+        if not descriptors.reserve(self._reserved, _WAIT_FOR_DESCRIPTORS_SECONDS):
+            raise OSError(errno.EMFILE, os.strerror(errno.EMFILE))
+        readers: list[int] = []
+        writers: list[int] = []
         try:
-            self.pid = _spawn(argv, env, cwd, marker, writers, stdin)
-        except BaseException:
+            for _ in range(pipes):
+                reader, writer = os.pipe()
+                readers.append(reader)
+                writers.append(writer)
+            with descriptors.limit_for_a_child() as open_files:
+                if open_files is not None or not _change_folder:
+                    argv = _through_a_shell(argv, env, cwd, open_files)
+                self.pid = _spawn(argv, env, cwd, marker, writers, stdin)
+        except BaseException as error:
             for reader in readers:
                 os.close(reader)
+            if shortage_of(error) == DESCRIPTORS:
+                descriptors.raise_limit()
+            descriptors.release(self._reserved)
             raise
         finally:
             for writer in writers:
                 os.close(writer)
         self.exited, self.kept = False, bytearray()
-        self._open, self._stdout, self._keep = list(readers), readers[0], keep
+        self._open, self._stdout, self._keep = readers, readers[0], keep
         self._exit_notice: int | None = None
         self._events = select.poll()
         for reader in readers:
             self._events.register(reader, select.POLLIN)
-        if sys.platform == "linux":
+        if sys.platform == "linux" and hasattr(os, "pidfd_open"):  # A Python built on an old system lacks it.
             with suppress(OSError):
                 self._exit_notice = os.pidfd_open(self.pid)
                 self._events.register(self._exit_notice, select.POLLIN)
@@ -133,23 +176,34 @@ class Child:
             rest += output
         return bytes(rest)
 
+    def kill(self) -> None:
+        """With its process group, which is ours until it is collected. This needs no descriptor."""
+        with suppress(OSError):
+            os.killpg(self.pid, signal.SIGKILL)
+
     def collect(self) -> int:
         """The exit code, negative for a signal. Until this call the pid cannot be given to another process."""
-        code = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
-        if self._exit_notice is not None:
-            os.close(self._exit_notice)
-        for reader in self._open:
-            if _hangs_up(reader, 2):  # Usually it is open only because another spawn holds it for a moment.
-                os.close(reader)
-            else:
-                threading.Thread(target=_discard, args=(reader,), daemon=False).start()
-        return code
+        try:
+            return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+        finally:
+            if self._exit_notice is not None:
+                os.close(self._exit_notice)
+            for reader in self._open:
+                if _hangs_up(reader, 2):  # Usually it is open only because another spawn holds it for a moment.
+                    os.close(reader)
+                else:
+                    start_when_possible(partial(_discard, reader), "discard", daemon=False)
+            descriptors.release(self._reserved)
 
 
 def _has_exited(pid: int) -> bool:
-    import psutil
+    """Without collecting it, and without opening a file."""
+    if sys.platform == "darwin":  # Python has no `waitid` there before 3.13.
+        import psutil
 
-    return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    else:  # noqa: RET505
+        return os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None
 
 
 def _hangs_up(output: int, milliseconds: int) -> bool:
@@ -160,16 +214,24 @@ def _hangs_up(output: int, milliseconds: int) -> bool:
 
 def _discard(output: int) -> None:
     """A child left in the background would die of SIGPIPE if nobody read what it prints, even once we are gone."""
-    if not _hangs_up(output, 100):
-        with suppress(OSError):
-            reader = ["/bin/sh", "-c", "exec 3<&0; /bin/cat <&3 &"]
-            subprocess.run(
-                reader,
-                stdin=output,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                env={},
-                cwd="/",
-                start_new_session=True,
-            )
-    os.close(output)
+    if _hangs_up(output, 100) or _hand_to_cat(output):
+        os.close(output)
+    else:
+        put_off(partial(_discard, output), "discard", daemon=False)
+
+
+def _hand_to_cat(output: int) -> bool:
+    """Returns False if it is worth trying again later."""
+    try:
+        shell = subprocess.run(
+            ["/bin/sh", "-c", "exec 3<&0; /bin/cat <&3 &"],
+            stdin=output,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            env={},
+            cwd="/",
+            start_new_session=True,
+        )
+    except OSError as error:
+        return not shortage_of(error)
+    return shell.returncode == 0

@@ -2,7 +2,8 @@
 
 import subprocess
 import sys
-from contextlib import suppress
+
+from ontick_registry.host.shortage import shortage_of
 
 _CONTINUOUS, _SYSTEM_REQUIRED = 0x80000000, 0x1
 
@@ -25,10 +26,13 @@ class Wakefulness:
             inhibit = ["systemd-inhibit", "--what=idle:sleep", "--who=Ontick", "--why=A scheduled run is going"]
             command = ["caffeinate", "-i"] if sys.platform == "darwin" else inhibit
             quiet = subprocess.DEVNULL
-            with suppress(OSError):
+            try:
                 self._holder = subprocess.Popen(
                     [*command, "cat"], stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
                 )
+            except OSError as error:
+                if shortage_of(error):
+                    self._is_wanted = False  # So that the next call tries again.
         elif self._holder and self._holder.stdin:
             self._holder.stdin.close()
             self._holder.terminate()

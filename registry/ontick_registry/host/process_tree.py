@@ -11,6 +11,7 @@ from contextlib import suppress
 import psutil
 
 from ontick_registry.host.processes import MARKER_DESCRIPTOR
+from ontick_registry.host.shortage import shortage_of
 
 _GIVE_UP_SECONDS = 10
 _ONE_SCAN = threading.Lock()  # Many threads scanning at once would starve the loop that fires.
@@ -26,7 +27,10 @@ class ProcessTree:
         self._known: set[psutil.Process] = set()
 
     def end(self, *, grace: float, pause: Callable[[float], object] = time.sleep) -> list[int]:
-        """TERM, then KILL after `grace` seconds. Returns the pids that outlived even that."""
+        """TERM, then KILL after `grace` seconds. Returns the pids that outlived even that.
+
+        Raises OSError if there are no descriptors with which to look.
+        """
         deadline = time.monotonic() + grace
         members = self._members()
         for process in members if grace else ():
@@ -51,12 +55,15 @@ class ProcessTree:
     def _scan(self) -> list[psutil.Process]:
         processes, followers, pending = {}, defaultdict(list), [self._leader] if self._leader else []
         for pid in set(psutil.pids()) - {os.getpid()}:
-            with suppress(psutil.Error, OSError):
+            try:
                 process = processes[pid] = psutil.Process(pid)
                 for leader in _leaders_of(process):
                     followers[leader].append(pid)
                 if process in self._known or self._is_marked(process):
                     pending.append(pid)
+            except (psutil.Error, OSError) as error:
+                if shortage_of(error):  # It says nothing of the process, which may well be the run's.
+                    raise
         found = set()
         while pending:
             if (pid := pending.pop()) not in found:

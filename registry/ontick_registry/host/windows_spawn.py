@@ -36,12 +36,6 @@ class Child:
             self._process = subprocess.Popen(
                 command, env=env, cwd=cwd, stdin=given, stdout=subprocess.PIPE, stderr=errors, creationflags=flags
             )
-        try:
-            open(marker, "ab").close()
-            psutil.Process(self._process.pid).resume()
-        except BaseException:
-            self._process.kill()
-            raise
         self.pid, self.exited, self.kept = self._process.pid, False, bytearray()
         self._chunks: Queue[bytes] = Queue(64)
         self._is_collected = False
@@ -50,8 +44,14 @@ class Child:
             threading.Thread(target=self._pass_on, args=(it, keep * (it is self._process.stdout)), daemon=True)
             for it in streams
         ]
-        for reader in self._readers:
-            reader.start()
+        try:
+            for reader in self._readers:
+                reader.start()
+            open(marker, "ab").close()
+            psutil.Process(self._process.pid).resume()
+        except BaseException:
+            self._process.kill()
+            raise
 
     def read(self, seconds: float) -> bytes:
         self.exited = self._process.poll() is not None
@@ -66,6 +66,10 @@ class Child:
             while len(rest) < 2**22 and (chunk := self.read(0)):
                 rest += chunk
         return bytes(rest)
+
+    def kill(self) -> None:
+        with suppress(OSError):
+            self._process.kill()
 
     def collect(self) -> int:
         self._is_collected = True

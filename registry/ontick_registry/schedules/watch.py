@@ -45,7 +45,8 @@ class Watcher(events.FileSystemEventHandler):
 
     def stop(self) -> None:
         self._stopping.set()
-        self._thread.join()
+        if self._thread.is_alive():
+            self._thread.join()
         self._observer.stop()
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
@@ -88,7 +89,7 @@ class Watcher(events.FileSystemEventHandler):
         if folder:
             try:
                 self._observer.schedule(self, str(self._catalog.folder), event_filter=_CHANGES)
-            except OSError as error:
+            except (OSError, RuntimeError) as error:  # The second if no thread can be started.
                 self._complain(f"cannot watch the schedules, so changes take up to {self._rescan:.0f} s: {error}")
         return True
 
