@@ -28,6 +28,7 @@ class Config(Struct, frozen=True):
     keep_awake: bool = True
     keep_runs: int = 1000
     keep_days: int = 90
+    keep_mib: int = 10_240
     max_log_mib: int = 8
     database_url: str | None = None
     pool_lease: int = 30 * SECOND
@@ -60,6 +61,7 @@ _READERS: dict[str, Callable[[object], Any]] = {
     "keep_awake": values.boolean,
     "keep_runs": partial(values.whole_number, least=1),
     "keep_days": partial(values.whole_number, least=1, most=36_500),
+    "keep_mib": partial(values.whole_number, least=1),
     "max_log_mib": partial(values.whole_number, least=1, most=4096),
     "database_url": parse_database_url,
     "pool_lease": partial(parse_duration, least=3 * SECOND),

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.ledger.locks import Liveness
-from ontick_driver.runner.logs import delete_log, log_path
+from ontick_driver.runner.logs import Part, delete_log, deletion_note, log_path
 from ontick_registry.config import Config
 from ontick_registry.durations import DAY, HOUR
 from ontick_registry.home import Home
@@ -17,20 +17,26 @@ _LONGEST_STRIDE = 2 * HOUR
 
 
 def prune(ledger: Ledger, home: Home, config: Config, now: int) -> None:
-    before = _trusted_time(ledger, now) - config.keep_days * DAY
+    """Every file goes before the first write to the ledger, which a full disk would refuse."""
+    trusted = _trusted_time(ledger, now)
+    before = trusted - config.keep_days * DAY
     known = set(ledger.cursors.known_ids())
-    for table in ("runs", "history"):
-        for batch in ledger.pruning.expired(
-            table, keep=config.keep_runs, before=before, spare=ALWAYS_KEPT, known=known
-        ):
-            for run_id, attempts in ledger.pruning.run_files(batch) if table == "runs" else ():
-                for attempt in range(1, attempts + 1):
-                    delete_log(log_path(home, run_id, attempt))
-                _delete_folders(home, run_id)
+    expired = {
+        table: list(ledger.pruning.expired(table, keep=config.keep_runs, before=before, spare=ALWAYS_KEPT, known=known))
+        for table in ("runs", "history")
+    }
+    for batch in expired["runs"]:
+        for run_id, attempts in ledger.pruning.run_files(batch):
+            for attempt in range(1, attempts + 1):
+                delete_log(log_path(home, run_id, attempt))
+            _delete_folders(home, run_id)
+    for table, batches in expired.items():
+        for batch in batches:
             with ledger.transaction():
                 ledger.pruning.delete(table, batch)
             time.sleep(0.002)  # Whoever is waiting for the lock polls for it.
     with ledger.transaction():
+        ledger.marks.set("pruned_until", trusted)
         for cursor in ledger.cursors.removed_before(before):
             ledger.cursors.delete(cursor)
         ledger.receipts.delete_before(before)
@@ -45,15 +51,15 @@ def prune(ledger: Ledger, home: Home, config: Config, now: int) -> None:
 def _delete_folders(home: Home, run_id: str) -> None:
     for folder in (home.output, home.journals):
         shutil.rmtree(folder / run_id, ignore_errors=True)
+    for part in Part:
+        with suppress(FileNotFoundError):
+            os.unlink(deletion_note(home, run_id, part))
 
 
 def _trusted_time(ledger: Ledger, now: int) -> int:
     """Age advances by a bounded stride a pass, so that a clock set years ahead does not empty the ledger."""
-    with ledger.transaction():
-        previous = ledger.marks.all().get("pruned_until")
-        trusted = now if previous is None else min(now, previous + _LONGEST_STRIDE)
-        ledger.marks.set("pruned_until", trusted)
-    return trusted
+    previous = ledger.marks.all().get("pruned_until")
+    return now if previous is None else min(now, previous + _LONGEST_STRIDE)
 
 
 def _sweep_driver_files(ledger: Ledger, home: Home) -> None:
