@@ -1,7 +1,9 @@
 """The files behind a schedule's `source`, and telling without reading them whether they have changed."""
 
 import os
+import time
 from collections.abc import Iterable
+from contextlib import suppress
 
 from msgspec import Struct
 
@@ -10,6 +12,9 @@ from ontick_registry.workflows.job import SourceKind, load_source
 from ontick_registry.workflows.model import Header
 
 _ABSENT = 0
+_OUTDATED = -1  # No hash has this value.
+_MOST_READINGS = 3
+_TIMESTAMP_TICK_SECONDS = 0.02
 
 
 class Sources(Struct, eq=False):
@@ -38,12 +43,42 @@ def _joint_stamp(paths: Iterable[str]) -> int:
 
 
 def read_sources(source: str, kind: SourceKind | None) -> Sources:
+    """The stamp is taken before the files are read, so that a save during the reading outdates the result.
+
+    Only reading tells which files matter. Where the first guess was wrong, they are stamped and read again.
+    """
+    paths = _usual_paths(source)
+    for _ in range(_MOST_READINGS):
+        stamp = _OUTDATED if _changed_just_now(paths) else _joint_stamp(paths)
+        paths_read, header = _read(source, kind)
+        if paths_read == paths:
+            return Sources(paths, stamp, header)
+        paths = paths_read
+    return Sources(paths, _OUTDATED, header)
+
+
+def _usual_paths(source: str) -> tuple[str, ...]:
+    if os.path.isdir(source):
+        return os.path.join(source, "manifest.md"), os.path.join(source, "steps")
+    return (source,)
+
+
+def _changed_just_now(paths: Iterable[str]) -> bool:
+    """Such a file could be saved again within the same tick of its timestamp, and keep its stamp."""
+    for path in paths:
+        with suppress(OSError):
+            if abs(time.time() - os.stat(path).st_ctime) < _TIMESTAMP_TICK_SECONDS:
+                return True
+    return False
+
+
+def _read(source: str, kind: SourceKind | None) -> tuple[tuple[str, ...], Header | Invalid]:
     try:
         workflow = load_source(source, kind)
     except Invalid as error:
-        paths = (source, error.file or source, os.path.dirname(error.file or source))
-        return Sources(paths, _joint_stamp(paths), error.at())  # A copy, which holds no traceback in memory.
-    return Sources(workflow.files, _joint_stamp(workflow.files), workflow.header)
+        faulty = error.file or source
+        return (source, faulty, os.path.dirname(faulty)), error.at()  # A copy, which holds no traceback in memory.
+    return workflow.files, workflow.header
 
 
 def unapproved_sources(path: str) -> Sources:
