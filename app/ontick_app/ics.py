@@ -8,6 +8,18 @@ from ontick_driver.usecases.views import ScheduleView
 from ontick_registry.instants import format_instant
 from ontick_registry.text import printable
 
+# A calendar must have a component. With nothing to fire, it gets a time zone, which shows nowhere.
+_UTC_ZONE = (
+    "BEGIN:VTIMEZONE",
+    "TZID:UTC",
+    "BEGIN:STANDARD",
+    "DTSTART:19700101T000000",
+    "TZOFFSETFROM:+0000",
+    "TZOFFSETTO:+0000",
+    "END:STANDARD",
+    "END:VTIMEZONE",
+)
+
 
 def calendar_file(views: Iterable[ScheduleView], now: int) -> bytes:
     lines = ["BEGIN:VCALENDAR", "VERSION:2.0", "PRODID:-//Ontick//Schedules//EN"]
@@ -17,6 +29,8 @@ def calendar_file(views: Iterable[ScheduleView], now: int) -> bytes:
             lines += ["BEGIN:VEVENT", f"UID:{uid}@ontick", f"DTSTAMP:{_time(now)}", f"DTSTART:{_time(slot.fires_at)}"]
             lines += [f"SUMMARY:{_text(view.label)}", f"DESCRIPTION:{_text(f'{view.id}: {view.cadence}')}"]
             lines += ["TRANSP:TRANSPARENT", "END:VEVENT"]
+    if "BEGIN:VEVENT" not in lines:
+        lines += _UTC_ZONE
     return b"".join(b"\r\n ".join(_folded(line)) + b"\r\n" for line in (*lines, "END:VCALENDAR"))
 
 
