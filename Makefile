@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: system test lint demo bench chaos bundle desktop screenshots schema constraints
+.PHONY: system demo-system test lint demo bench chaos bundle desktop screenshots schema constraints
 
 test: lint system
 	$(BIN)/pytest -q -n 3
@@ -14,7 +14,7 @@ lint: .venv/installed
 	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
 	$(BIN)/lint-imports --no-logo
 
-demo: .venv/installed system
+demo: .venv/runnable demo-system
 	$(BIN)/python packaging/demo.py
 
 bench: .venv/installed system
@@ -28,7 +28,7 @@ bundle: .venv/installed system
 	$(BIN)/pyinstaller --noconfirm packaging/ontick.spec
 	$(BIN)/python packaging/smoke.py dist/ontick/ontick
 
-desktop: .venv/installed
+desktop: .venv/runnable
 	$(BIN)/python packaging/install_desktop.py
 
 screenshots: .venv/installed system
@@ -41,9 +41,21 @@ constraints: .venv/installed
 	$(BIN)/pip freeze --exclude-editable > constraints.txt
 
 system:
-	packaging/set-up.sh
+	packaging/set-up.sh tests
 
-.venv/installed: pyproject.toml constraints.txt
+demo-system:
+	packaging/set-up.sh demo
+
+$(BIN)/pip:
+	PYTHON='$(PYTHON)' packaging/set-up.sh venv
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+
+# Ontick alone.
+.venv/runnable: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
 	touch $@
+
+# With its extras and the tools that check it.
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@ .venv/runnable

@@ -1,8 +1,32 @@
+"""The optional parts of an installation, and how to add one that is missing."""
+
+import re
+import shlex
+import sys
 from importlib.util import find_spec
 
 from ontick_registry.errors import OntickError
 
 
 def require_extra(extra: str, *modules: str) -> None:
-    if not all(map(find_spec, modules)):
-        raise OntickError(f"This needs the `{extra}` extra. Install it with: pip install 'ontick[{extra}]'")
+    if all(map(find_spec, modules)):
+        return
+    if getattr(sys, "frozen", False):
+        raise OntickError(f"This needs the `{extra}` extra, which this bundle lacks. Install Ontick from a clone.")
+    raise OntickError(f"This needs the `{extra}` extra. Install it with: {_install_command(extra)}")
+
+
+def _install_command(extra: str) -> str:
+    """It names the extra's own packages, so it works however Ontick was installed, and with its clone gone."""
+    from importlib.metadata import requires
+
+    of_extra = re.compile(rf"(.+?) *; *extra == ['\"]{extra}['\"]")
+    packages = [match[1] for match in map(of_extra.fullmatch, requires("ontick") or ()) if match]
+    if find_spec("pip"):
+        command = [sys.executable, "-m", "pip", "install", *packages]
+    else:  # uv makes environments without it.
+        command = ["uv", "pip", "install", "--python", sys.executable, *packages]
+    if sys.platform == "win32":
+        return " ".join(f'"{word}"' if re.search(r"[ <>&,]", word) else word for word in command)
+    else:  # noqa: RET505
+        return shlex.join(command)

@@ -49,7 +49,7 @@ def test_what_would_keep_it_from_listening_is_one_line(api, site):
     assert "for TLS" in site.ontick("work", "--listen", "127.0.0.1:0", "--tls-cert", "absent.pem", code=1).stderr
     (site.home.root / "api.token").chmod(0o644)
     assert "chmod 600" in site.ontick("work", "--listen", "127.0.0.1:0", code=1).stderr
-    with pytest.raises(OntickError, match=r"pip install 'ontick\[api\]'"):
+    with pytest.raises(OntickError, match=r"pip install .*fastapi"):
         require_extra("api", "a_module_that_is_absent")
 
 
