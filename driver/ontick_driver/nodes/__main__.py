@@ -2,6 +2,7 @@ import io
 import json
 import os
 import sys
+import traceback
 from pathlib import Path
 from typing import Any
 
@@ -34,8 +35,11 @@ def main() -> int:
             result = action_of(kind)(**read_config(kind, config))
         outputs |= result if isinstance(result, dict) else {} if result is None else {"value": result}
     except OntickError as error:
-        print(error, file=sys.stderr)
-        outputs["error"] = str(error)
+        outputs["error"] = str(error)  # The step's runner logs it, once it has taken out any part of a secret.
+        return 1
+    except Exception as error:  # A connector is somebody else's code.
+        traceback.print_tb(error.__traceback__)
+        outputs["error"] = f"{type(error).__name__}: {error}"
         return 1
     finally:
         Path(os.environ["ONTICK_STEP_OUTPUT"]).write_text(json.dumps(outputs, default=str))

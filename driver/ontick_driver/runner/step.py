@@ -14,11 +14,12 @@ from ontick_driver.records import Status, StepRecord
 from ontick_driver.runner.context import Context, explained
 from ontick_driver.runner.process import see_out, spawn
 from ontick_driver.runner.reports import Ending, Report
+from ontick_driver.runner.step_secrets import NodeMessages, StepSecrets
 from ontick_driver.secrets.sealing import Seal
 from ontick_registry import values
 from ontick_registry.durations import DAY, SECOND
 from ontick_registry.errors import Invalid, OntickError
-from ontick_registry.host.processes import own_module, shell_command
+from ontick_registry.host.processes import own_module, shell_script
 from ontick_registry.text import printable, read_bytes
 from ontick_registry.values import as_text
 from ontick_registry.workflows.model import Workflow
@@ -49,17 +50,18 @@ class StepRun:
     def run(self, names: Mapping[str, Any]) -> Result:
         """`names` is what its expressions can read."""
         context, step, workflow = self._context, self._step, self._workflow
+        self._secrets = StepSecrets(context.secrets, step, names)
         self._log = context.log.of_step(
             self._record.position,
             step.id if workflow.is_pipeline else None,
             len(workflow.steps),
-            context.secrets.values(),
+            self._secrets.to_mask,
         )
         for tries in range(1, step.retries + 2):
             try:
                 result = self._try(names, tries)
             except Exception as error:  # Other branches go on, and some step may be waiting for this one to fail.
-                result = Result(Ending(Status.FAILED, Seal(context.secrets).close(explained(error))))
+                result = Result(Ending(Status.FAILED, self._explained(error)))
                 self._log.write(f"[ontick: {result.ending.reason}]\n".encode())
             if not result.ending.status.is_failure or tries > step.retries or self._waited_in_vain(tries):
                 break
@@ -79,7 +81,7 @@ class StepRun:
             tries=tries,
         )
         if result.data:
-            record.data = json.dumps(Seal(context.secrets).close(dict(result.data)))
+            record.data = json.dumps(Seal(context.secrets, self._secrets.to_mask).close(dict(result.data)))
         # What follows a step starts only once its end is on disk, so that resuming after a crash never repeats it.
         is_followed = tries and self._record.position < len(self._workflow.steps) - 1
         recorded = threading.Event() if is_followed else None
@@ -87,6 +89,12 @@ class StepRun:
         if recorded:
             recorded.wait(_LEDGER_PATIENCE_SECONDS)
         return result
+
+    def _explained(self, error: Exception) -> str:
+        if isinstance(error, Invalid):  # Only its problem quotes values.
+            problem = self._secrets.hide(error.problem)
+            return explained(Invalid(problem, error.fix, file=error.file, field=error.field, line=error.line))
+        return self._secrets.hide(explained(error))
 
     def _waited_in_vain(self, tries: int) -> bool:
         end = time.monotonic() + min(DAY, self._step.retry_delay << min(tries - 1, 30)) / SECOND
@@ -107,7 +115,12 @@ class StepRun:
         if not self._started:
             self._started = True
             context.setting.report(Report(context.run.id, self._record.started_at, self._record))
-        ending = see_out(context, step, child, self._log.write)
+        if context.secrets and step.node not in ("shell", "code"):
+            messages = NodeMessages(self._secrets, self._log.write)
+            ending = see_out(context, step, child, messages.write)
+            messages.flush()
+        else:
+            ending = see_out(context, step, child, self._log.write)
         if not is_node:
             return Result(ending)
         printed = (
@@ -115,7 +128,9 @@ class StepRun:
         )
         outputs = _take_outputs(outputs_file, printed or "")
         if ending.status is Status.FAILED and step.node != "shell" and ending.exit_code == 1 and "error" in outputs:
-            ending = ending._replace(reason=printable(Seal(context.secrets).close(str(outputs["error"])))[:500])
+            outputs["error"] = self._secrets.hide(str(outputs["error"]))
+            self._log.write(f"{outputs['error']}\n".encode(errors="backslashreplace"))
+            ending = ending._replace(reason=printable(outputs["error"])[:500])
         return Result(ending, {"outputs": outputs, **({} if printed is None else {"output": printed})})
 
     def _prepare_node(self, names: Mapping[str, Any], env: dict[str, str]) -> tuple[tuple[str, ...], str]:
@@ -130,7 +145,7 @@ class StepRun:
                 raise error.at(field=f"env.{name}") from None
         cwd = values.path(expand(step.cwd, names), base=self._context.cwd) if step.cwd else self._context.cwd
         if step.node == "shell":
-            return shell_command(str(step.config["command"]), env), cwd
+            return shell_script(str(step.config["command"]), env), cwd
         config = {
             key: value if key == PROGRAM_TEXT.get(step.node) else expand(value, names)
             for key, value in step.config.items()

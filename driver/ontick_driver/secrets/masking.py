@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection
+from urllib.parse import quote, quote_plus
 
 MASK = b"***"
 _SHORTEST_LINE = 6
@@ -20,7 +21,8 @@ def _forms_of(values: Collection[str]) -> list[bytes]:
         it[1:-1] for text in texts for it in (repr(text), json.dumps(text), json.dumps(text, ensure_ascii=False))
     }
     spelled = {it[:size].encode(errors="surrogateescape") for it in spellings for size in (76, None)}
-    pieces = (whole | lines | squeezed | spelled) - {b""}
+    in_addresses = {spell(value).encode() for value in whole for spell in (quote, quote_plus)}
+    pieces = (whole | lines | squeezed | spelled | in_addresses) - {b""}
     # Two values that overlap, printed run together, are masked as one.
     joined = {
         a + b[size:]

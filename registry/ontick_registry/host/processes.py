@@ -8,6 +8,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+from ontick_registry.host.shell_scripts import stopping_at_first_failure
+
 # Runs keep the marker open here, where shells leave it alone. It identifies a process that cleared its environment.
 MARKER_DESCRIPTOR = 100
 
@@ -19,9 +21,21 @@ else:
     APART: dict[str, Any] = {"start_new_session": True}  # No terminal to prompt on, and no Ctrl-C meant for us.
 
 
-def shell_command(line: str, env: Mapping[str, str]) -> tuple[str, ...]:
+def shell_command(text: str, env: Mapping[str, str]) -> tuple[str, ...]:
+    """One line runs as it would in cron. Several are a script."""
+    if "\n" in text.strip():
+        return shell_script(text, env)
+    return _as_written(env.get("SHELL") or DEFAULT_SHELL, text)
+
+
+def shell_script(text: str, env: Mapping[str, str]) -> tuple[str, ...]:
+    """A script stops at its first failure."""
     shell = env.get("SHELL") or DEFAULT_SHELL
-    return (shell, "/d", "/s", "/c", line) if shell.lower().endswith("cmd.exe") else (shell, "-c", line)
+    return stopping_at_first_failure(shell, text, env.get("PATH")) or _as_written(shell, text)
+
+
+def _as_written(shell: str, text: str) -> tuple[str, ...]:
+    return (shell, "/d", "/s", "/c", text) if shell.lower().endswith("cmd.exe") else (shell, "-c", text)
 
 
 def batch_line(command: Sequence[str]) -> str:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from jinja2.exceptions import SecurityError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from ontick_registry.errors import Invalid, quoted, suggest
+from ontick_registry.secret_parts import SecretParts
 from ontick_registry.values import as_text, children_of
 
 _STATUS_CHECKS = ("success", "failure", "always")
@@ -20,6 +22,7 @@ _MAX_SIZE = 2_000_000
 _PLACEHOLDER = re.compile(r"\$?\{\{(.*?)\}\}", re.DOTALL)
 # Jinja would read `steps.my-step` as a subtraction, and cannot read `steps.2nd` at all.
 _AWKWARD_STEP_ID = re.compile(r"\bsteps\.(\w+(?:-[A-Za-z_]\w*|-\d+(?=[.-]))+|\d\w*)")
+_NO_SUCH_ATTRIBUTE = re.compile(r"there is no '\w+' there")
 _FILTERS = "abs default d first float int last length count lower max min round sort string sum trim upper"
 _METHODS = ("startswith", "endswith", "split", "splitlines", "strip", "lower", "upper", "get")
 
@@ -76,14 +79,22 @@ class Expression(NamedTuple):
     compute: Callable[..., object]
     steps: frozenset[str]
     reads_status: bool
+    reads_secrets: bool
 
-    def value(self, context: Mapping[str, object]) -> object:
+    def value(self, context: Mapping[str, Any]) -> object:
         try:
             value = self.compute(**context)
             json.dumps(value, default=_refuse)  # Finds an undefined name, however deep in the value.
         except Exception as error:  # Any filter can meet any value.
-            raise Invalid(f"{quoted(self.text)} has no value ({error})", "Check it, or add | default(...)") from None
+            problem = f"{quoted(self.text)} has no value ({self._cause(error, context)})"
+            raise Invalid(problem, "Check it, or add | default(...)") from None
         return value
+
+    def _cause(self, error: Exception, context: Mapping[str, Any]) -> str:
+        # An expression can reshape a secret past recognition, so only a message that quotes its own text is kept.
+        if self.reads_secrets and not _NO_SUCH_ATTRIBUTE.fullmatch(str(error)):
+            return f"{type(error).__name__}; its message might quote a secret"
+        return SecretParts(context.get("secrets", {}).values()).hide(str(error))
 
 
 def _refuse(value: object) -> None:
@@ -110,7 +121,8 @@ def compile_expression(text: str) -> Expression:
     checks_status = any(node.name in _STATUS_CHECKS for node in tree.find_all(nodes.Name))
     reads_step_status = any(key in ("status", "exit_code") and _owner(owner) == "steps" for owner, key in lookups)
     steps = frozenset(key for owner, key in lookups if isinstance(owner, nodes.Name) and owner.name == "steps")
-    return Expression(text, compute, steps, checks_status or reads_step_status)
+    reads_secrets = any(node.name == "secrets" for node in tree.find_all(nodes.Name))
+    return Expression(text, compute, steps, checks_status or reads_step_status, reads_secrets)
 
 
 def _syntax_fix(text: str, reason: str) -> str:
@@ -182,3 +194,20 @@ def expand(value: object, context: Mapping[str, object]) -> object:
     end = _end_of_placeholders(value)
     filled = _PLACEHOLDER.sub(lambda match: as_text(compile_expression(match[1]).value(context)), value[:end])
     return filled + value[end:]
+
+
+def made_from_secrets(value: object, context: Mapping[str, object]) -> Iterator[str]:
+    """The texts that its expressions make of secrets, by cutting them up or changing their case, for example."""
+    for expression in expressions_in(value):
+        if expression.reads_secrets:
+            with suppress(Invalid):  # `expand` reports it.
+                yield from _texts_in(expression.value(context))
+
+
+def _texts_in(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif type(value) in (int, float):
+        yield str(value)
+    for item in value if isinstance(value, tuple) else children_of(value):
+        yield from _texts_in(item)

@@ -11,7 +11,6 @@ parameters:
 steps:
   - id: archive
     run: |
-      set -eu
       mkdir -p "$ONTICK_INPUT_INTO"
       file="$ONTICK_INPUT_INTO/backup-$(echo "$ONTICK_SCHEDULED_FOR" | tr -d :)-$ONTICK_RUN_ID.tgz"
       tar czf "$file.part" -C "$ONTICK_INPUT_FOLDER" .
