@@ -12,7 +12,6 @@ analysis = Analysis(
         *collect_data_files("ontick_driver"),
         *collect_data_files("ontick_resources"),
         *collect_data_files("apprise", include_py_files=True),  # It finds its plugins by listing their folder.
-        *collect_data_files("cron_descriptor"),
         *collect_data_files("procrastinate"),
         *copy_metadata("procrastinate"),
         *collect_data_files("tzdata"),
