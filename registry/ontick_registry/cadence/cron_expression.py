@@ -22,6 +22,9 @@ _NICKNAMES = {
     "@hourly": "0 * * * *",
 }
 _ORDER = (fields.SECOND, fields.MINUTE, fields.HOUR, fields.DAY, fields.MONTH, fields.WEEKDAY)
+_INTERVAL = re.compile(r"@every(?:[ _](?P<length>[\w.]{1,20}))?|@(?P<seconds>[0-9]{1,9})")
+_YEAR = re.compile(r"(19|2[0-9])[0-9]{2}")
+_COMMAND = re.compile(r"[.~]*/[A-Za-z]|\$?[A-Za-z]{2}")
 _DAY = 86_400
 _EPOCH = date(1970, 1, 1).toordinal()
 _MAX_LENGTH = 1000
@@ -108,9 +111,9 @@ def parse_cron(written: str) -> tuple[str, str | None]:
         if nickname == REBOOT:
             return REBOOT, zone
         if nickname not in _NICKNAMES:
-            known = [*_NICKNAMES, REBOOT]
-            raise Invalid(f"unknown nickname {quoted(nickname)}", suggest(nickname, known, f"Use {', '.join(known)}"))
+            raise _unknown_nickname(nickname)
         parts = _NICKNAMES[nickname].split()
+    _refuse_year_or_command(written, parts)
     if len(parts) not in (5, 6):
         raise Invalid(
             f"{quoted(written)} has {len(parts)} field{'' if len(parts) == 1 else 's'}",
@@ -120,3 +123,36 @@ def parse_cron(written: str) -> tuple[str, str | None]:
     if compile_cron(normalized).first(0, LONGEST_WAIT) is None:
         raise Invalid(f"{quoted(written)} names a day that never comes", "Check the day against the month")
     return normalized, zone
+
+
+def _unknown_nickname(nickname: str) -> Invalid:
+    known = [*_NICKNAMES, REBOOT]
+    first, _, rest = nickname.partition(" ")
+    if first in known:
+        return Invalid(f"{quoted(rest)} follows {first}", "Give the nickname alone, without a command or a time")
+    if interval := _INTERVAL.fullmatch(nickname):
+        length = f"{interval['seconds']}s" if interval["seconds"] else interval["length"] or "5m"
+        length = {"second": "1s", "minute": "1m"}.get(length, length)
+        return Invalid(
+            f"{quoted(nickname)} is an interval, not a cron expression",
+            f'Use "every": "{length}" in a schedule, or --every {length} with `ontick schedule create`',
+        )
+    return Invalid(f"unknown nickname {quoted(nickname)}", suggest(nickname, known, f"Use {', '.join(known)}"))
+
+
+def _refuse_year_or_command(written: str, parts: list[str]) -> None:
+    """Other schedulers end an expression with a year, and a crontab's line goes on with its command."""
+    if len(parts) < 6:
+        return
+    starts_like_weekday = any(name.startswith(parts[5][:3].lower()) for name in fields.WEEKDAY.names)
+    if _COMMAND.match(parts[5]) and not starts_like_weekday:
+        raise Invalid(
+            f"{quoted(' '.join(parts[5:]))} follows the five time fields, and looks like a command",
+            "Give the times alone, or bring whole lines over with `ontick import crontab`",
+        )
+    ends_in_year = _YEAR.match(parts[-1])
+    if (len(parts) == 6 and ends_in_year) or (len(parts) == 7 and (ends_in_year or parts[-1][0] in "*?")):
+        raise Invalid(
+            f"{quoted(written)} has {len(parts)} fields, and the last is a year, which Ontick's cron does not have",
+            "Remove the last field. For a single date use `at`",
+        )

@@ -40,8 +40,14 @@ def normalize(written: str, field: Field) -> str:
     return ",".join(dict.fromkeys(terms))
 
 
+def looks_like_field(word: str) -> bool:
+    """Whether a word is made of what the last fields of an expression hold, valid or not."""
+    numbered = re.sub(r"[a-z]{3,}", lambda name: number_for(name[0], WEEKDAY), word.lower())
+    return bool(re.fullmatch(r"(?:[0-9*?]|[l/][0-9])[0-9*?/,#l-]*", numbered))
+
+
 def _normalize_term(written: str, field: Field) -> str:
-    term = re.sub(r"[a-z]{3,}", lambda word: _number_for(word[0], field), written)
+    term = re.sub(r"[a-z]{3,}", lambda word: number_for(word[0], field), written)
     term = re.sub(r"^\?|^(?=/)", "*", term)
     if field is WEEKDAY:
         term = re.sub(r"^([0-7])#?l$", r"l\1", term)
@@ -68,7 +74,8 @@ def _normalize_term(written: str, field: Field) -> str:
     return ("*" if low is None else f"{low}-{high}") + ("" if step is None else f"/{step}")
 
 
-def _number_for(word: str, field: Field) -> str:
+def number_for(word: str, field: Field) -> str:
+    """The number of a month's or weekday's name, in lower case. Any other word is returned as it is."""
     matches = (str(number) for number, name in enumerate(field.names, field.least) if name.startswith(word))
     return next(matches, word)
 

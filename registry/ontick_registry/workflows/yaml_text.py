@@ -18,6 +18,10 @@ MAX_VALUES = 200_000
 # text, and is taken out of every scalar again, so that a script which holds such a line keeps it as typed.
 _BEFORE_BARE_CRON = re.compile(r"(?<![^\r\n])[ -]*schedule[ \t]*:[ \t]+(?=@|\*(?!\w))", re.IGNORECASE)
 _MARK = "\ufdd0"  # Unicode keeps this code point out of text, for such uses.
+# Text pasted from a web page has spaces that YAML takes for letters: in the indent, or after a dash or a key's colon.
+_ODD_SPACE = r"(?:-|[\w.-]+:)?[\u00a0\u2000-\u200a\u202f\u205f\u3000]"
+_STARTS_WITH_ODD_SPACE = re.compile(_ODD_SPACE)
+_LINE_WITH_ODD_SPACE = re.compile(rf" *(?:- +)*{_ODD_SPACE}")
 _NUMBER_OR_TRUTH = re.compile(r"true|false|True|False|-?[0-9][0-9.]{0,20}")
 
 
@@ -53,12 +57,25 @@ def parse_yaml(text: str, *, first_line: int = 1) -> object:
         return _Builder(yaml.parse(marked, getattr(yaml, "CBaseLoader", yaml.BaseLoader)), first_line).document()
     except yaml.MarkedYAMLError as error:
         place = error.problem_mark
+        if place and (line := _line_with_odd_space(marked, up_to=place.line)) is not None:
+            raise _odd_space(line + first_line) from None
         rest = marked[place.index :] if place else ""
         usual = "Indent with spaces, and put quotes around text that contains a colon or starts with a symbol"
         line = place.line + first_line if place else None
         raise Invalid(f"this is not YAML ({error.problem})", pasting_fix(rest) or usual, line=line) from None
     except yaml.YAMLError:
         raise Invalid("the text contains a control character", "Remove it") from None
+
+
+def _line_with_odd_space(text: str, *, up_to: int) -> int | None:
+    """The parser stops some way after such a line, so this is the nearest one above. Lines count from 0."""
+    lines = text.splitlines()[: up_to + 1]
+    return max((number for number, line in enumerate(lines) if _LINE_WITH_ODD_SPACE.match(line)), default=None)
+
+
+def _odd_space(line: int) -> Invalid:
+    problem = "there is a non-breaking or other special space where YAML needs a plain one"
+    return Invalid(problem, "Replace the non-breaking spaces with plain ones", line=line)
 
 
 def _scalar(event: yaml.ScalarEvent) -> str | None:
@@ -75,6 +92,7 @@ class _Builder:
         self._events, self._first_line = events, first_line
         self._anchors: dict[str, tuple[object, int]] = {}
         self._size = 0
+        self._last_scalar_line: int | None = None
 
     def document(self) -> object:
         documents = []
@@ -97,6 +115,7 @@ class _Builder:
         size_before = self._size
         self._count(1 + len(event.value) // 100 if isinstance(event, yaml.ScalarEvent) else 1, event, depth)
         if isinstance(event, yaml.ScalarEvent):
+            self._refuse_odd_space(event)
             value = _scalar(event)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = [self._value(item, depth + 1) for item in self._until_end()]
@@ -105,6 +124,13 @@ class _Builder:
         if isinstance(event, yaml.NodeEvent) and event.anchor:
             self._anchors[event.anchor] = value, self._size - size_before
         return value
+
+    def _refuse_odd_space(self, event: yaml.ScalarEvent) -> None:
+        """Only in what starts a line. Further on, and in quotes or a block, such a space is the author's text."""
+        line = self._line(event)
+        if line != self._last_scalar_line and not event.style and _STARTS_WITH_ODD_SPACE.match(event.value):
+            raise _odd_space(line)
+        self._last_scalar_line = line
 
     def _count(self, size: int, event: yaml.Event, depth: int) -> None:
         self._size += size
@@ -128,6 +154,8 @@ class _Builder:
             key, value = self._value(event, depth + 1), self._value(next(self._events), depth + 1)
             if not isinstance(key, str):
                 raise Invalid("a key must be text", "Put quotes around it", line=self._line(event))
+            if isinstance(key, Unquoted) and _STARTS_WITH_ODD_SPACE.match(key):
+                raise _odd_space(self._line(event))
             if key in mapping:
                 raise repeated_field(key, line=self._line(event))
             bases = value if isinstance(value, list) else [value]
