@@ -15,12 +15,14 @@ from ontick_driver.usecases.schedules import folder_problem, obstacle_of
 from ontick_driver.usecases.status import home_problems, unserved_warning
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.alerting import SECRET, Notify
-from ontick_registry.errors import Invalid, OntickError
+from ontick_registry.errors import Invalid, OntickError, quoted
+from ontick_registry.host.accounts import is_account
 from ontick_registry.host.processes import shell_command
+from ontick_registry.host.shell_programs import missing_program
 from ontick_registry.identity import pool_of
 from ontick_registry.schedules.model import Schedule
 from ontick_registry.workflows.approved import definition_path
-from ontick_registry.workflows.job import compile_graph, compile_job, load_source
+from ontick_registry.workflows.job import Job, compile_graph, compile_job, load_source
 from ontick_registry.workflows.model import Workflow
 
 LOW_DISK_BYTES = 200 * 2**20
@@ -56,7 +58,8 @@ def diagnose(space: Workspace) -> list[Diagnosis]:
 class _Examiner:
     def __init__(self, space: Workspace) -> None:
         self._space, self._config = space, config_in_force(space.home)[0]
-        self._path = base_environment(space.home, self._config.path)["PATH"]
+        self._environment = base_environment(space.home, self._config.path)
+        self._path = self._environment["PATH"]
         self._secrets: dict[str, str | None] = {}
 
     def examine(self, schedule: Schedule) -> Iterator[tuple[str, str]]:
@@ -82,11 +85,30 @@ class _Examiner:
             for program in filter(None, (*argv[:1], through_env)):
                 if not shutil.which(program, path=path):
                     yield "interpreter", f"It needs {program}, which is missing or cannot be run. Install it."
-        addresses = (schedule.notify or Notify()).over(self._config.notify).to or ()
+        for field, line in (("command", job.command), ("when", job.when)):
+            if line and (problem := self._program_problem(line, job)):
+                yield field, f"Its `{field}` starts with {problem}"
+        own_notify = schedule.notify or Notify()
+        addresses = own_notify.over(self._config.notify).to or ()
+        if own_notify.on and own_notify.to is None and not addresses:
+            problem = f"It asks for alerts on {', '.join(own_notify.on)}, but there is no `notify` target."
+            yield "notify", f"{problem} Add one to config.toml, or set its `notify` to false."
         asked = workflow.header.secrets if workflow and job.remote else ()
         for name in (*job.secrets, *asked, *(it.removeprefix(SECRET) for it in addresses if "://" not in it)):
             if problem := self._secret_problem(name):
                 yield "secret", problem
+
+    def _program_problem(self, line: str, job: Job) -> str | None:
+        env = self._environment | (job.env or {})
+        program = missing_program(line, env, job.cwd or env["HOME"])
+        # A driver puts Ontick's own command on the usual PATH as it starts.
+        if program is None or (program == "ontick" and env["PATH"] == self._path):
+            return None
+        if os.path.dirname(program):
+            return f"{quoted(program)}, which is missing or cannot be run. Correct the path, or make it executable."
+        if is_account(program):
+            return f"{quoted(program)}, which is a user, as in a system crontab, and no program on its PATH. Remove it."
+        return f"{quoted(program)}, which is no program on its PATH. Correct it, install it, or give its full path."
 
     def _workflow(self, schedule: Schedule) -> Workflow | None:
         """None where something that is reported already stands in the way."""

@@ -14,6 +14,9 @@ if sys.platform == "win32":
     def user_name(uid: int) -> str:
         return current_user()
 
+    def is_account(name: str) -> bool:
+        return False
+
     def login_shell() -> str | None:
         return None
 
@@ -29,6 +32,7 @@ if sys.platform == "win32":
 else:
     from ontick_registry.host.posix_accounts import (
         current_user,
+        is_account,
         is_open_to_others,
         is_sticky,
         login_shell,
@@ -36,4 +40,4 @@ else:
         user_name,
     )
 
-__all__ = ["current_user", "is_open_to_others", "is_sticky", "login_shell", "other_writer", "user_name"]
+__all__ = ["current_user", "is_account", "is_open_to_others", "is_sticky", "login_shell", "other_writer", "user_name"]

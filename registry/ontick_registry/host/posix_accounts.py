@@ -22,6 +22,14 @@ def user_name(uid: int) -> str:
         return str(uid)
 
 
+def is_account(name: str) -> bool:
+    try:
+        pwd.getpwnam(name)
+    except KeyError:
+        return False
+    return True
+
+
 def login_shell() -> str | None:
     try:
         return pwd.getpwuid(os.geteuid()).pw_shell or "/bin/sh"
