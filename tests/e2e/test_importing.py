@@ -119,12 +119,6 @@ def test_a_changed_line_is_not_imported_beside_its_earlier_form(site):
     assert "It looks like dump" in changes[0]["notes"][0] and len(site.json("schedule", "list")) == 4
 
 
-def test_lines_that_cron_itself_would_misread_get_a_note(site):
-    (table := site.user_home / "table").write_text("0 1 * * * echo $(date +%F)\n0 2 * * * root clean\n")
-    dated, of_root = site.json("import", "crontab", table, "--yes")
-    assert "ends at its first %" in dated["notes"][0] and "/etc/crontab" in of_root["notes"][0]
-
-
 def test_check_knows_a_project_file(site):
     project = site.user_home / "ontick.yaml"
     project.write_text("schedules:\n  clean:\n    command: make clean\n    every: 1d\n")

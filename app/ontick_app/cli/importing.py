@@ -8,7 +8,7 @@ from cyclopts import App, Parameter
 from ontick_app.cli.options import Json, Shared, workspace
 from ontick_app.cli.output import say, show_json, show_table, warn
 from ontick_app.cli.prompts import at_terminal, confirm, read_input
-from ontick_driver.usecases import importing
+from ontick_driver.usecases import crontab_import, importing
 from ontick_driver.usecases.importing import Action, Change
 from ontick_driver.usecases.status import unserved_warning
 from ontick_driver.usecases.workspace import Workspace
@@ -34,11 +34,14 @@ def crontab(
 ) -> int:
     """Preview a crontab's jobs as schedules, then create them. The crontab is left alone."""
     space = workspace(shared)
-    changes = importing.plan_crontab(space, importing.own_crontab() if file is None else _read_crontab(file))
-    code = _import(space, changes, yes=yes, catch_up=catch_up, json=json)
+    if file is None:
+        changes = crontab_import.plan_own_crontab(space)
+    else:
+        changes = crontab_import.plan_crontab(space, _read_crontab(file))
+    _import(space, changes, yes=yes, catch_up=catch_up, json=json)
     if any(change.id for change in changes):
-        say(importing.STILL_IN_CRON)
-    return code
+        say(crontab_import.STILL_IN_CRON)
+    return _conclude(changes)
 
 
 @app.command
@@ -55,7 +58,9 @@ def cori(
 ) -> int:
     """Preview Cori's schedules, then create them. Cori's files are left alone, and it will still fire them."""
     space = workspace(shared)
-    return _import(space, importing.plan_cori(space, folder), yes=yes, catch_up=catch_up, json=json)
+    changes = importing.plan_cori(space, folder)
+    _import(space, changes, yes=yes, catch_up=catch_up, json=json)
+    return _conclude(changes)
 
 
 def apply(
@@ -83,7 +88,7 @@ def apply(
 
 
 def _read_crontab(file: str) -> bytes:
-    importing.require_a_users_crontab(file)
+    crontab_import.require_a_users_crontab(file)
     return read_input(file, MAX_FILE_BYTES + 1)
 
 
@@ -95,19 +100,15 @@ def _show_plan(changes: list[Change], *, json: bool) -> None:
             ("FROM", "ACTION", "ID", "WHEN", "RUNS"),
             [(it.origin, it.action, it.id, it.cadence, it.body) for it in changes],
         )
-    for change in changes:
-        if change.action is not Action.UNCHANGED:
-            verdict = "not carried over: " if change.action is Action.REFUSED else ""
-            for note in change.notes:
-                say(one_line(f"{change.origin or change.id}: {verdict}{note}"))
+    for note in importing.notes_to_show(changes):
+        say(one_line(note))
 
 
 def _count_writes(changes: list[Change]) -> int:
     return sum(change.action in (Action.CREATE, Action.UPDATE, Action.REMOVE) for change in changes)
 
 
-def _import(space: Workspace, changes: list[Change], *, yes: bool, catch_up: bool, json: bool) -> int:
-    """Exits with 1 if there were jobs and none could be carried over."""
+def _import(space: Workspace, changes: list[Change], *, yes: bool, catch_up: bool, json: bool) -> None:
     _show_plan(changes, json=json)
     may_ask = at_terminal() and not (yes or json)
     writes, slow = _count_writes(changes), sum(change.can_catch_up for change in changes)
@@ -124,5 +125,11 @@ def _import(space: Workspace, changes: list[Change], *, yes: bool, catch_up: boo
     if offers_catching_up and not may_ask:
         how = "import with --catch-up, or `schedule edit ID --missed catch-up-once`"
         say(f"{slow_jobs} could catch up after sleep: {how}.")
-    some_refused = any(change.action is Action.REFUSED for change in changes)
-    return 1 if some_refused and not any(change.id for change in changes) else 0
+
+
+def _conclude(changes: list[Change]) -> int:
+    """Say what was left out. The exit code is 1 if there were jobs and none could be carried over."""
+    left_out = importing.left_out_summary(changes)
+    if left_out:
+        say(one_line(left_out))
+    return 1 if left_out and not any(change.id for change in changes) else 0

@@ -9,9 +9,17 @@ from ontick_app.gui.widgets.controls import Label, button
 from ontick_app.gui.widgets.layout import STRETCH, column, row
 from ontick_app.gui.widgets.table import Column, Table
 from ontick_app.phrases import sentence
-from ontick_driver.usecases import importing
+from ontick_driver.usecases import crontab_import, importing
 from ontick_driver.usecases.importing import Action, Change
 from ontick_registry.text import counted
+
+_TONES = {Action.REFUSED: Tone.BAD, Action.UNCHANGED: Tone.MUTED}
+
+
+def _outcome(change: Change) -> str:
+    if change.id is None:
+        return "Left out"
+    return change.id if change.action is Action.CREATE else f"Already {change.id}"
 
 
 class ImportDialog(QDialog):
@@ -22,16 +30,14 @@ class ImportDialog(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         columns: list[Column[Change]] = [
             Column("From", lambda it: it.origin, 8),
-            Column("Command", lambda it: it.body, 34),
-            Column(
-                "When",
-                lambda it: it.cadence or "Cannot be carried over",
-                34,
-                tone=lambda it: None if it.cadence else Tone.BAD,
-            ),
+            Column("Becomes", _outcome, 22, tone=lambda it: _TONES.get(it.action)),
+            Column("Command", lambda it: it.body, 30),
+            Column("When", lambda it: it.cadence, 28),
             Column("Note", lambda it: sentence(" ".join(it.notes)), tone=lambda _: Tone.MUTED),
         ]
         self._table = Table("Jobs in your crontab", columns, lambda it: it.origin, empty="No jobs.")
+        self._table.chosen.connect(self._show_notes)
+        self._notes = Label()
         self._problem = Label(tone=Tone.BAD)
         self._catch_up = QCheckBox("Run daily or slower jobs once after sleep if a time was missed")
         self._catch_up.setAccessibleName("Catch up after sleep")
@@ -43,16 +49,17 @@ class ImportDialog(QDialog):
             column(
                 Label("Import from cron", scale=1.3),
                 self._table,
+                self._notes,
+                Label(crontab_import.STILL_IN_CRON, Tone.WARN),
                 self._problem,
-                Label(importing.STILL_IN_CRON, Tone.WARN),
                 buttons,
                 margin=16,
             )
         )
-        self.resize(900, 440)
+        self.resize(1000, 500)
         shell.backend.read(
             self,
-            lambda space: importing.plan_crontab(space, importing.own_crontab()),
+            crontab_import.plan_own_crontab,
             self._present,
             lambda error: self._problem.say(str(error)),
             slow=True,
@@ -60,14 +67,22 @@ class ImportDialog(QDialog):
 
     def _present(self, changes: list[Change]) -> None:
         self._table.present(changes)
+        self._table.select(next((change.origin for change in changes if change.notes), None))
+        self._problem.say(importing.left_out_summary(changes))
         self._go.setEnabled(any(change.action is Action.CREATE for change in changes))
+
+    def _show_notes(self) -> None:
+        """In full, since the table cuts them short."""
+        change = self._table.selected
+        self._notes.say(sentence("\n".join(importing.notes_to_show([change]))) if change else None)
 
     def _import(self) -> None:
         changes, catch_up = list(self._table.rows), self._catch_up.isChecked()
 
         def done(_: None) -> None:
             made = counted(sum(change.action is Action.CREATE for change in changes), "schedule")
-            self._shell.tell(f"Created {made}. {importing.STILL_IN_CRON}")
+            sentences = (f"Created {made}.", crontab_import.STILL_IN_CRON, importing.left_out_summary(changes))
+            self._shell.tell(" ".join(filter(None, sentences)))
             self.accept()
 
         self._go.setEnabled(False)
