@@ -15,6 +15,7 @@ from ontick_driver.runner.context import Context, explained
 from ontick_driver.runner.process import see_out, spawn
 from ontick_driver.runner.reports import Ending, Report
 from ontick_driver.runner.step_secrets import NodeMessages, StepSecrets
+from ontick_driver.runner.waiting import Interrupted
 from ontick_driver.secrets.sealing import Seal
 from ontick_registry import values
 from ontick_registry.durations import DAY, SECOND
@@ -60,6 +61,8 @@ class StepRun:
         for tries in range(1, step.retries + 2):
             try:
                 result = self._try(names, tries)
+            except Interrupted as interrupted:
+                result = Result(interrupted.ending)
             except Exception as error:  # Other branches go on, and some step may be waiting for this one to fail.
                 result = Result(Ending(Status.FAILED, self._explained(error)))
                 self._log.write(f"[ontick: {result.ending.reason}]\n".encode())
