@@ -15,10 +15,20 @@ def foresee(ledger: Ledger, schedule: Schedule, cursor: Cursor | None, moment: M
 
 
 def record_plan(ledger: Ledger, before: Cursor | None, result: Plan, now: int) -> None:
+    record_lines(ledger, before, result, now)
+    record_cursor(ledger, before, result, now)
+
+
+def record_lines(ledger: Ledger, before: Cursor | None, result: Plan, now: int) -> None:
+    is_made_up_for = result.fire is not None or result.cursor.paused_until
     for line in result.lines:
         ledger.history.add(line)
-        if line.outcome is Outcome.MISSED and before and not (result.fire or result.cursor.paused_until):
+        if line.outcome is Outcome.MISSED and before and not is_made_up_for:
             attention.slots_lost(ledger, line, Timing.from_key(before.timing), now)
+
+
+def record_cursor(ledger: Ledger, before: Cursor | None, result: Plan, now: int) -> None:
+    """This comes before any change to the schedule's runs, whose counts it would overwrite."""
     if result.cursor != before:
         ledger.cursors.save(result.cursor)
     if before and result.cursor.paused_until and not before.paused_until:

@@ -2,13 +2,13 @@
 
 from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.records import Cause, Cursor, Item, Line, Outcome, Resolution, Run, Standing, Status, new_id
+from ontick_driver.rules.plan import Moment
 from ontick_registry.cadence.timing import Timing
 from ontick_registry.durations import format_duration
 from ontick_registry.instants import NEVER, to_datetime
 from ontick_registry.text import counted, printable
 from ontick_registry.zones import LOCAL, zone_info
 
-HUNG_AFTER_SKIPS = 3
 UNDELIVERED = "alerts/undelivered"
 HANDLER = "handler/"  # Followed by its name.
 
@@ -29,6 +29,10 @@ def clear(ledger: Ledger, schedule_id: str, causes: tuple[Cause, ...], now: int)
     for item in ledger.inbox.open_for(schedule_id):
         if item.cause in causes:
             ledger.inbox.close(item, Resolution.GONE, now)
+
+
+def is_dismissed(ledger: Ledger, schedule_id: str, cause: Cause) -> bool:
+    return any(item.cause is cause for item in ledger.inbox.refused_for(schedule_id))
 
 
 def forget_answers(ledger: Ledger, schedule_id: str, causes: tuple[Cause, ...]) -> None:
@@ -66,7 +70,7 @@ def run_ended(ledger: Ledger, cursor: Cursor, run: Run, now: int) -> None:
     if run.status is Status.SUCCEEDED and cursor.expecting_since is not None:
         ledger.cursors.update(cursor, expecting_since=now)
     mended = (Cause.FAILED, Cause.MISSED, Cause.OVERDUE) if run.status is Status.SUCCEEDED else ()
-    clear(ledger, cursor.schedule_id, (*mended, Cause.STRANDED, *((Cause.HUNG,) if run.is_tick else ())), now)
+    clear(ledger, cursor.schedule_id, (*mended, Cause.STRANDED), now)
     if run.status.is_failure:
         in_a_row = cursor.failures_in_a_row
         what = "Its last run" if in_a_row == 1 else f"{in_a_row:,} runs in a row failed. The last"
@@ -88,40 +92,33 @@ def is_stranded(ledger: Ledger, schedule_id: str, wants: str, now: int, run_id: 
         raise_item(ledger, schedule_id, Cause.STRANDED, summary, now, run_id)
 
 
-def slot_skipped(ledger: Ledger, schedule_id: str, blocker: Run | None, in_a_row: int, now: int) -> None:
-    if in_a_row >= HUNG_AFTER_SKIPS and blocker and blocker.status is not Status.SLEEPING:
-        if any(item.run_id == blocker.id for item in ledger.inbox.refused_for(schedule_id)):
-            return
-        summary = f"{in_a_row:,} slots in a row were skipped because run {blocker.id} is still going. It may be hung."
-        raise_item(ledger, schedule_id, Cause.HUNG, summary, now, blocker.id)
-
-
-def expect_success(ledger: Ledger, cursor: Cursor, within: int | None, now: int) -> int:
-    """Raise or clear the item for `expect_success_within`. Returns when to look again."""
-    if within is None or cursor.paused_until or cursor.standing is Standing.FINISHED:
+def expect_success(ledger: Ledger, cursor: Cursor, within: int | None, moment: Moment) -> int:
+    """Raise or clear the item for `expect_success_within`. No pause counts. Returns when to look again."""
+    now = moment.now
+    if within is None or cursor.paused_until > now or cursor.standing is Standing.FINISHED:
         if cursor.expecting_since is not None:
             ledger.cursors.update(cursor, expecting_since=None)
             clear(ledger, cursor.schedule_id, (Cause.OVERDUE,), now)
         return NEVER
     if cursor.expecting_since is None or cursor.expecting_since > now:
         ledger.cursors.update(cursor, expecting_since=now)
-    since = cursor.expecting_since or now
+    since = max(cursor.expecting_since or now, min(now, moment.standstill[1]))
     if now < since + within:
         clear(ledger, cursor.schedule_id, (Cause.OVERDUE,), now)
         return since + within
-    summary = f"It has had no success since {_local_time(since)}, and one is expected within {format_duration(within)}."
+    summary = f"It has had no success since {local_time(since)}, and one is expected within {format_duration(within)}."
     if all(item.summary != summary for item in ledger.inbox.refused_for(cursor.schedule_id)):
         raise_item(ledger, cursor.schedule_id, Cause.OVERDUE, summary, now)
     return now + within
 
 
-def _local_time(at: int) -> str:
+def local_time(at: int) -> str:
     return f"{to_datetime(at, zone_info(LOCAL)):%a %Y-%m-%d %H:%M:%S %Z}"
 
 
 def slots_lost(ledger: Ledger, line: Line, timing: Timing, now: int) -> None:
-    """Only for a daily or slower cadence: a quicker one has made up for the loss before anyone reads of it."""
-    if line.outcome is Outcome.MISSED and line.reason and timing.is_daily_or_slower:
-        when = _local_time(line.last_slot)
+    """Only for an infrequent cadence: a quicker one has made up for the loss before anyone reads of it."""
+    if line.outcome is Outcome.MISSED and line.reason and timing.is_infrequent:
+        when = local_time(line.last_slot)
         summary = f"Missed {counted(line.slots, 'slot')} up to {when}: {line.reason.words}."
         raise_item(ledger, line.schedule_id, Cause.MISSED, summary, now)

@@ -7,14 +7,14 @@ from contextlib import suppress
 import msgspec
 from msgspec.structs import replace
 
-from ontick_driver import lifecycle
+from ontick_driver import lifecycle, progress
 from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.reasons import Reason
-from ontick_driver.records import HELD, Event, Handler, Run, Status, Trigger, new_id
+from ontick_driver.records import HELD, Event, Handler, Run, Status, Trigger, WhenState, new_id
 from ontick_driver.rules.admit import Verdict, admit_to_group, throttled_until
 from ontick_registry.errors import Invalid, OntickError
 from ontick_registry.instants import NEVER
-from ontick_registry.schedules.model import Schedule
+from ontick_registry.schedules.model import Overlap, Schedule
 from ontick_registry.workflows.gates import Policy
 from ontick_registry.workflows.job import Job, compile_graph, compile_job, with_gates
 
@@ -53,16 +53,18 @@ def _indexable(group: str) -> str:
 def runs_of(ledger: Ledger, schedule: Schedule, *, trigger: Trigger, now: int, tags: Iterable[str] = ()) -> list[Run]:
     """One run of the schedule's body, or one for each tick handler that replaces it."""
     all_tags = (f"schedule:{schedule.id}", *schedule.tags, *tags)
-    runs = [
-        _handler_run(ledger, handler, schedule.job.input or {}, all_tags, trigger, now, schedule.job)
-        for handler in ledger.handlers.matching(Event.TICK, schedule.id, all_tags)
-    ] or [new_run(ledger, schedule.job, workflow=schedule.workflow, tags=all_tags, trigger=trigger, now=now)]
+    runs = []
+    for handler in ledger.handlers.matching(Event.TICK, schedule.id, all_tags):
+        run = handler_run(ledger, handler, schedule.job.input or {}, all_tags, trigger, now, schedule.job)
+        run.tick_handler = handler.name
+        runs.append(run)
+    runs = runs or [new_run(ledger, schedule.job, workflow=schedule.workflow, tags=all_tags, trigger=trigger, now=now)]
     for run in runs:
         run.schedule_id = schedule.id
     return runs
 
 
-def _handler_run(
+def handler_run(
     ledger: Ledger,
     handler: Handler,
     given: dict[str, object],
@@ -83,41 +85,52 @@ def _handler_run(
     )
 
 
-def announce(ledger: Ledger, ended: Run, now: int) -> None:
-    """Start the handlers of a run's end. Nothing that a handler causes is handled, so none can loop."""
-    if ended.handler or not (ended.status.is_failure or ended.status is Status.SUCCEEDED):
-        return
-    event = Event.FAILED if ended.status.is_failure else Event.SUCCEEDED
-    for handler in ledger.handlers.matching(event, ended.schedule_id, ended.tag_list):
-        about: dict[str, object] = {
-            "event": event.value,
-            "run_id": ended.id,
-            "schedule_id": ended.schedule_id or "",
-            "workflow": ended.workflow,
-        }
-        about |= {
-            "status": ended.status.value,
-            "reason": ended.reason or "",
-            "exit_code": "" if ended.exit_code is None else ended.exit_code,
-        }
-        run = _handler_run(ledger, handler, about, (), Trigger.HANDLER, now)
-        run.handler = handler.name
-        try:
-            enqueue(ledger, run, now)
-        except Refused as refusal:
-            run.status, run.reason, run.finished_at = Status.CANCELLED, str(refusal), now
-            ledger.runs.add(run)
-
-
 def enqueue(ledger: Ledger, run: Run, now: int) -> None:
-    clear_the_way(ledger, run, now)
+    """A slot's run that would cancel others does so only once its condition is met; see `condition_was_met`."""
+    if run.is_tick and run.concurrency_group and _would_cancel_before_asking(ledger, run):
+        run.when_state = WhenState.ASK_FIRST
+    if not run.asks_first:
+        clear_the_way(ledger, run, now)
     ledger.runs.add(run)
 
 
-def clear_the_way(ledger: Ledger, run: Run, now: int) -> None:
-    """Apply the policies of the run's gates: refuse it, or cancel those that it replaces."""
-    if not (run.concurrency_group or run.throttle_group):
-        return
+def _would_cancel_before_asking(ledger: Ledger, run: Run) -> bool:
+    job = run.snapshot
+    cancels = job.concurrency is not None and job.concurrency.policy is Policy.CANCEL_RUNNING
+    return bool(job.when and cancels and _rivals(ledger, run))
+
+
+def condition_was_met(ledger: Ledger, run: Run, schedule: Schedule | None, now: int) -> None:
+    """The run that asked first now replaces the others, and is queued to start once they are gone. Raises Refused."""
+    cancels_its_own = schedule is not None and schedule.overlap is Overlap.CANCEL_OTHER
+    in_flight = ledger.runs.in_flight(run.schedule_id or "") if cancels_its_own else []
+    older = [it for it in in_flight if it.is_tick and it.seq < run.seq and it.scheduled_for != run.scheduled_for]
+    clear_the_way(ledger, run, now, replacing=older)
+    ledger.runs.update(run, when_state=WhenState.MET, worker=None)
+
+
+def _rivals(ledger: Ledger, run: Run) -> list[Run]:
+    """The members of its concurrency group, less backfills that wait their turn and runs whose driver died."""
+    members = ledger.runs.in_group(run.concurrency_group or "")
+    return [it for it in members if it.not_before != NEVER and it.stop is not Status.INTERRUPTED]
+
+
+def clear_the_way(ledger: Ledger, run: Run, now: int, *, replacing: Sequence[Run] = ()) -> None:
+    """Apply the policies of the run's gates: refuse it, or cancel those that it replaces, with any in `replacing`."""
+    has_gates = run.concurrency_group or run.throttle_group
+    in_its_way = _pass_gates(ledger, run, now, leaving={it.id for it in replacing}) if has_gates else []
+    for older in replacing:
+        lifecycle.replace(ledger, older, now, words="a newer slot took its place")
+    for member in in_its_way:
+        words = f"a newer run of the group {run.concurrency_group} took its place"
+        is_lost = member.is_tick and member.stop is None and member.schedule_id != run.schedule_id
+        lifecycle.replace(ledger, member, now, words=words)
+        if is_lost and (cursor := ledger.cursors.get(member.schedule_id or "")):
+            progress.run_was_replaced(ledger, cursor, member, words, now)
+
+
+def _pass_gates(ledger: Ledger, run: Run, now: int, *, leaving: set[str]) -> list[Run]:
+    """The members of its group that it replaces. Raises Refused."""
     job = run.snapshot
     if job.throttle and job.throttle.policy is Policy.SKIP:
         starts = ledger.runs.starts(run.throttle_group or "", job.throttle.limit, counting_queued_at=now)
@@ -128,9 +141,7 @@ def clear_the_way(ledger: Ledger, run: Run, now: int) -> None:
             )
     if job.concurrency:
         group = job.concurrency.group
-        members = [
-            it for it in ledger.runs.in_group(group) if it.not_before != NEVER and it.stop is not Status.INTERRUPTED
-        ]
+        members = [it for it in _rivals(ledger, run) if it.id not in leaving]
         verdict = admit_to_group(job.concurrency, len(members))
         if verdict is Verdict.SKIP:
             raise Refused(
@@ -139,8 +150,9 @@ def clear_the_way(ledger: Ledger, run: Run, now: int) -> None:
             )
         if verdict is Verdict.SKIP_FULL:
             raise Refused(Reason.CONCURRENCY, f"Refused: the concurrency group {group} has max_queued runs waiting.")
-        for member in members if verdict is Verdict.CANCEL_AND_WAIT else ():
-            lifecycle.cancel(ledger, member, now, words=f"a newer run of the group {group} took its place")
+        if verdict is Verdict.CANCEL_AND_WAIT:
+            return [it for it in members if it.seq < run.seq] if run.asks_first else members
+    return []
 
 
 def may_start(ledger: Ledger, run: Run, now: int) -> bool:

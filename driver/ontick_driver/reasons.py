@@ -56,5 +56,5 @@ _WORDS = {
     Reason.FINISHED: "max_runs was reached",
     Reason.CANCELLED: "its run was cancelled before it started",
     Reason.ALREADY_FIRED: "it had fired before the clock was set back",
-    Reason.CLOCK_REWOUND: "the clock went back by more than a day, so the schedule starts again from here",
+    Reason.CLOCK_REWOUND: "the clock went back, so the schedule starts again from here",
 }

@@ -12,6 +12,7 @@ from ontick_registry.workflows.job import Job
 
 HELD = NEVER - 1  # The `not_before` of a run that waits for its concurrency group; NEVER waits for its lane.
 DURABLE_MARK = "↳"  # Starts the id of a step that a script made with `ontick step`.
+FIRST_DURABLE_POSITION = 1_000_000
 
 _JOB = json.Decoder(Job)
 
@@ -62,8 +63,20 @@ class Status(StrEnum):
         return self in (Status.FAILED, Status.TIMED_OUT, Status.INTERRUPTED)
 
     @property
+    def is_result(self) -> bool:
+        """Whether a run that ended so says anything about how its job is doing."""
+        return self.is_failure or self is Status.SUCCEEDED
+
+    @property
     def words(self) -> str:
         return f"was {self}" if self in (Status.CANCELLED, Status.INTERRUPTED) else self.replace("_", " ")
+
+
+class WhenState(StrEnum):
+    """Of a run that would cancel others, and so must not until its `when` condition has said yes."""
+
+    ASK_FIRST = "ask_first"
+    MET = "met"
 
 
 class Role(StrEnum):
@@ -88,13 +101,14 @@ class Cause(StrEnum):
     STRANDED = "stranded"
     STARVED = "starved"
     CONDITION = "condition"
+    STALLED = "stalled"
     CLOCK = "clock"
     SECRET = "secret"
     DISK = "disk"
 
     @property
     def kind(self) -> str:
-        if self is Cause.CONDITION:
+        if self is Cause.STALLED:
             return Cause.MISSED.value
         is_failing = self in (Cause.FAILED, Cause.HUNG, Cause.OVERDUE, Cause.STRANDED, Cause.STARVED)
         return "failing" if is_failing else self.value
@@ -135,6 +149,9 @@ class Cursor(Struct, array_like=True, gc=False):
     cost: int = 0
     alerted: int = 0  # 1 from an alert of failure until the next success.
     expecting_since: int | None = None
+    overruns: int = 0  # Slots in a row that found an earlier run still running.
+    slots_since_result: int = 0  # Slots that have come since a run last succeeded or failed...
+    no_result_since: int = 0  # ...and the first of them.
 
 
 class Line(Struct, array_like=True, gc=False):
@@ -152,6 +169,27 @@ class Line(Struct, array_like=True, gc=False):
     missed_first: int | None = None  # The lost slots that this one's run is told about.
     missed_count: int = 0
     seq: int = 0
+    detail: str | None = None  # What an unmet `when` condition said.
+
+    @property
+    def explanation(self) -> str | None:
+        if self.reason is Reason.WHEN and self.detail:
+            return f"{self.reason.words} ({self.detail})"
+        return self.reason.words if self.reason else None
+
+
+class SlotSeries(Struct, array_like=True, gc=False):
+    """Evenly spaced slots, each of which had a run."""
+
+    queue: str
+    schedule_id: str
+    first_slot: int
+    last_slot: int
+    step: int
+
+    def can_take(self, slot: int) -> bool:
+        is_single = self.first_slot == self.last_slot
+        return slot > self.last_slot and (is_single or slot - self.last_slot == self.step)
 
 
 class Run(Struct, array_like=True, gc=False):
@@ -188,6 +226,24 @@ class Run(Struct, array_like=True, gc=False):
     requires: str = ""  # Sorted, one a line.
     handler: str | None = None  # The handler of a run's end that it is, or that started it.
     home: str | None = None  # In a pool, the only home where it can go on.
+    announced: int = 1  # 0 from a bad end until a driver has started its handlers and alerts.
+    last_failure: str | None = None  # Why its latest attempt failed, while another is to come.
+    tick_handler: str | None = None  # The handler that it runs in place of its schedule's body.
+    is_backfill: int = 0
+    is_replaced: int = 0  # Cancelled to make way for a newer run.
+    when_state: WhenState | None = None
+
+    @property
+    def owner(self) -> str:
+        return owner_of(self.id, self.schedule_id, self.handler)
+
+    @property
+    def never_started(self) -> bool:
+        return self.attempt == 1 and self.started_at is None
+
+    @property
+    def asks_first(self) -> bool:
+        return self.when_state is WhenState.ASK_FIRST
 
     @property
     def snapshot(self) -> Job:
@@ -220,6 +276,11 @@ class StepRecord(Struct, array_like=True, gc=False):
     reason: str | None = None
     tries: int = 1
     data: str | None = None  # Its output and outputs, as JSON.
+
+    @property
+    def is_durable(self) -> bool:
+        """Made by a script with `ontick step`."""
+        return self.position >= FIRST_DURABLE_POSITION
 
 
 class Graph(Struct, array_like=True, gc=False):
@@ -359,6 +420,13 @@ class SecretName(Struct, array_like=True, gc=False):
 def is_a_schedule(subject: str) -> bool:
     """Items about anything else stand under a name with a slash, which no file's name can have."""
     return "/" not in subject
+
+
+def owner_of(run_id: str, schedule_id: str | None, handler: str | None) -> str:
+    """Whose share of the places a run takes up. One with no schedule or handler has a share of its own."""
+    if schedule_id is not None:
+        return schedule_id
+    return f"run/{run_id}" if handler is None else f"handler/{handler}"
 
 
 def new_id() -> str:

@@ -1,3 +1,4 @@
+from ontick_driver.ledger.past_slots import PastSlots
 from ontick_driver.ledger.store import Table, limited
 from ontick_driver.records import Cursor
 
@@ -11,6 +12,19 @@ class Cursors(Table[Cursor]):
     def last_success(self, schedule_id: str) -> int | None:
         sql = "SELECT last_success FROM cursors WHERE schedule_id = ? AND queue = ?"
         return next(iter(self._column(sql, schedule_id, self._queue)), None)
+
+    def count_fire(self, cursor: Cursor) -> None:
+        """By the row's own count, which runs that were dropped to make way may have lowered since it was read."""
+        sql = """UPDATE cursors SET fired = fired + 1, ticks = ticks + 1, skips_in_a_row = 0
+            WHERE schedule_id = ? AND queue = ? RETURNING fired, ticks, skips_in_a_row"""
+        [(cursor.fired, cursor.ticks, cursor.skips_in_a_row)] = self._store.execute(sql, self._key_of(cursor))
+
+    def delete(self, record: Cursor) -> None:
+        super().delete(record)
+        PastSlots(self._store, self._queue).forget(record.schedule_id)
+
+    def ahead_of(self, instant: int) -> list[Cursor]:
+        return self._where("queue = ? AND position > ?", self._queue, instant)
 
     def all(self) -> list[Cursor]:
         return self._where("queue = ?", self._queue)

@@ -22,3 +22,10 @@ class Marks:
     def set_standstill(self, since: int, until: int) -> None:
         self.set("all_paused_since", since)
         self.set("all_paused_until", until)
+
+    def plans_version(self) -> int:
+        return self.all().get("plans_version", 0)
+
+    def ask_for_new_plans(self) -> None:
+        """Each driver then looks at every schedule again."""
+        self.set("plans_version", self.plans_version() + 1)

@@ -1,24 +1,37 @@
 """Finding and deleting rows that are past retention."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from ontick_driver.ledger.past_slots import PastSlots
 from ontick_driver.ledger.store import Store
 
 _BATCH = 200
-_SETTLED = {"runs": "finished_at IS NOT NULL", "history": "outcome <> 'waiting'"}
+# The settled rows, in kinds that are counted apart, so that a backfill never pushes out other runs.
+_KINDS = {
+    "runs": [f"finished_at IS NOT NULL AND announced = 1 AND is_backfill = {flag}" for flag in (0, 1)],
+    "history": ["outcome <> 'waiting'"],
+}
 _AGE = {"runs": "finished_at", "history": "decided_at"}
 
 
 class Pruning:
     def __init__(self, store: Store, queue: str) -> None:
         self._store, self._queue = store, queue
+        self.past_slots = PastSlots(store, queue)
 
     def expired(self, table: str, *, keep: int, before: int, spare: int, known: set[str]) -> Iterator[list[int]]:
         """In batches, each schedule's rows past its newest `keep`, or older than `before`.
 
         A schedule in `known` is spared its newest `spare` rows, however old.
         """
-        settled = f"queue = ? AND {_SETTLED[table]}"
+        for kind in _KINDS[table]:
+            yield from self._expired(table, kind, keep=keep, before=before, spare=spare, known=known)
+
+    def _expired(
+        self, table: str, kind: str, *, keep: int, before: int, spare: int, known: set[str]
+    ) -> Iterator[list[int]]:
+        settled = f"queue = ? AND {kind}"
         groups = f"SELECT schedule_id, COUNT(*), MIN({_AGE[table]}) FROM {table} WHERE {settled} GROUP BY schedule_id"
         for schedule_id, count, oldest in self._store.execute(groups, (self._queue,)):
             spared = min(spare, keep) if schedule_id in known else 0
@@ -30,6 +43,7 @@ class Pruning:
             sql = f"SELECT seq, {_AGE[table]} FROM {table} WHERE {settled} AND {owner} ORDER BY seq DESC"
             rows = self._store.execute(sql, (self._queue, *arguments))
             doomed = [seq for rank, (seq, at) in enumerate(rows) if rank >= keep or (rank >= spared and at < before)]
+            doomed.reverse()
             yield from (doomed[start : start + _BATCH] for start in range(0, len(doomed), _BATCH))
 
     def run_files(self, seqs: Sequence[int]) -> list[tuple[str, int]]:
@@ -38,11 +52,21 @@ class Pruning:
 
     def delete(self, table: str, seqs: Sequence[int]) -> None:
         if table == "runs":
+            self._remember_slots(seqs)
             for part in ("steps", "log_chunks"):
                 self._store.execute(
                     f"DELETE FROM {part} WHERE run_id IN (SELECT id FROM runs WHERE {_among(seqs)})", seqs
                 )
         self._store.execute(f"DELETE FROM {table} WHERE {_among(seqs)}", seqs)
+
+    def _remember_slots(self, seqs: Sequence[int]) -> None:
+        ran = "started_at IS NOT NULL AND scheduled_for IS NOT NULL AND schedule_id IS NOT NULL"
+        slots: dict[str, list[int]] = defaultdict(list)
+        sql = f"SELECT schedule_id, scheduled_for FROM runs WHERE {_among(seqs)} AND {ran}"
+        for schedule_id, slot in self._store.execute(sql, seqs):
+            slots[schedule_id].append(slot)
+        for schedule_id, own in slots.items():
+            self.past_slots.remember(schedule_id, own)
 
 
 def _among(seqs: Sequence[int]) -> str:

@@ -1,14 +1,19 @@
+from collections.abc import Collection
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from ontick_driver.ledger.store import Table, limited
-from ontick_driver.records import Run, Status, StepRecord, Trigger, Worker
+from ontick_driver.records import HELD, Run, Status, StepRecord, Trigger, Worker, owner_of
 from ontick_registry.instants import NEVER
 
 _QUEUED = "finished_at IS NULL AND worker IS NULL AND queue = ?"
 _TAKEN = "finished_at IS NULL AND worker IS NOT NULL AND queue = ?"
 _CHOSEN = " AND (id = ? OR lane = ?)"
+_OWNER = "COALESCE(schedule_id, 'handler/' || handler, 'run/' || id)"  # As `owner_of`.
+_NOT_ASKING = "COALESCE(when_state, '') <> 'ask_first'"
+_WAITING_SINCE = """CASE WHEN not_before > COALESCE(retried_at, created_at) THEN not_before
+    ELSE COALESCE(retried_at, created_at) END"""
 
 
 class Taken(NamedTuple):
@@ -19,6 +24,12 @@ class Taken(NamedTuple):
     worker: str
     stop: str | None
     reason: str | None
+    handler: str | None
+    is_replaced: int
+
+    @property
+    def owner(self) -> str:
+        return owner_of(self.id, self.schedule_id, self.handler)
 
 
 class RunFilter(Struct, frozen=True):
@@ -33,6 +44,10 @@ class RunFilter(Struct, frozen=True):
     is_unfinished: bool = False
     text: str | None = None  # Any part of the workflow or a tag, in any case...
     or_schedules: tuple[str, ...] = ()  # ...or else a run of one of these.
+
+
+def not_owned_by(owners: Collection[str]) -> str:
+    return f" AND {_OWNER} NOT IN ({', '.join('?' * len(owners))})" if owners else ""
 
 
 def _literally(text: str) -> str:
@@ -65,30 +80,64 @@ class Runs(Table[Run]):
     def queued(self) -> list[Run]:
         return self._where(f"{_QUEUED} ORDER BY not_before, seq", self._queue)
 
-    def ready(self, now: int, limit: int, worker: Worker, only: str | None) -> list[Run]:
-        """Queued runs that the worker can serve and whose time has come; `only` names one run or lane."""
-        clause, arguments = self._servable(worker, only)
+    def ready(self, now: int, limit: int, worker: Worker, only: str | None, *, without: Collection[str]) -> list[Run]:
+        """Queued runs that the worker can serve and whose time has come, less those of some owners.
+
+        `only` names one run or lane.
+        """
+        clause, arguments = self._servable(worker, only, without)
         runs = self._where(f"{clause} AND not_before <= ? ORDER BY not_before, seq{limited(limit)}", *arguments, now)
         # SQLite believes its index, and a damaged one would have a run done twice.
         if len({run.id for run in runs if run.worker is None and run.finished_at is None}) < len(runs):
             raise self._store.unreadable("its list of queued runs is wrong")
         return runs
 
-    def next_ready_at(self, worker: Worker, only: str | None) -> int:
-        clause, arguments = self._servable(worker, only)
+    def pass_over(self, run: Run) -> None:
+        """Leave a run that `ready` gave in the queue."""
+
+    def ready_to_ask(self, now: int, worker: Worker) -> list[Run]:
+        """Those whose condition is to be asked before they replace other runs."""
+        asking = self._where("finished_at IS NULL AND when_state = 'ask_first' AND queue = ? ORDER BY seq", self._queue)
+        due = (run for run in asking if run.worker is None and run.not_before <= now)
+        return [run for run in due if worker.can_serve(run.requires.split())]
+
+    def next_ready_at(self, worker: Worker, only: str | None, *, without: Collection[str]) -> int:
+        clause, arguments = self._servable(worker, only, without)
         [earliest] = self._column(f"SELECT MIN(not_before) FROM runs WHERE {clause}", *arguments)
         return NEVER if earliest is None else int(earliest)
 
-    def _servable(self, worker: Worker, only: str | None) -> tuple[str, list[str]]:
+    def _servable(self, worker: Worker, only: str | None, without: Collection[str]) -> tuple[str, list[str]]:
         sql = "SELECT DISTINCT requires FROM runs WHERE finished_at IS NULL AND requires <> '' AND queue = ?"
         beyond = [it for it in self._column(sql, self._queue) if not worker.can_serve(it.split("\n"))]
-        clause = _QUEUED + " AND requires <> ?" * len(beyond) + (_CHOSEN if only else "")
-        return clause, [self._queue, *beyond, *((only, only) if only else ())]
+        clause = _QUEUED + " AND requires <> ?" * len(beyond) + (_CHOSEN if only else "") + not_owned_by(without)
+        return clause, [self._queue, *beyond, *((only, only) if only else ()), *without]
+
+    def longest_waiting(self, since: int) -> list[Run]:
+        """Of each schedule, the oldest run that has been free to start since then."""
+        oldest = f"SELECT MIN(seq) FROM runs WHERE {_QUEUED} AND {_WAITING_SINCE} <= ? GROUP BY schedule_id"
+        return self._where(f"seq IN ({oldest})", self._queue, since)
+
+    def waiting_since_earliest(self, *, after: int) -> int | None:
+        """When the first run became free to start, of those that did so after an instant, or will."""
+        sql = f"SELECT MIN({_WAITING_SINCE}) FROM runs WHERE {_QUEUED} AND {_WAITING_SINCE} > ? AND not_before < ?"
+        [earliest] = self._column(sql, self._queue, after, HELD)
+        return None if earliest is None else int(earliest)
+
+    def delayed_beyond(self, instant: int) -> list[Run]:
+        """Queued runs that wait for a time after this one, unless they asked to sleep."""
+        clause = f"{_QUEUED} AND not_before > ? AND not_before < ? AND status <> 'sleeping'"
+        return self._where(clause, self._queue, instant, HELD)
+
+    def take_unannounced(self) -> list[Run]:
+        runs = self._where("announced = 0 AND queue = ? ORDER BY seq", self._queue)
+        if runs:
+            self._store.execute("UPDATE runs SET announced = 1 WHERE announced = 0 AND queue = ?", (self._queue,))
+        return runs
 
     def in_group(self, group: str) -> list[Run]:
-        return self._where(
-            "finished_at IS NULL AND queue = ? AND concurrency_group = ? ORDER BY seq", self._queue, group
-        )
+        """A run that is still asking its condition has not joined."""
+        clause = f"finished_at IS NULL AND queue = ? AND concurrency_group = ? AND {_NOT_ASKING} ORDER BY seq"
+        return self._where(clause, self._queue, group)
 
     def starts(self, group: str, limit: int, *, counting_queued_at: int | None = None) -> list[int]:
         """When a throttle's latest runs were admitted, newest first; those still queued can count as starting now."""
@@ -96,7 +145,8 @@ class Runs(Table[Run]):
         sql = f"SELECT admitted_at {of_group} AND admitted_at IS NOT NULL ORDER BY admitted_at DESC{limited(limit)}"
         starts = self._column(sql, self._queue, group)
         if counting_queued_at is not None:
-            sql = f"SELECT COUNT(*) {of_group} AND admitted_at IS NULL AND finished_at IS NULL AND not_before < ?"
+            waiting = f"admitted_at IS NULL AND finished_at IS NULL AND not_before < ? AND {_NOT_ASKING}"
+            sql = f"SELECT COUNT(*) {of_group} AND {waiting}"
             starts = [counting_queued_at] * self._column(sql, self._queue, group, NEVER)[0] + starts
         return starts
 
@@ -108,6 +158,12 @@ class Runs(Table[Run]):
         sql = """SELECT scheduled_for FROM runs WHERE schedule_id = ? AND scheduled_for BETWEEN ? AND ?
             AND (started_at IS NOT NULL OR finished_at IS NULL)"""
         return set(self._column(sql, schedule_id, first, last))
+
+    def others_for_its_slot(self, run: Run) -> list[Run]:
+        """The runs of the same slot's other tick handlers that started, or are going to."""
+        clause = """schedule_id = ? AND scheduled_for = ? AND trigger = 'schedule' AND id <> ?
+            AND (started_at IS NOT NULL OR finished_at IS NULL OR status <> 'cancelled') ORDER BY seq"""
+        return self._where(clause, run.schedule_id, run.scheduled_for, run.id)
 
     def search(self, wanted: RunFilter, limit: int) -> list[Run]:
         """Newest first."""

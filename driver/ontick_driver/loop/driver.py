@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
-from ontick_driver import attention
+from ontick_driver import attention, wrong_clock
 from ontick_driver.alerts.courier import Courier
 from ontick_driver.alerts.deciding import Alerts
+from ontick_driver.alerts.ledger_alarm import LedgerAlarm
+from ontick_driver.announcing import announce_ended
 from ontick_driver.ledger.ledger import open_ledger
 from ontick_driver.ledger.store import LedgerDamaged, LedgerUnavailable
 from ontick_driver.loop import recovery
@@ -19,8 +21,10 @@ from ontick_driver.loop.crew import Crew
 from ontick_driver.loop.dispatch import start_of, take_runs
 from ontick_driver.loop.driver_log import log, log_each
 from ontick_driver.loop.head_start import FOR_THE_COMMIT, LARGEST_CROWD, HeadStart
+from ontick_driver.loop.places import PlaceWatch
 from ontick_driver.loop.rebuilding import rebuild_if_damaged, require_readable
 from ontick_driver.loop.recording import record_reports
+from ontick_driver.loop.secret_watch import SecretWatch
 from ontick_driver.loop.settings import Settings
 from ontick_driver.loop.surroundings import Surroundings
 from ontick_driver.loop.timetable import Timetable
@@ -77,8 +81,13 @@ class Driver:
         self._timetable, self._broken_files = Timetable(), BrokenFiles(self.catalog)
         self._upstreams = UpstreamWatch(home, queue, self.settings, clock, self.files_changed)
         self._courier = Courier(lambda: open_ledger(home, queue), clock)
+        self._ledger_alarm = LedgerAlarm()
+        self._secret_watch = SecretWatch(self.ledger, self.catalog, self.me, clock)
         self._surroundings = Surroundings(self.ledger, self.me, machine_zone, clock())
         self._alertness = Alertness(clock())
+        self._places = PlaceWatch()
+        self._clock_catches_up_at = NEVER
+        self._plans_version = 0
         self._reported_files: deque[set[str]] = deque()
         self._changed_files: set[str] = set()
         self._next_pass = self._next_glance = self._blocked_until = 0
@@ -139,6 +148,7 @@ class Driver:
         else:
             if self._trouble and self.is_ready:
                 self._trouble = ""
+                self._ledger_alarm.note_recovery()
                 log.info("the ledger can be written again")
 
     def sleep(self, at_most: int = _GLANCE) -> None:
@@ -149,6 +159,7 @@ class Driver:
 
     def close(self) -> None:
         self._upstreams.stop()
+        self._secret_watch.stop()
         self._surroundings.close()
         self._courier.wait(10 if self._only else 2)
         try:
@@ -216,14 +227,21 @@ class Driver:
                 role = self._register(now, starting=starting)
                 if starting or self.settings.error != self._settings_error:
                     attention.review_settings(ledger, self.me.host, self.settings.error, now)
-                ended = self._record(reports, now, notes.append)
-                claim = Claim(ledger, self.catalog, self._broken_files, self.me, self._moment(now), notes.append)
+                ended = announce_ended(ledger, self._record(reports, now, notes.append), now)
+                limit = self.settings.config.max_parallel
+                claim = Claim(ledger, self.catalog, self._broken_files, self.me, self._moment(now), notes.append, limit)
                 if self._claims_slots:
                     schedule_ids += self._timetable.take_due(now)
                     claim.look_at(dict.fromkeys(schedule_ids))
                     claim.release_waiting()
+                    if starting or self._review_everything or self._clock_catches_up_at <= now:
+                        self._clock_catches_up_at = wrong_clock.review(ledger, now)
+                plans_version = ledger.marks.plans_version()
                 self._head_start.wait_until(now - FOR_THE_COMMIT)  # Until then, a pause can still call a run off.
                 starts, next_pass = self._dispatch(claim, now)
+                if dropped := announce_ended(ledger, [], now):
+                    ended += dropped
+                    next_pass = 0  # For their handlers.
                 alerts = Alerts(ledger, self.catalog, self.settings.config.notify)
                 alerts.of_runs(ended)
                 alerts.of_new_items()
@@ -241,15 +259,21 @@ class Driver:
 
         self.me.role, self.is_ready, self._settings_error = role, True, self.settings.error
         self._review_everything, self._generation = self._generation != ledger.store.generation, ledger.store.generation
+        self._review_everything |= plans_version != self._plans_version and not starting
+        self._plans_version = plans_version
+        if self._claims_slots:
+            next_pass = min(next_pass, self._clock_catches_up_at)
         self._next_pass = 0 if self._changed_files and self._claims_slots else min(next_pass, next_mail)
         for schedule_id, wake_at in claim.wake_times.items():
             self._timetable.set(schedule_id, wake_at)
             if not self._only:
                 self._upstreams.note(schedule_id, self.catalog.own_schedule(schedule_id), wake_at)
+        if not self._only:
+            self._secret_watch.note(claim.wake_times)
         for peer in dead:
             ledger.liveness.forget(peer.id)
             log.warning("the driver with pid %s died; its runs are taken over", peer.pid)
-        if claim.cancelled_any:
+        if claim.cancelled_any or any(it.ending and it.ending.status is Status.QUEUED for it in reports):
             ledger.wake_drivers()
         log_each(notes)
         if starting:
@@ -298,10 +322,11 @@ class Driver:
         if self._stop_requests:
             return [], NEVER
         limit = self.settings.config.max_parallel
-        starts, has_room = take_runs(
+        starts, look_again_at, is_full = take_runs(
             self.ledger, self.catalog, claim, self.me, now, taken=taken, max_parallel=limit, only=self._only
         )
-        return starts, self.ledger.runs.next_ready_at(self.me, self._only) if has_room else NEVER
+        review_at = self._places.review(self.ledger, self.me, now, is_full=is_full, max_parallel=limit)
+        return starts, min(look_again_at, review_at)
 
     def _dead_peers(self) -> list[Worker]:
         return recovery.dead_peers(self.ledger, self.me)
@@ -329,6 +354,7 @@ class Driver:
         if self.is_ready:
             self._alertness.could_not_claim(now)
         trouble = explain_os_error(error) if isinstance(error, OSError) else str(error)
+        self._ledger_alarm.note_trouble(trouble, self.settings.config, now)
         if trouble != self._trouble:
             self._trouble = trouble
             log.error("%s Nothing can fire until this clears; trying again.", trouble)

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable
 
-from ontick_driver import lifecycle
+from ontick_driver import lifecycle, progress
 from ontick_driver.ledger.ledger import Ledger
-from ontick_driver.queueing import announce
+from ontick_driver.queueing import Refused, condition_was_met
 from ontick_driver.reasons import Reason
 from ontick_driver.records import Outcome, Run, Standing, Status, StepRecord
 from ontick_driver.rules.admit import retry_delay
@@ -36,7 +36,9 @@ def record_reports(
             ledger.steps.save(record)
             run.started_at = run.started_at or record.started_at
         if (last := endings.get(run_id)) and last.ending and last.ending.status is Status.SKIPPED:
-            _take_back(ledger, catalog, run, now)
+            _take_back(ledger, catalog, run, last.ending.reason, now)
+        elif last and last.ending and last.ending.status is Status.QUEUED:
+            _replace_others(ledger, catalog, run, now)
         elif last and last.ending:
             _add_cost(ledger, run, last.cost)
             _end_attempt(ledger, catalog, run, last.ending, last.at, now)
@@ -52,18 +54,41 @@ def record_reports(
     return ended
 
 
-def _take_back(ledger: Ledger, catalog: Catalog, run: Run, now: int) -> None:
+def _take_back(ledger: Ledger, catalog: Catalog, run: Run, answer: str | None, now: int) -> None:
     """Its `when` said no, so the slot has not fired and there was no run."""
     schedule_id, schedule = run.schedule_id or "", catalog.own_schedule(run.schedule_id or "")
     line = ledger.history.fired(schedule_id, run.scheduled_for or 0)
     is_newest = line is not None and ledger.history.newest(schedule_id, 1)[0].seq == line.seq
     asks_again = is_newest and schedule is not None and schedule.missed is Missed.CATCH_UP_ONCE
-    lifecycle.drop(ledger, run, Outcome.WAITING if asks_again else Outcome.SKIPPED, Reason.WHEN, now)
+    outcome = Outcome.WAITING if asks_again else Outcome.SKIPPED
+    lifecycle.drop(ledger, run, outcome, Reason.WHEN, now)
     ledger.runs.delete(run)
-    if line:
-        ledger.history.update(line, run_id=None)
-    if (cursor := ledger.cursors.get(schedule_id)) and cursor.ticks == run.tick:
+    cursor = ledger.cursors.get(schedule_id)
+    if cursor is None or line is None or ledger.history.fired(schedule_id, line.last_slot):
+        return  # Another tick handler still stands for the slot.
+    ledger.history.update(line, outcome=outcome, reason=Reason.WHEN, run_id=None, detail=answer)
+    if cursor.ticks == run.tick:
         ledger.cursors.update(cursor, ticks=run.tick - 1)
+    if cursor.standing is not Standing.REMOVED:
+        progress.slot_came_to_nothing(ledger, cursor, line, now)
+
+
+def _replace_others(ledger: Ledger, catalog: Catalog, run: Run, now: int) -> None:
+    """Its `when`, which it asked first, said yes. It may have been cancelled or paused in the meantime."""
+    schedule = catalog.own_schedule(run.schedule_id or "")
+    if run.stop:
+        lifecycle.drop(ledger, run, Outcome.SKIPPED, Reason.CANCELLED, now, words=run.reason)
+    elif schedule is None:
+        lifecycle.drop(ledger, run, Outcome.SKIPPED, Reason.REMOVED, now)
+    elif max(schedule.paused_until, ledger.marks.standstill()[1]) > now:
+        lifecycle.drop(ledger, run, Outcome.SKIPPED, Reason.PAUSED, now)
+    else:
+        try:
+            condition_was_met(ledger, run, schedule, now)
+        except Refused as refusal:
+            lifecycle.drop(ledger, run, Outcome.SKIPPED, refusal.reason, now)
+            if cursor := ledger.cursors.get(schedule.id):
+                progress.run_was_replaced(ledger, cursor, run, refusal.reason.words, now)
 
 
 def _add_cost(ledger: Ledger, run: Run, total: int) -> None:
@@ -83,6 +108,7 @@ def _end_attempt(ledger: Ledger, catalog: Catalog, run: Run, ending: Ending, at:
                 ledger,
                 run,
                 at + ending.sleep,
+                now,
                 status=Status.SLEEPING,
                 reason=f"sleeping until {format_instant(at + ending.sleep)}",
             )
@@ -95,10 +121,11 @@ def _end_attempt(ledger: Ledger, catalog: Catalog, run: Run, ending: Ending, at:
     if may_retry and (delay := retry_delay(run.snapshot, run.failures + 1, ending.status)) is not None:
         reason = f"attempt {run.attempt} {ending.status} ({ending.reason}); retrying after {format_duration(delay)}"
         afresh = {"failures": run.failures + 1, "resumes_from": run.attempt + 1, "exit_code": ending.exit_code}
-        _put_off(ledger, run, at + delay, status=Status.QUEUED, reason=reason, **afresh)
+        _put_off(
+            ledger, run, at + delay, now, status=Status.QUEUED, reason=reason, last_failure=ending.reason, **afresh
+        )
         return
     lifecycle.finish(ledger, run, ending.status, at, reason=ending.reason, exit_code=ending.exit_code)
-    announce(ledger, run, now)
     schedule = catalog.own_schedule(run.schedule_id) if run.is_tick and run.schedule_id else None
     if schedule and schedule.after_skip is AfterSkip.ON_COMPLETION:
         lifecycle.restart_interval(ledger, schedule.id, now)
@@ -109,7 +136,9 @@ def _was_removed(ledger: Ledger, run: Run) -> bool:
     return cursor is not None and cursor.standing is Standing.REMOVED
 
 
-def _put_off(ledger: Ledger, run: Run, until: int, **changes: object) -> None:
+def _put_off(ledger: Ledger, run: Run, until: int, now: int, **changes: object) -> None:
     ledger.runs.update(
         run, started_at=run.started_at, attempt=run.attempt + 1, worker=None, stop=None, not_before=until, **changes
     )
+    if run.schedule_id and (cursor := ledger.cursors.get(run.schedule_id)):
+        progress.attempt_came_to_an_end(ledger, cursor, run, now)

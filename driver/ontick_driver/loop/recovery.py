@@ -80,8 +80,9 @@ def apply_missed_rule(ledger: Ledger, catalog: Catalog, now: int, *, sparing: st
         catalog.refresh(schedule_id)
         schedule = catalog.own_schedule(schedule_id)
         slots.sort(key=lambda pair: pair[0])
-        if schedule and may_start_late(schedule, slots[-1][0], now):
-            slots.pop()
+        newest = slots[-1][0]
+        if schedule and may_start_late(schedule, newest, now):
+            slots = [pair for pair in slots if pair[0] != newest]  # Tick handlers give a slot several runs.
         for _, left in slots:
             if isinstance(left, Run):
                 lifecycle.drop(ledger, left, Outcome.MISSED, Reason.OFFLINE, now)
@@ -100,6 +101,5 @@ def _catches_up(catalog: Catalog, run: Run) -> bool:
 
 def pull_back_delays(ledger: Ledger, now: int) -> None:
     """No delay is longer than a day, so one that ends later than that was set by a wrong clock."""
-    for run in ledger.runs.queued():
-        if now + DAY < run.not_before < HELD and run.status is not Status.SLEEPING:
-            ledger.runs.update(run, not_before=now)
+    for run in ledger.runs.delayed_beyond(now + DAY):
+        ledger.runs.update(run, not_before=now)

@@ -28,10 +28,13 @@ class Load(NamedTuple):
     ticks: int = 0
     manual: int = 0
     waiting: int = 0
+    unstarted: int = 0  # Of the ticks.
 
 
 def admit_slot(overlap: Overlap, load: Load) -> Verdict:
-    if overlap is Overlap.ALLOW or not (load.ticks or load.waiting):
+    if overlap is Overlap.ALLOW:
+        return Verdict.START if load.unstarted < MAX_WAITING else Verdict.SKIP_FULL
+    if not (load.ticks or load.waiting):
         return Verdict.START
     match overlap:
         case Overlap.BUFFER_ONE:
@@ -48,8 +51,12 @@ def admit_waiting(overlap: Overlap, load: Load) -> bool:
     return not load.ticks and not (overlap is Overlap.BUFFER_ONE and load.manual)
 
 
-def free_places(max_parallel: int, started: int) -> int:
-    return max(0, max_parallel - started)
+def may_take_a_place(held: int, free: int) -> bool:
+    """Beyond its first place, a schedule leaves at least as many free as it holds.
+
+    So one takes at most half of them, the next half of the rest, and some are left for those that hold none.
+    """
+    return free > 0 if held == 0 else held + 1 <= free - 1
 
 
 def retry_delay(job: Job, attempt: int, status: Status) -> int | None:

@@ -64,6 +64,9 @@ def follow(queue: str, schedule: Schedule, cursor: Cursor | None, moment: Moment
             cursor.timing, cursor.position = timing.key, now
         cursor.zone, cursor.paused_until = timing.zone_on(moment.machine_zone), paused_until
         cursor.standing = Standing.LIVE
+        cursor.no_result_since = now
+        if pause_changed and cursor.expecting_since is not None:
+            cursor.expecting_since = now
     elif blocked and blocked is not cursor.blocked:
         close_out(result, now - timing.jitter - GRACE, moment, recent=blocked)
     cursor.blocked = blocked
@@ -90,8 +93,7 @@ def plan(queue: str, schedule: Schedule, cursor: Cursor | None, moment: Moment, 
     result = follow(queue, schedule, cursor, moment, blocked)
     cursor, now, timing = result.cursor, moment.now, schedule.timing
     if cursor.position > now + DAY:
-        cursor.position, cursor.anchor = now, min(cursor.anchor, next_whole_second(now))
-        result.lines.append(Line(queue, schedule.id, now, now, 0, Outcome.SKIPPED, Reason.CLOCK_REWOUND, now))
+        result.lines.append(rewind(cursor, now))
     if is_spent(schedule, cursor):
         cursor.standing, cursor.next_fire = Standing.FINISHED, None
         return result
@@ -116,6 +118,23 @@ def plan(queue: str, schedule: Schedule, cursor: Cursor | None, moment: Moment, 
     cursor.next_fire = result.wake_at if upcoming and not (cursor.paused_until or blocked) else None
     if cursor.paused_until:
         result.wake_at = min(cursor.paused_until, max(result.wake_at, now + MINUTE))
+    return result
+
+
+def rewind(cursor: Cursor, now: int) -> Line:
+    """Move a cursor that a wrong clock left in the future back to now."""
+    cursor.position = now
+    cursor.anchor = min(cursor.anchor, next_whole_second(now))
+    return Line(cursor.queue, cursor.schedule_id, now, now, 0, Outcome.SKIPPED, Reason.CLOCK_REWOUND, now)
+
+
+def settle_last_pause_of_all(cursor: Cursor, moment: Moment) -> Plan:
+    """Account for the slots up to the end of the last pause of all, before a new one takes its place."""
+    result = Plan(replace(cursor), [])
+    timing = Timing.from_key(cursor.timing)
+    if cursor.standing not in (Standing.FINISHED, Standing.REMOVED):
+        _pass_pause(result, timing, moment.standstill[1], moment.now)
+        _pass_standstill(result, timing, moment)
     return result
 
 
@@ -169,6 +188,8 @@ def _pass_pause(result: Plan, timing: Timing, until: int, now: int) -> None:
     _settle(result, cadence_of(timing, cursor), min(until, end - 1), Outcome.SKIPPED, Reason.PAUSED, now)
     if end <= until:
         cursor.paused_until, cursor.anchor, cursor.position = 0, next_whole_second(end), max(cursor.position, end - 1)
+        if cursor.expecting_since is not None:
+            cursor.expecting_since = max(cursor.expecting_since, end)
 
 
 def _pass_standstill(result: Plan, timing: Timing, moment: Moment) -> None:

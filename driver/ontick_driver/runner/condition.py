@@ -1,27 +1,82 @@
 """Asking a slot's `when` condition, before its run does anything."""
 
 import os
+from collections.abc import Mapping, Sequence
 
-from ontick_driver.records import Status
-from ontick_driver.runner.context import Context
+from ontick_driver.records import Status, WhenState
+from ontick_driver.runner.context import Context, explained
 from ontick_driver.runner.environment import run_variables
 from ontick_driver.runner.process import see_out, spawn
 from ontick_driver.runner.reports import Ending, Start
+from ontick_registry.errors import OntickError
 from ontick_registry.host.processes import shell_command
+from ontick_registry.text import one_line
 from ontick_registry.workflows.inputs import input_variables
 from ontick_registry.workflows.model import Step
 
-_TIMEOUT = 60_000
+TIMEOUT = 60_000
+_OUTPUT_BYTES = 4000
+_QUOTED_CHARACTERS = 300
+_SHELL_COULD_NOT_RUN_IT = 126  # And above: 127 is "not found", and the rest are signals.
+_MAY_BE_BAD_SYNTAX = 2
 
 
 def ask_condition(context: Context, start: Start, output: str) -> Ending | None:
-    """How the attempt ends, if it is not to go on. No marker is left: a driver that dies here has started nothing."""
+    """How the attempt ends, if it is not to go on: skipped, failed, or queued again to replace other runs.
+
+    No marker is left, so a driver that dies here has started nothing.
+    """
     job, run = context.job, context.run
-    if not (job.when and run.is_tick and run.attempt == 1):
+    if not (job.when and run.is_tick and run.attempt == 1) or run.when_state is WhenState.MET:
         return None
     env = {**context.setting.environment, **(job.env or {}), **input_variables(job.input or {})}
     env |= run_variables(run, last_success=start.last_success, output=output)
-    step = Step("when", shell_command(job.when, env), timeout=_TIMEOUT)
-    child = spawn(context, step.argv, env | {"ONTICK_STEP_ID": step.id}, job.cwd or env["HOME"], marker=os.devnull)
-    ending = see_out(context, step, child, lambda _: None)
-    return context.interruption() or (None if ending.status is Status.SUCCEEDED else Ending(Status.SKIPPED))
+    argv = shell_command(job.when, env)
+    try:
+        ending, printed = _run(context, argv, env)
+        is_an_answer = _is_an_answer(context, ending, argv, env)
+    except (OntickError, OSError) as error:
+        return _failure(context, Ending(Status.FAILED, explained(error)), b"")
+    if (stop := context.interruption()) and stop.status is not Status.TIMED_OUT:
+        return stop
+    if ending.status is Status.SUCCEEDED:
+        return Ending(Status.QUEUED) if run.asks_first else None
+    if is_an_answer:
+        return Ending(Status.SKIPPED, _with_output(ending, printed), ending.exit_code)
+    return _failure(context, ending, printed)
+
+
+def _run(context: Context, argv: Sequence[str], env: Mapping[str, str]) -> tuple[Ending, bytes]:
+    step = Step("when", tuple(argv), timeout=TIMEOUT)
+    printed = bytearray()
+
+    def keep_the_end(output: bytes) -> None:
+        printed.extend(output)
+        del printed[:-_OUTPUT_BYTES]
+
+    child = spawn(context, argv, {**env, "ONTICK_STEP_ID": step.id}, context.job.cwd or env["HOME"], marker=os.devnull)
+    return see_out(context, step, child, keep_the_end), bytes(printed)
+
+
+def _is_an_answer(context: Context, ending: Ending, argv: Sequence[str], env: Mapping[str, str]) -> bool:
+    """Whether the line ran and said no."""
+    if ending.status is not Status.FAILED or (ending.exit_code or 0) >= _SHELL_COULD_NOT_RUN_IT:
+        return ending.exit_code == 255  # No signal has that number, and it is how ssh says that a host is away.
+    if ending.exit_code == _MAY_BE_BAD_SYNTAX and os.name == "posix":
+        only_parse = (argv[0], "-n", *argv[1:])
+        return _run(context, only_parse, env)[0].status is Status.SUCCEEDED
+    return True
+
+
+def _failure(context: Context, ending: Ending, printed: bytes) -> Ending:
+    """It is final, because a second attempt would run the job without asking."""
+    reason = f"its `when` condition gave no answer: {ending.reason}"
+    context.log.write(printed if printed.endswith(b"\n") or not printed else printed + b"\n", b"")
+    context.log.note(reason)
+    status = Status.TIMED_OUT if ending.status is Status.TIMED_OUT else Status.FAILED
+    return Ending(status, reason, ending.exit_code, is_final=True)
+
+
+def _with_output(ending: Ending, printed: bytes) -> str:
+    said = one_line(" ".join(printed.decode(errors="replace").split())[-_QUOTED_CHARACTERS:])
+    return f"{ending.reason}: {said}" if said else ending.reason or ""

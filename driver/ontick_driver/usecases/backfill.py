@@ -40,9 +40,10 @@ def preview_backfill(space: Workspace, wanted: str, *, start: str, end: str, aga
     cadence = schedule.timing.cadence(zone=cursor.zone, anchor=cursor.anchor)
     if (count := cadence.count(first - 1, last)) > MAX_SLOTS:
         raise Invalid(f"the range holds {count:,} slots", f"Backfill at most {MAX_SLOTS:,} at a time", field="--from")
-    done = _spoken_for(space, schedule, first, last, again=again)
+    slots = list(takewhile(lambda slot: slot.at <= last, slots_after(cadence, first - 1)))
+    done = _spoken_for(space, schedule, {slot.at for slot in slots}, again=again)
     result = Backfill(schedule.id, cursor.zone, again, [], [])
-    for slot in takewhile(lambda slot: slot.at <= last, slots_after(cadence, first - 1)):
+    for slot in slots:
         if not (slot.shifted and schedule.dst_gap is DstGap.SKIP):
             (result.already_run if slot.at in done else result.slots).append(SlotView.of(slot, zone))
     return result
@@ -51,7 +52,7 @@ def preview_backfill(space: Workspace, wanted: str, *, start: str, end: str, aga
 def start_backfill(space: Workspace, backfill: Backfill) -> list[Run]:
     schedule, lane = space.find_approved(backfill.schedule_id), f"backfill:{new_id()}"
     with space.ledger.transaction():
-        taken = _spoken_for(space, schedule, 0, NEVER, again=backfill.again)
+        taken = _spoken_for(space, schedule, {int(it.scheduled_for) for it in backfill.slots}, again=backfill.again)
         runs = [
             run
             for slot in backfill.slots
@@ -65,12 +66,15 @@ def start_backfill(space: Workspace, backfill: Backfill) -> list[Run]:
     return runs
 
 
-def _spoken_for(space: Workspace, schedule: Schedule, first: int, last: int, *, again: bool) -> set[int]:
+def _spoken_for(space: Workspace, schedule: Schedule, wanted: set[int], *, again: bool) -> set[int]:
     """The slots that a driver is still going to fire and, unless `again`, those that have had a run."""
     ledger = space.ledger
     owed = foresee(ledger, schedule, ledger.cursors.get(schedule.id), space.moment()).fire
     slots = {line.last_slot for line in (*ledger.history.waiting(schedule.id), owed) if line}
-    return slots if again else slots | ledger.runs.slots_run(schedule.id, first, last)
+    if wanted and not again:
+        slots |= ledger.runs.slots_run(schedule.id, min(wanted), max(wanted))
+        slots |= ledger.pruning.past_slots.among(schedule.id, wanted)
+    return slots
 
 
 def _runs_for(space: Workspace, schedule: Schedule, slot: SlotView, lane: str) -> list[Run]:
@@ -78,6 +82,7 @@ def _runs_for(space: Workspace, schedule: Schedule, slot: SlotView, lane: str) -
     runs = runs_of(space.ledger, schedule, trigger=Trigger.MANUAL, now=space.clock(), tags=["backfill"])
     for run in runs:
         run.scheduled_for, run.lane = int(slot.scheduled_for), lane
+        run.is_backfill = 1
         require_capable_driver(space, run)
     return runs
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 
 import msgspec
 
@@ -10,10 +11,11 @@ from ontick_driver.journal import NANO, Journal
 from ontick_driver.ledger.runs import RunFilter
 from ontick_driver.opening import run_log
 from ontick_driver.output import has_output, output_folder
-from ontick_driver.records import DURABLE_MARK, Role, Run, Status, Trigger
+from ontick_driver.records import Role, Run, Status, Trigger
 from ontick_driver.runner.logs import RunLog
 from ontick_driver.usecases.views import Instant, RunView, StepView, instant, slot_time
 from ontick_driver.usecases.workspace import Workspace
+from ontick_registry.durations import SECOND
 from ontick_registry.errors import NotFound, OntickError, quoted
 from ontick_registry.text import printable
 
@@ -23,6 +25,8 @@ def get_run(space: Workspace, wanted: str) -> Run:
     if not space.exact_ids and (newest := space.ledger.runs.search(RunFilter(schedule_id=printable(wanted)), 1)):
         return space.ledger.runs.get(printable(wanted)) or newest[0]
     prefix = printable(wanted).strip().lower()
+    if not space.exact_ids and space.is_a_schedule_id(prefix):
+        raise NotFound(f"The schedule {prefix} has no run.")
     matches = space.ledger.runs.starting_with(prefix, 6) if prefix else []
     matches = [run for run in matches if run.id == wanted or not space.exact_ids]
     if len(matches) > 1:
@@ -36,7 +40,7 @@ def get_run(space: Workspace, wanted: str) -> Run:
 
 def log_of(space: Workspace, run: Run, step_id: str | None = None) -> RunLog:
     steps = space.ledger.steps.of(run.id) if step_id else []
-    positions = {step.id: step.position for step in steps if not step.id.startswith(DURABLE_MARK)}
+    positions = {step.id: step.position for step in steps if not step.is_durable}
     if step_id and step_id not in positions:
         raise NotFound(f"Run {run.id} has not come to a step {quoted(step_id)}. See `ontick runs show {run.id}`.")
     own = run_log(space.ledger, run.id, positions[step_id]) if step_id else None
@@ -132,9 +136,24 @@ def run_view(space: Workspace, run: Run) -> RunView:
         steps=steps,
         queue=run.queue,
         seq=run.seq,
+        seconds_running=_seconds_running(run, steps, space.clock()),
         cost_usd=spent / NANO,
         output_dir=output_folder(space.home, run.id) if has_output(space.home, run.id) else None,
     )
+
+
+def _seconds_running(run: Run, steps: list[StepView], now: int) -> float | None:
+    """Each attempt lasts from its first step's start to its last step's end."""
+    if run.started_at is None:
+        return None
+    end = run.finished_at or now
+    if run.attempt == 1:
+        return max(0, end - run.started_at) / SECOND
+    total = 0
+    for _, of_attempt in groupby(steps, key=lambda step: step.attempt):
+        spans = [(step.started_at, step.finished_at or end) for step in of_attempt]
+        total += max(0, max(last for _, last in spans) - min(first for first, _ in spans))
+    return total / SECOND
 
 
 def cancel_run(space: Workspace, wanted: str) -> Run:

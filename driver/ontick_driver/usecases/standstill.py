@@ -3,7 +3,9 @@
 from datetime import datetime, time, timedelta
 
 from ontick_driver import lifecycle
+from ontick_driver.accounting import record_plan
 from ontick_driver.reasons import Reason
+from ontick_driver.rules.plan import settle_last_pause_of_all
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import Invalid
 from ontick_registry.instants import NEVER, format_instant, to_datetime, to_instant
@@ -21,10 +23,19 @@ def pause_all(space: Workspace, until: int = NEVER) -> None:
         raise Invalid(f"{format_instant(until)} has passed", "Give a later time", field="pause_until")
     with ledger.transaction():
         since, end = ledger.marks.standstill()
+        if 0 < end <= now:
+            _settle_the_last_pause(space)
         ledger.marks.set_standstill(min(since, now) if end > now else now, until)
         for schedule_id in {*ledger.history.ids_waiting(), *(run.schedule_id for run in ledger.runs.queued())}:
             if schedule_id is not None:
                 lifecycle.withdraw(ledger, schedule_id, Reason.ALL_PAUSED, now)
+
+
+def _settle_the_last_pause(space: Workspace) -> None:
+    """The ledger holds one pause of all, and with no driver up, nothing has accounted for its slots yet."""
+    moment = space.moment()
+    for cursor in space.ledger.cursors.all():
+        record_plan(space.ledger, cursor, settle_last_pause_of_all(cursor, moment), moment.now)
 
 
 def resume_all(space: Workspace) -> bool:

@@ -51,8 +51,8 @@ def run_now(
         if ledger.cursors.get(schedule.id) is None:
             record_declaration(ledger, schedule, space.moment())  # Its counters live on the cursor.
         runs = runs_of(ledger, schedule, trigger=trigger, now=space.clock())
-        is_handled = "\nhandler:" in runs[0].tags
-        if is_handled and caller and "\nhandler:" in caller.tags:
+        is_handled = runs[0].tick_handler is not None
+        if is_handled and caller and (caller.tick_handler or caller.trigger is Trigger.HANDLER):
             raise OntickError("A handler cannot start tick handlers, which could go on for ever.")
         for run in runs:
             run.scheduled_for = slot
@@ -91,7 +91,7 @@ def run_again(space: Workspace, wanted: str) -> Run:
         if space.catalog.refresh(old.schedule_id) is None:
             raise NotFound(f"The schedule {old.schedule_id} has been removed.")
         return run_now(space, old.schedule_id, slot=old.scheduled_for)
-    tags = [tag for tag in old.tag_list if not tag.startswith("trigger:")]
+    tags = [tag for tag in old.tag_list if tag != f"trigger:{old.trigger}"]
     return _run_job(space, old.snapshot, old.workflow, tags, Trigger.MANUAL)
 
 
@@ -109,7 +109,9 @@ def retry_run(space: Workspace, wanted: str) -> Run:
         if run.schedule_id is not None:
             _require_none_in_flight(space, run.schedule_id, "Wait, or cancel it.")
         require_capable_driver(space, run)
+        run.when_state = None
         clear_the_way(ledger, run, now)
+        _uncount_failure(space, run)
         blank = dict.fromkeys(("reason", "finished_at", "exit_code", "worker", "lane", "admitted_at"))
         counts = {"attempt": run.attempt + 1, "failures": run.failures + 1}
         throttle, caller = run.snapshot.throttle, _calling_run(space)
@@ -124,11 +126,22 @@ def retry_run(space: Workspace, wanted: str) -> Run:
             status=Status.QUEUED,
             not_before=turn or 0,
             retried_at=now,
+            last_failure=run.reason if run.status.is_failure else None,
+            announced=1,  # Whoever retries it knows.
+            is_replaced=0,
+            when_state=None,
             **blank,
             **counts,
         )
     ledger.wake_drivers()
     return run
+
+
+def _uncount_failure(space: Workspace, run: Run) -> None:
+    """A run counts once, by how it last ended."""
+    cursor = space.ledger.cursors.get(run.schedule_id) if run.schedule_id and not run.is_backfill else None
+    if cursor and cursor.failed and run.status.is_failure:
+        space.ledger.cursors.update(cursor, failed=cursor.failed - 1)
 
 
 def require_capable_driver(space: Workspace, run: Run) -> None:

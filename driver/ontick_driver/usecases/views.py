@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from ontick_driver.reasons import Reason
-from ontick_driver.records import DURABLE_MARK, Line, Outcome, Status, StepRecord, Trigger
+from ontick_driver.records import Line, Outcome, Status, StepRecord, Trigger
 from ontick_registry.cadence.slots import Slot
 from ontick_registry.instants import format_instant
 
@@ -65,7 +65,7 @@ class LineView(Struct, frozen=True):
 
     @classmethod
     def of(cls, line: Line, run_status: Status | None = None, run_reason: str | None = None) -> "LineView":
-        explanation = line.reason.words if line.reason else run_reason
+        explanation = line.explanation or run_reason
         last, first, decided_at = SlotTime(line.last_slot), SlotTime(line.first_slot), Instant(line.decided_at)
         return cls(
             last,
@@ -127,10 +127,7 @@ class StepView(Struct, frozen=True):
     tries: int
     output: str | None
     outputs: Mapping[str, object]
-
-    @property
-    def has_own_log(self) -> bool:
-        return not self.id.startswith(DURABLE_MARK)
+    has_own_log: bool
 
     @classmethod
     def of(cls, step: StepRecord) -> "StepView":
@@ -145,6 +142,7 @@ class StepView(Struct, frozen=True):
             step.tries,
             data.get("output"),
             data.get("outputs", {}),
+            has_own_log=not step.is_durable,
         )
 
 
@@ -172,6 +170,7 @@ class RunView(Struct, frozen=True):
     output_dir: str | None
     cost_usd: float
     seq: int
+    seconds_running: float | None  # Over all its attempts, without the waits between them.
 
 
 def as_json(view: object) -> object:

@@ -84,7 +84,7 @@ def _about(space: Workspace, view: ScheduleView, line: Line, slot: int) -> Why:
     run, subject = space.ledger.runs.get(line.run_id or ""), f"The slot of {_when(slot, view.zone or 'UTC')}"
     if line.outcome is not Outcome.FIRED:
         verb = "is" if line.outcome is Outcome.WAITING else "was"
-        answer = f"{subject} {verb} {line.outcome} because {line.reason.words if line.reason else ''}"
+        answer = f"{subject} {verb} {line.outcome} because {line.explanation or ''}"
     elif run:
         state = run.status.words if run.finished_at else f"is {run.status}"
         answer = f"{subject} fired, and run {run.id} {state}" + (f": {run.reason.rstrip('.')}" if run.reason else "")

@@ -1,6 +1,7 @@
 """What every use case works with: a home, as one queue sees it."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Callable
 from functools import cached_property
@@ -23,6 +24,9 @@ from ontick_registry.schedules.model import Schedule
 from ontick_registry.workflows import approved
 from ontick_registry.workflows.job import Job, compile_graph
 from ontick_registry.workflows.model import Header
+
+_GENERATED_ID = re.compile(r"[0-9a-f]{12}(-\d+)?")
+_SHORTEST_START = 4
 
 
 def queue_for(pool: str | None) -> str:
@@ -84,8 +88,11 @@ class Workspace:
         gap = Reason.LATE if self.ledger.is_served() else Reason.OFFLINE
         return Moment(self.clock(), self.machine_zone(), gap=gap, standstill=self.ledger.marks.standstill())
 
-    def find(self, wanted: str, *, exact: bool = False) -> Entry:
-        """The schedule with this id, else this name, else the only one whose id starts so."""
+    def find(self, wanted: str, *, exact: bool = False, to_act: bool = False) -> Entry:
+        """The schedule with this id, else this name, else the only one whose id starts so.
+
+        `to_act` is for whatever changes or runs it: then only an id that Ontick made up may be cut short.
+        """
         usable = wanted.isprintable() and os.sep not in wanted and 0 < len(wanted.encode()) < 250 and wanted[0] != "."
         if usable and (entry := self.catalog.refresh(wanted)):
             return entry
@@ -98,15 +105,30 @@ class Workspace:
             [entry for entry in entries if entry.id == wanted]
             or [entry for entry in entries if _folded(entry.id) == folded]
             or [entry for entry in entries if entry.name and _folded(entry.name) == folded]
-            or [entry for entry in entries if folded and _folded(entry.id).startswith(folded)]
+            or [entry for entry in entries if self._may_stand_for(folded, entry.id, to_act=to_act)]
         )
         if len(matches) > 1:
             some = ", ".join(sorted(entry.id for entry in matches)[:8])
             raise OntickError(f"{quoted(wanted)} fits {len(matches)} schedules ({some}). Give more of the id.")
         if not matches:
             fix = suggest(wanted, self.catalog.entries, "See `ontick schedule list`.")
+            if longer := sorted(entry.id for entry in entries if folded and _folded(entry.id).startswith(folded)):
+                fix = f"To act on {longer[0]}, give its whole id."
             raise NotFound(f"There is no schedule {quoted(wanted)}. {fix}")
         return matches[0]
+
+    def _may_stand_for(self, start: str, schedule_id: str, *, to_act: bool) -> bool:
+        if not (start and _folded(schedule_id).startswith(start)):
+            return False
+        if not to_act:
+            return True
+        # A word such as `db` or `feed` can be the start of a generated id, and the whole id of one just removed.
+        is_generated = _GENERATED_ID.fullmatch(schedule_id) is not None
+        return is_generated and len(start) >= _SHORTEST_START and not self.is_a_schedule_id(start)
+
+    def is_a_schedule_id(self, text: str) -> bool:
+        """Now, or until it was removed."""
+        return self.ledger.cursors.get(text) is not None
 
     def own_schedules(self) -> list[Schedule]:
         """The valid ones of this queue as last read, by id."""
@@ -123,7 +145,7 @@ class Workspace:
         return self.find(wanted).id
 
     def find_own(self, wanted: str) -> Entry:
-        entry = self.find(wanted)
+        entry = self.find(wanted, to_act=True)
         if entry.queue is not None and entry.queue != self.queue:
             pool = pool_of(entry.queue)
             fix = f"Add --shared {pool} to act for that pool." if pool else "Only that user can change or run it."

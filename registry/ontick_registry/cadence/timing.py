@@ -1,6 +1,6 @@
 """What a schedule declares about time, in a form that compares equal when the meaning is the same."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from enum import StrEnum
 from functools import lru_cache
 
@@ -46,6 +46,11 @@ class Timing(Struct, frozen=True, gc=False):
             return compile_cron(self.rule).times_a_day == 1
         return self.kind is Kind.AT or (self.kind is Kind.EVERY and int(self.rule) >= DAY)
 
+    @property
+    def is_infrequent(self) -> bool:
+        """At most seven slots a week, taken over a year."""
+        return _has_few_slots(self.rule) if self.kind is Kind.CRON else self.is_daily_or_slower
+
     def zone_on(self, machine_zone: str) -> str:
         return machine_zone if self.zone == LOCAL else self.zone
 
@@ -64,6 +69,13 @@ class Timing(Struct, frozen=True, gc=False):
 @lru_cache(256)
 def _cron(rule: str, zone: str) -> Cron:
     return Cron(compile_cron(rule), zone_info(zone))
+
+
+@lru_cache(256)
+def _has_few_slots(rule: str) -> bool:
+    start = int(datetime(2028, 1, 1, tzinfo=UTC).timestamp())
+    days = 366
+    return compile_cron(rule).count(start, start + days * DAY // SECOND) <= days
 
 
 def cron_timing(value: object, *, zone: str | None, default_zone: str) -> Timing:

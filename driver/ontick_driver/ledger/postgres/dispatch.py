@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Collection
 from pathlib import Path
 
 import msgspec
@@ -10,7 +11,7 @@ from procrastinate import jobs
 from ontick_driver.ledger.postgres.jobs import at_once, job_manager
 from ontick_driver.ledger.postgres.leases import Leases
 from ontick_driver.ledger.postgres.store import PostgresStore
-from ontick_driver.ledger.runs import Runs
+from ontick_driver.ledger.runs import Runs, not_owned_by
 from ontick_driver.output import has_output
 from ontick_driver.records import Run, Worker
 from ontick_registry.home import Home
@@ -87,13 +88,14 @@ class PoolRuns(Runs):
         self._take_back(record)
         super().delete(record)
 
-    def ready(self, now: int, limit: int, worker: Worker, only: str | None) -> list[Run]:
+    def ready(self, now: int, limit: int, worker: Worker, only: str | None, *, without: Collection[str]) -> list[Run]:
         if only:
-            own = super().ready(now, limit, worker, only)
+            own = super().ready(now, limit, worker, only, without=without)
             for run in own:  # A command that drives its own run does not go through the queue.
                 self._take_back(run)
             return own
-        for due in self._where(f"{_NOT_HANDED_OVER} AND not_before <= ? ORDER BY not_before, seq", self._queue, now):
+        clause = f"{_NOT_HANDED_OVER}{not_owned_by(without)} AND not_before <= ? ORDER BY not_before, seq"
+        for due in self._where(clause, self._queue, *without, now):
             self._hand_over(due)
         routes = {
             it: msgspec.json.decode(it, type=Route) for it in self._column("SELECT DISTINCT route FROM dispatches")
@@ -113,10 +115,21 @@ class PoolRuns(Runs):
         still_queued = "id = ANY(?) AND worker IS NULL AND finished_at IS NULL ORDER BY not_before, seq"
         return self._where(still_queued, ids) if ids else []
 
-    def next_ready_at(self, worker: Worker, only: str | None) -> int:
+    def pass_over(self, run: Run) -> None:
+        self._take_back(run)
+
+    def ready_to_ask(self, now: int, worker: Worker) -> list[Run]:
+        asking = super().ready_to_ask(now, worker)
+        own = [run for run in asking if Route.of(run.snapshot).leads_to(self._home, self._home_id)]
+        for run in own:
+            self._take_back(run)
+        return own
+
+    def next_ready_at(self, worker: Worker, only: str | None, *, without: Collection[str]) -> int:
         if only:
-            return super().next_ready_at(worker, only)
-        [earliest] = self._column(f"SELECT MIN(not_before) FROM runs WHERE {_NOT_HANDED_OVER}", self._queue)
+            return super().next_ready_at(worker, only, without=without)
+        sql = f"SELECT MIN(not_before) FROM runs WHERE {_NOT_HANDED_OVER}{not_owned_by(without)}"
+        [earliest] = self._column(sql, self._queue, *without)
         return min(self._look_again_at, NEVER if earliest is None else int(earliest))
 
     def stranded(self, since: int) -> list[tuple[Run, str]]:

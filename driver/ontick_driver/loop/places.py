@@ -1,0 +1,55 @@
+"""The `max_parallel` places: who holds them, and the inbox items for runs that have waited a minute for one."""
+
+from ontick_driver import attention
+from ontick_driver.ledger.ledger import Ledger
+from ontick_driver.ledger.runs import Taken
+from ontick_driver.records import Cause, Run, Worker
+from ontick_registry.durations import MINUTE, SECOND
+from ontick_registry.instants import NEVER
+
+PATIENCE = MINUTE
+OF_NO_SCHEDULE = "runs/waiting"
+
+
+def holding_places(ledger: Ledger, taken: list[Taken], worker: Worker) -> list[Taken]:
+    """The runs that count against a worker's `max_parallel`. Each host of a pool has places of its own."""
+    return [run for run in taken if run.worker == worker.id] if ledger.is_pooled else taken
+
+
+class PlaceWatch:
+    def __init__(self) -> None:
+        self._looked_at = 0
+        self._may_have_items = True
+
+    def review(self, ledger: Ledger, me: Worker, now: int, *, is_full: bool, max_parallel: int) -> int:
+        """`is_full` says that this driver had to leave runs waiting. Returns when to be called again."""
+        if not (is_full or self._may_have_items):
+            return NEVER
+        if 0 <= now - self._looked_at < SECOND:
+            return self._looked_at + SECOND
+        self._looked_at = now
+        waiting = {run.schedule_id or OF_NO_SCHEDULE: run for run in ledger.runs.longest_waiting(now - PATIENCE)}
+        items = {item.schedule_id: item for item in ledger.inbox.all_open() if item.cause is Cause.STARVED}
+        for subject in items.keys() - waiting.keys():
+            attention.clear(ledger, subject, (Cause.STARVED,), now)
+        self._may_have_items = bool(waiting)
+        if not is_full:
+            return NEVER
+        for subject, run in waiting.items():
+            if subject not in items and me.can_serve(run.requires.split()) and not ledger.lacks_here(run.snapshot):
+                _raise_item(ledger, subject, run, now, max_parallel)
+        next_to_be_late = ledger.runs.waiting_since_earliest(after=now - PATIENCE)
+        return NEVER if next_to_be_late is None else next_to_be_late + PATIENCE
+
+
+def _raise_item(ledger: Ledger, subject: str, run: Run, now: int, max_parallel: int) -> None:
+    answers = ledger.inbox.refused_for(subject)
+    if any(item.cause is Cause.HUNG for item in (*ledger.inbox.open_for(subject), *answers)):
+        return  # It is waiting behind its own runs, and that item says so.
+    if any(item.cause is Cause.STARVED and item.run_id == run.id for item in answers):
+        return
+    summary = (
+        f"Run {run.id} has waited over a minute for a place: max_parallel allows {max_parallel:,} runs at once, and "
+        "one schedule at most half of them. Cancel runs that hang, or raise it in config.toml."
+    )
+    attention.raise_item(ledger, subject, Cause.STARVED, summary, now, run.id)
