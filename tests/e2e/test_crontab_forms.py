@@ -164,6 +164,11 @@ def test_ids_come_from_the_command(site):
     assert [it["id"] for it in from_file(site, *(f"@daily {command}" for command in ids))] == list(ids.values())
 
 
+def test_a_pasted_comment_gives_a_plain_name(site):
+    [change] = from_file(site, "#\u00a0Nightly\u00a0\tbackup\0", "@daily true")
+    assert (change["id"], change["document"]["name"]) == ("nightly-backup", "Nightly backup")
+
+
 def test_lines_that_the_first_release_imported_are_recognised(site):
     """The digests are the ones that release 0.1.0 wrote for a driver of the service `cron`."""
     stored = {

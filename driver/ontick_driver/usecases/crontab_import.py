@@ -13,7 +13,7 @@ from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import Invalid, OntickError
 from ontick_registry.importing.crons import UNKNOWN, Cron, installed_cron
 from ontick_registry.importing.crontab import Job, Refusal, Signature, read_crontab
-from ontick_registry.importing.job_ids import new_id
+from ontick_registry.importing.job_ids import JobIds
 from ontick_registry.schedules.document import Document, lookup
 from ontick_registry.text import MAX_FILE_BYTES, decode
 
@@ -52,7 +52,7 @@ class _Planner:
         self._space = space
         self.existing = existing_documents(space)
         self._ids_by_origin = {str(document.get(ORIGIN)): name for name, document in self.existing.items()}
-        self._taken = {name.lower() for name in self.existing}
+        self._ids = JobIds(self.existing)
         self._seen = Counter[str]()
         self._has_targets = bool(config_in_force(space.home)[0].notify.to)
 
@@ -67,14 +67,12 @@ class _Planner:
                 return self._imported_before(job, job.signature, schedule_id)
             if isinstance(job, Refusal):
                 raise job.error
-            schedule_id = new_id(str(job.fields.get("name", "")), str(job.fields["command"]), self._taken)
+            schedule_id = self._ids.new(str(job.fields.get("name", "")), str(job.fields["command"]))
             document = whole_document(self._space, job.fields) | {ORIGIN: origin}
             notes = job.notes + self._notes_on_mail(job)
-            change = planned_change(self._space, Action.CREATE, schedule_id, f"line {job.line}", document, notes)
+            return planned_change(self._space, Action.CREATE, schedule_id, f"line {job.line}", document, notes)
         except Invalid as error:
             return Change(Action.REFUSED, None, f"line {job.line}", body=job.text, notes=[str(error)])
-        self._taken.add(schedule_id)
-        return change
 
     def _origin(self, signature: Signature) -> str:
         """Lines that are the same are told apart by their order."""

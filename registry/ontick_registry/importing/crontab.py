@@ -82,7 +82,7 @@ def _entries(text: str) -> Iterator[_Entry | Refusal]:
     for number, raw in enumerate(re.split(r"\r\n?|\n", text), 1):
         line = raw.lstrip(" \t")
         if line.startswith("#"):
-            comments.append(line.strip("# \t"))
+            comments.append(re.sub(r"[\s\x00-\x1f]+", " ", line).strip("# "))
             continue
         if _JOB_AFTER_ZONE.match(line):
             error = Invalid("cron takes this whole line for a variable", "Put CRON_TZ= on a line of its own, above")

@@ -2,8 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Container
-from itertools import count
+from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 # Commands that only prepare for the one that does the work.
@@ -20,12 +19,22 @@ _URL_HOST = re.compile(r"https?://(?:\S*@)?(?:www\.)?([\w.-]+)")
 _LONGEST_READ = 1000
 
 
-def new_id(name: str, command: str, taken: Container[str]) -> str:
-    """From the job's name, or else its command. `taken` holds the ids in use, in lower case."""
-    stem = _slug(name) or _slug(_gist(command)) or "job"
-    if stem not in taken:
-        return stem
-    return next(numbered for number in count(2) if (numbered := f"{stem}-{number}") not in taken)
+class JobIds:
+    """Hands out ids that differ from each other and from those in use, even where file names ignore case."""
+
+    def __init__(self, in_use: Iterable[str]) -> None:
+        self._taken = {schedule_id.lower() for schedule_id in in_use}
+        self._last_numbers: dict[str, int] = {}
+
+    def new(self, name: str, command: str) -> str:
+        """From the job's name, or else its command."""
+        stem = _slug(name) or _slug(_gist(command)) or "job"
+        schedule_id = stem
+        while schedule_id in self._taken:
+            self._last_numbers[stem] = self._last_numbers.get(stem, 1) + 1
+            schedule_id = f"{stem}-{self._last_numbers[stem]}"
+        self._taken.add(schedule_id)
+        return schedule_id
 
 
 def _gist(command: str) -> str:

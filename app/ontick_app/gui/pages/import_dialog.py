@@ -74,7 +74,7 @@ class ImportDialog(QDialog):
     def _show_notes(self) -> None:
         """In full, since the table cuts them short."""
         change = self._table.selected
-        self._notes.say(sentence("\n".join(importing.notes_to_show([change]))) if change else None)
+        self._notes.say("\n".join(map(sentence, change.notes)) if change else None)
 
     def _import(self) -> None:
         changes, catch_up = list(self._table.rows), self._catch_up.isChecked()
