@@ -76,7 +76,7 @@ def item_title(kind: str, label: str) -> str:
         "missed": "was missed",
         "request": "is proposed",
         "conflict": "differs between hosts",
-        "secret": "needs a secret",
+        "secret": "is not set",
     }
     of_the_home = {"damaged": "The ledger was damaged", "clock": "The clock went back", "disk": "The disk is full"}
     if kind in of_the_home:

@@ -10,8 +10,8 @@ from ontick_registry.host.files import READ
 
 MAX_FILE_BYTES = 1024 * 1024
 
-# Controls, the marks that reorder a line, and the halves that stand for undecodable bytes.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# Controls, the marks that break or reorder a line, and the halves that stand for undecodable bytes.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def read_bytes(path: str | os.PathLike[str]) -> bytes:

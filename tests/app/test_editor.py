@@ -114,11 +114,8 @@ def test_a_dropped_folder_brings_its_cadence_parameters_and_secrets(gui, site):
     assert not list(site.home.schedules.iterdir())
     gui.save()
     document = only_document(site)
-    assert (document["schedule"], document["schedule_tz"], document["missed"]) == (
-        "0 8 * * MON",
-        "Asia/Tokyo",
-        "catch-up-once",
-    )
+    assert site.json("schedule", "list")[0]["cadence"] == "At 08:00, on Monday (Asia/Tokyo)"
+    assert not document.keys() & {"schedule", "schedule_tz"} and document["missed"] == "catch-up-once"
     assert (document["input"], document["secrets"]) == ({"who": "ada", "mode": "slow"}, ["TOKEN"])
 
 

@@ -8,8 +8,9 @@ from cyclopts import App, Parameter
 
 from ontick_app.cli.field_flags import pairs_of
 from ontick_app.cli.options import Json, Shared, workspace
-from ontick_app.cli.output import say, show, show_diff, show_fields, show_json, show_listing, show_table
+from ontick_app.cli.output import say, show, show_diff, show_fields, show_json, show_listing, show_notes, show_table
 from ontick_app.cli.prompts import at_terminal, confirm
+from ontick_app.cli.secret import ask_for_unset
 from ontick_app.cli.waiting import report_end, start_now
 from ontick_app.phrases import capability_rows, commit_line, relative, standing, wall_time
 from ontick_driver.usecases import decide, proposals
@@ -34,7 +35,7 @@ def list_all(*, shared: Shared = None, json: Json = False) -> None:
     items, now = list_items(space, with_capabilities=json), space.clock()
 
     def row_of(item: ItemView) -> tuple[object, ...]:
-        subject = item.label if item.kind == "request" else item.schedule_id
+        subject = item.label if item.kind in ("request", "secret") else item.schedule_id
         return item.id, item.kind, subject, relative(item.opened_at, now), item.summary
 
     headings = "ITEM", "KIND", "SCHEDULE", "SINCE", "WHAT"
@@ -87,6 +88,8 @@ def approve(
                 f"Off a terminal, name the commit that you reviewed with --sha. See `ontick inbox show {item.id}`."
             )
         sha = _ask(item)
+    if item.review and not item.problem:
+        ask_for_unset(space, item.review.secrets, asking=at_terminal() and not json)
     approved = decide.approve(space, item.id, sha=sha or "", inputs=inputs)
     if json:
         show_json(approved.item)
@@ -129,6 +132,7 @@ def decline(
 def _grant(space: Workspace, item: ItemView, *, asking: bool, json: bool) -> None:
     if asking:
         _ask(item)
+    ask_for_unset(space, item.proposal.secrets if item.proposal else (), asking=asking)
     written = proposals.grant(space, item.id)
     if json:
         show_json(show_schedule(space, written.id))
@@ -146,10 +150,16 @@ def _say_standing(space: Workspace, schedule_id: str) -> None:
 def _ask(item: ItemView) -> str | None:
     with redirect_stdout(sys.stderr):
         _describe(item)
+        show_notes(_notes_of(item))  # Again, since the code has scrolled them away.
     say(f"\n{FULL_RIGHTS}")
     if not confirm("Create this schedule?" if item.proposal else f"Approve {short(item.new_sha)}?"):
         raise OntickError("Nothing was approved.")
     return item.new_sha
+
+
+def _notes_of(item: ItemView) -> list[str]:
+    shown = item.proposal or item.review
+    return shown.notes if shown else []
 
 
 def _describe(item: ItemView) -> None:
@@ -170,10 +180,10 @@ def _describe(item: ItemView) -> None:
         ]
     )
     if item.proposal:
+        show_notes(item.proposal.notes)
         show(f"\n{item.proposal.text}")
     if review := item.review:
-        for note in review.notes:
-            show(f"\n{note}")
+        show_notes(review.notes)
         show("\nCommits")
         show_table(None, [(short(commit.sha), commit_line(commit)) for commit in review.log], indent="  ")
         if review.diff:

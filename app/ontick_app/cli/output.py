@@ -82,6 +82,11 @@ def show_fields(fields: Iterable[tuple[str, object]]) -> None:
     show_table(None, [(name, value) for name, value in fields if value not in (None, "")])
 
 
+def show_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        print(f"\n{_styled(printable(note), _COLOURS['changed'])}", flush=True)
+
+
 def show_diff(diff: str) -> None:
     for line in printable(diff).split("\n"):
         print(_styled(line, {"+": 32, "-": 31, "@": 36, "d": 1}.get(line[:1])))

@@ -3,8 +3,9 @@
 import sys
 from contextlib import redirect_stdout
 
-from ontick_app.cli.output import say, show, show_fields, warn
+from ontick_app.cli.output import say, show, show_diff, show_fields, show_notes, warn
 from ontick_app.cli.prompts import at_terminal, confirm
+from ontick_app.cli.secret import ask_for_unset
 from ontick_app.cli.usage import UsageError
 from ontick_app.phrases import capability_rows, commit_line
 from ontick_driver.usecases import trust as trusting
@@ -41,6 +42,7 @@ def pin_source(
     if trust or not offer.trusted:
         trusting.accept(space, offer, trust or offer.commit.sha)
     fields["resolved_sha"] = offer.commit.sha
+    ask_for_unset(space, offer.contents.capabilities["secrets"], asking=at_terminal())
     return offer.contents.header
 
 
@@ -54,4 +56,6 @@ def _describe(offer: trusting.Offer) -> None:
                 *capability_rows(offer.contents.capabilities),
             ]
         )
-        show("files\n" + "\n".join(f"  {name}" for name in offer.contents.files))
+        show("files\n" + "\n".join(f"  {name}" for name in offer.contents.files) + "\n")
+        show_diff(offer.diff)
+        show_notes(offer.notes)

@@ -1,5 +1,6 @@
 """`ontick schedule ...`: the commands that change schedules. It also gathers the others."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
 
@@ -9,8 +10,9 @@ from ontick_app.cli import schedule_reports, schedule_runs
 from ontick_app.cli.field_flags import ScheduleFlags, given_fields
 from ontick_app.cli.options import Json, Revision, ScheduleId, Shared, Source, Trust, workspace
 from ontick_app.cli.output import say, show, show_json, warn
-from ontick_app.cli.prompts import read_input
+from ontick_app.cli.prompts import at_terminal, read_input
 from ontick_app.cli.remote import pin_source
+from ontick_app.cli.secret import ask_for_unset
 from ontick_app.cli.usage import UsageError
 from ontick_app.phrases import relative, standing, wall_time
 from ontick_driver.usecases import declare, standstill
@@ -23,6 +25,7 @@ from ontick_registry.errors import Invalid
 from ontick_registry.identity import parse_identity
 from ontick_registry.instants import NEVER, parse_instant
 from ontick_registry.schedules.document import parse_document
+from ontick_registry.schedules.fields import read_fields
 from ontick_registry.text import MAX_FILE_BYTES
 from ontick_registry.zones import LOCAL, zone_info
 
@@ -53,6 +56,7 @@ def create(
     space, fields = workspace(shared), given_fields(flags or ScheduleFlags(), source=source)
     owner = space.for_queue(parse_identity(fields["identity"])) if fields.get("identity") else space
     header = pin_source(owner, fields, trust)
+    _ask_for_granted(owner, fields, json=json)
     written = declare.create(space, fields, schedule_id=id, header=header)
     if not json:
         show(written.id)
@@ -88,6 +92,7 @@ def edit(
         written = declare.replace(space, schedule_id, document, revision=revision or shown_at)
     else:
         pin_source(space, changes, trust)
+        _ask_for_granted(space, changes, json=json)
         written = declare.edit(space, schedule_id, changes, revision=revision)
     _report(space, written, "Changed" if written.changed else "Nothing changed in", json=json)
 
@@ -189,3 +194,8 @@ def _report(space: Workspace, written: declare.Written, verb: str, *, json: bool
         say(f"  next: {wall_time(slot.fires_at, view.zone)} ({relative(slot.fires_at, now)})")
     if view.status is ScheduleStatus.ACTIVE:
         warn(view.warning or unserved_warning(space))
+
+
+def _ask_for_granted(space: Workspace, fields: Mapping[str, object], *, json: bool) -> None:
+    granted = read_fields({"secrets": fields["secrets"]}).get("secrets", ()) if fields.get("secrets") else ()
+    ask_for_unset(space, granted, asking=at_terminal() and not json)

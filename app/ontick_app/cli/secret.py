@@ -1,18 +1,21 @@
 """`ontick secret ...`."""
 
+from collections.abc import Collection
 from getpass import getpass
 from typing import Annotated
 
 from cyclopts import App, Parameter
 
 from ontick_app.cli.options import Json, Shared, workspace
-from ontick_app.cli.output import say, show_json, show_listing
-from ontick_app.cli.prompts import at_terminal, read_input
+from ontick_app.cli.output import say, show_json, show_listing, warn
+from ontick_app.cli.prompts import at_terminal, confirm, read_input
 from ontick_app.cli.usage import UsageError
 from ontick_app.phrases import relative
 from ontick_driver.secrets.store import typed_value
 from ontick_driver.usecases import secrets
+from ontick_driver.usecases.workspace import Workspace
 from ontick_registry import values
+from ontick_registry.errors import OntickError
 
 app = App(name="secret", help="Keep secrets for runs.")
 
@@ -31,14 +34,46 @@ def set_one(
     if stray or "=" in name:  # Caught here so that the parser does not echo it.
         raise UsageError("A value is never an argument, which others could see. Type it at the prompt, or pipe it in.")
     name = values.secret_name(name)
-    try:
-        typed = getpass(f"Value of {name}: ").encode() if at_terminal() else read_input("-", 4 * values.MAX_TEXT_BYTES)
-    except EOFError:
-        typed = b""
-    secrets.set_secret(workspace(shared), name, typed_value(typed))
+    space = workspace(shared)
+    if at_terminal():
+        _confirm_replacing(space, name)
+    value = _prompt_for(name) if at_terminal() else typed_value(read_input("-", 4 * values.MAX_TEXT_BYTES))
+    secrets.set_secret(space, name, value)
     if json:
         show_json({"name": name})
-    say(f"Stored {name}. A schedule gets it with --secrets {name}.")
+    if receivers := secrets.others_using(space, [name]).get(name):
+        say(f"Stored {name}, which is used by {', '.join(receivers)}.")
+    else:
+        say(f"Stored {name}. A schedule gets it with --secrets {name}.")
+
+
+def ask_for_unset(space: Workspace, names: Collection[str], *, asking: bool) -> None:
+    """Offer to store those of the secrets that have no value, and warn of any that is left so."""
+    for name in secrets.unset_secrets(space, names):
+        if asking:
+            say(f"The secret {name} is not set. Type its value, or press Enter to set it later.")
+            try:
+                if value := _prompt_for(name):
+                    secrets.set_secret(space, name, value)
+                    continue
+            except OntickError as error:
+                warn(str(error))
+        warn(f"The secret {name} is not set. Runs fail until you set it with `ontick secret set {name}`.")
+
+
+def _confirm_replacing(space: Workspace, name: str) -> None:
+    try:
+        secrets.require_unshared(space, [name])
+    except secrets.SharedSecret as shared:
+        if not confirm(f"{shared} Replace its value?"):
+            raise OntickError("Nothing was stored.") from None
+
+
+def _prompt_for(name: str) -> str:
+    try:
+        return typed_value(getpass(f"Value of {name}: ").encode())
+    except EOFError:
+        return ""
 
 
 @app.command(name="list", alias="ls")

@@ -25,6 +25,9 @@ MAX_BYTES = 50 * 2**20
 MAX_FILES = 10_000
 
 _SYMLINK, _SUBMODULE, _EXECUTABLE = "120000", "160000", "100755"
+# What Git LFS commits in place of a file. The second address is that of its pre-release versions.
+_LFS_POINTER = re.compile(rb"version https://(git-lfs|hawser)\.github\.com/spec/v1\r?\n(.*\n)*?oid sha256:")
+_LFS_POINTER_BYTES = 1024
 
 
 class File(NamedTuple):
@@ -87,6 +90,9 @@ def _write(store: Path, files: list[File], root: str) -> None:
             if file.mode == _SYMLINK:
                 links.append((file.path, path, os.fsdecode(content)))
                 continue
+            if file.size < _LFS_POINTER_BYTES and _LFS_POINTER.match(content):
+                problem = f"{quoted(file.path or os.path.basename(root))} is kept in Git LFS, which nobody would review"
+                raise Invalid(problem, "Commit the file itself, or have a step download it")
             permissions = 0o700 if file.mode == _EXECUTABLE else 0o600
             with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | BINARY, permissions), "wb") as written:
                 written.write(content)

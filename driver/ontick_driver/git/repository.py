@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import shlex
 import shutil
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -23,6 +24,7 @@ _SIGN_IN = re.compile(
     "|error: 40[13]|repository not found|unable to get password",
     re.IGNORECASE,
 )
+_OTHER_OWNER = re.compile(r"(?:dubious ownership in repository at |unsafe repository \()'(.+?)'(?:;| is owned|$)")
 
 
 class Unreachable(OntickError):
@@ -94,8 +96,9 @@ class Repository:
     def _fetch(self, refs: Mapping[str, str], wanted: Iterable[str]) -> None:
         self._create(sha256=any(len(commit) == 64 for commit in refs.values()))
         options = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--stdin")
+        shallow_too = "--update-shallow"  # Or git leaves out what comes from a shallow clone, and reports success.
         lines = "".join(f"{name}\n" for name in wanted).encode()
-        self._over_network("fetch", *options, "--", self._url, seconds=FETCH_SECONDS, stdin=lines)
+        self._over_network("fetch", *options, shallow_too, "--", self._url, seconds=FETCH_SECONDS, stdin=lines)
 
     def _create(self, *, sha256: bool) -> None:
         if self.store.exists():
@@ -135,6 +138,10 @@ class Repository:
         return {"GIT_SSH_COMMAND": f"{command} -o BatchMode=yes"} if re.match(r"(\S*/)?ssh(\s|$)", command) else {}
 
     def _advice(self, complaint: str) -> str:
+        if owned := _OTHER_OWNER.search(complaint):
+            allow = f"git config --global --add safe.directory {shlex.quote(owned[1])}"
+            where = "" if self._url.startswith("file:") else " on the server"
+            return f"It belongs to another user. If you trust them, run `{allow}`{where}."
         if "Host key verification failed" in complaint:
             return f"Run `git ls-remote {self._url}` once in a terminal, and check and accept the host's key."
         if _SIGN_IN.search(complaint):
@@ -142,4 +149,6 @@ class Repository:
             return f"Sign in so that `git ls-remote {self._url}` works without asking, with {how}."
         if "does not appear to be a git repository" in complaint:
             return "Check the address; a folder inside the repository follows two slashes."
+        if self._url.startswith("file:"):
+            return "Check the path, and that you may read it."
         return "Check the address and the network."

@@ -1,9 +1,7 @@
 """What a person is shown of a commit before approving it. All of the repository's text is made plain here."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -12,13 +10,12 @@ from ontick_driver.git.export import export, list_files, scratch_folder
 from ontick_driver.git.repository import Repository
 from ontick_registry.errors import Invalid
 from ontick_registry.gitref import GitRef
+from ontick_registry.hidden_text import revealed_line, revealed_prose
 from ontick_registry.home import Home
-from ontick_registry.text import one_line, printable
+from ontick_registry.text import one_line
 from ontick_registry.workflows.model import Header
 
-MAX_DIFF_BYTES = 2**20
 MAX_LOG = 200
-_OF_A_BINARY = 4096
 
 Capabilities = dict[str, list[str]]
 
@@ -47,8 +44,10 @@ def contents_of(home: Home, source: GitRef, commit: str) -> Contents:
         return Contents(problem=one_line(str(error)))
     except (OSError, GitError) as error:
         return Contents(problem=one_line(f"It cannot be exported: {getattr(error, 'strerror', error)}."))
-    files = [one_line(file.path or source.name) for file in list_files(Repository(home, source).store, source, commit)]
-    capabilities = {kind: list(map(one_line, names)) for kind, names in workflow.capabilities.items()}
+    files = [
+        revealed_line(file.path or source.name) for file in list_files(Repository(home, source).store, source, commit)
+    ]
+    capabilities = {kind: list(map(revealed_line, names)) for kind, names in workflow.capabilities.items()}
     return Contents(files, workflow.header, capabilities)
 
 
@@ -62,8 +61,12 @@ def log_of(store: Path, old: str | None, new: str) -> list[Commit]:
     layout = "--format=%H%x00%<(80,trunc)%an%x00%cs%x00%<(200,trunc)%s"
     revisions = [f"--max-count={MAX_LOG}", new, f"^{old}"] if old else ["--max-count=1", new]
     rows = [row.split("\0") for row in git(store, "rev-list", layout, *revisions, "--").text.split("\n")]
-    commits = [Commit(*(one_line(field.strip()) for field in row)) for row in rows if len(row) == 4]
+    commits = [Commit(*(revealed_prose(one_line(field.strip(" "))) for field in row)) for row in rows if len(row) == 4]
     return commits or (log_of(store, None, new) if old else [])
+
+
+def is_shallow(store: Path) -> bool:
+    return (store / "shallow").exists()
 
 
 def is_rewritten(store: Path, old: str, new: str) -> bool:
@@ -72,31 +75,3 @@ def is_rewritten(store: Path, old: str, new: str) -> bool:
     except GitError:
         return True
     return False
-
-
-class Diff(NamedTuple):
-    files: list[str]
-    text: str
-    warning: str | None  # Set if any of it is not shown.
-
-
-def diff_of(store: Path, source: GitRef, old: str | None, new: str) -> Diff:
-    """The workflow's changed files, and their patch. Without `old`, every file is new.
-
-    Everything is compared as text, since one NUL would make git call a script binary, and no file crowds out another.
-    """
-    before = old or git(store, "hash-object", "-t", "tree", "--stdin").text
-    between = [before, new, *(["--", source.subfolder] if source.subfolder else [])]
-    names = git(store, "diff-tree", "-r", "-z", "--name-only", *between, limit=MAX_DIFF_BYTES).text
-    patch = git(store, "diff-tree", "-r", "-p", "--text", "--no-ext-diff", "--no-textconv", *between)
-    sections, cut, room = re.split(rb"(?m)^(?=diff --git )", patch.data), ["the last files"] * patch.cut, MAX_DIFF_BYTES
-    for done, number in enumerate(sorted(range(len(sections)), key=lambda number: len(sections[number]))):
-        section = sections[number]
-        share = min(room // (len(sections) - done), _OF_A_BINARY if b"\0" in section else room)
-        if len(section) > share:
-            cut.append(section.partition(b"\n")[0].decode(errors="replace").rpartition(" b/")[2])
-            sections[number] = section[:share] + b"\n[The rest of this file is not shown.]\n"
-        room -= min(share, len(section))
-    warning = f"Not all is shown of {', '.join(cut[:10])}. To see it: git --git-dir={store} diff --text {before} {new}"
-    text = printable(b"".join(sections).decode(errors="replace").removesuffix("\n"))
-    return Diff([one_line(name) for name in names.split("\0")[:-1]], text, one_line(warning) if cut else None)

@@ -9,14 +9,17 @@ from ontick_driver.accounting import record_declaration
 from ontick_driver.git.export import keep_approved_copy
 from ontick_driver.reasons import Reason
 from ontick_driver.records import Cause, Item, Outcome, Resolution
-from ontick_driver.usecases import declare
+from ontick_driver.usecases import declare, effects
 from ontick_driver.usecases.inbox import ItemView, brief_view, find_item, show_item
+from ontick_driver.usecases.secrets import review_secrets
 from ontick_driver.usecases.trust import names_commit, record_approval, require_a_person
 from ontick_driver.usecases.views import SlotTime
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import OntickError, quoted
 from ontick_registry.gitref import parse_ref
 from ontick_registry.schedules.model import OnMove, Schedule
+from ontick_registry.workflows.job import Job
+from ontick_registry.workflows.model import Header
 
 
 class Approved(Struct, frozen=True):
@@ -47,9 +50,10 @@ def approve(space: Workspace, wanted: str, *, sha: str, inputs: Mapping[str, obj
         ledger.inbox.close(item, Resolution.APPROVED, space.clock())
         declare.lift_hold(space, item.schedule_id)
         record_approval(space, ref, view.new_sha)
-        declare.edit(
-            space, item.schedule_id, {"resolved_sha": view.new_sha} | ({"input": dict(inputs)} if inputs else {})
-        )
+        changes = {"resolved_sha": view.new_sha, **_cadence_to_keep(space, item, view.new_sha)}
+        written = declare.edit(space, item.schedule_id, changes | ({"input": dict(inputs)} if inputs else {}))
+    if not written.changed:  # Otherwise a driver sees the new file, and looks for itself.
+        review_secrets(space)
     return Approved(brief_view(space, item), _held_slot(space, item))
 
 
@@ -69,6 +73,12 @@ def decline(space: Workspace, wanted: str, *, keep_running: bool = False, sha: s
                 declare.lift_hold(space, item.schedule_id)
             record_declaration(ledger, schedule, space.moment())
     return brief_view(space, item)
+
+
+def _cadence_to_keep(space: Workspace, item: Item, commit: str) -> dict[str, object]:
+    before = space.header_of(Job(source=item.source, commit=item.old_sha))
+    after = space.header_of(Job(source=item.source, commit=commit)) or Header()
+    return effects.cadence_to_keep(effects.declared_fields(space, item.schedule_id), before, after)
 
 
 def _schedule(space: Workspace, item: Item) -> Schedule | None:

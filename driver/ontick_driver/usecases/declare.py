@@ -40,13 +40,19 @@ class Written(NamedTuple):
 
 
 def create(
-    space: Workspace, fields: Mapping[str, object], *, schedule_id: str | None = None, header: Header | None = None
+    space: Workspace,
+    fields: Mapping[str, object],
+    *,
+    schedule_id: str | None = None,
+    header: Header | None = None,
+    follow_workflow: bool = False,
 ) -> Written:
     """`fields` are as in a file, except that relative paths start at the working folder.
 
     `header` is that of a remote commit which the person has seen, and may not have approved.
+    With `follow_workflow`, a cadence that is left to the workflow moves when the workflow's does.
     """
-    document = document_for(space, fields, header=header)
+    document = document_for(space, fields, header=header, follow_workflow=follow_workflow)
     declared = read_fields(document)
     space = space.for_queue(declared["identity"])
     if schedule_id is not None:
@@ -74,18 +80,24 @@ def document_for(
     header: Header | None = None,
     zone: str | None = None,
     base: str | None = None,
+    follow_workflow: bool = False,
 ) -> Document:
     """What a new schedule's file would hold. `zone` stands in for the machine's, and `base` for the working folder."""
     given = {"identity": identity_document(space.queue), **fields}
     return spelled_out(
-        given, lambda job: header or space.header_of(job), machine_zone=zone or space.machine_zone(), base=base
+        given,
+        lambda job: header or space.header_of(job),
+        machine_zone=zone or space.machine_zone(),
+        base=base,
+        follow_workflow=follow_workflow,
     )
 
 
 def _ids_for(document: Document) -> Iterator[str]:
-    body, cadence = (next(name for name in names if document.get(name)) for names in (BODIES, CADENCES))
+    body = next(name for name in BODIES if document.get(name))
+    cadence = next((name for name in CADENCES if document.get(name)), "schedule")
     config = json.dumps(document["config"], sort_keys=True) if "config" in document else ""
-    text = f"{document[body]}{config}{'manual' if cadence == 'manual' else document[cadence]}"
+    text = f"{document[body]}{config}{'manual' if cadence == 'manual' else document.get(cadence, '')}"
     stem = hashlib.sha256(text.encode()).hexdigest()[:12]
     return itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
 

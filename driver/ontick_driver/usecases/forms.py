@@ -2,17 +2,20 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ontick_driver.records import Run
+from ontick_driver.secrets.loans import Loan
 from ontick_driver.usecases import declare
 from ontick_driver.usecases.schedules import show_schedule
-from ontick_driver.usecases.secrets import set_secret, stored_secrets
+from ontick_driver.usecases.secrets import require_unshared, set_secret, stored_secrets
 from ontick_driver.usecases.starting import run_source
 from ontick_driver.usecases.views import SlotView
 from ontick_driver.usecases.workspace import Workspace
+from ontick_registry.cadence.cron_expression import parse_cron
 from ontick_registry.errors import Invalid, OntickError
 from ontick_registry.instants import parse_instant, to_datetime
 from ontick_registry.schedules.build import build_job, build_timing
@@ -38,6 +41,16 @@ class Draft(Struct, frozen=True):
     problem: str | None = None
 
 
+class TrialRun(NamedTuple):
+    run: Run
+    loan: Loan | None  # Of the secrets that were typed.
+
+    def end_loan(self) -> None:
+        """For when the run is over."""
+        if self.loan:
+            self.loan.end()
+
+
 def new_draft(space: Workspace) -> Draft:
     names: set[str] = set()
     with suppress(Invalid):
@@ -58,7 +71,7 @@ def draft_of(space: Workspace, wanted: str, *, as_copy: bool = False) -> Draft:
     if not view.declared:
         raise OntickError(f"Open the file to mend it. {entry.error}")
     fields = {name: read[name] if name in _AS_READ else lookup(view.declared, name) for name in FIELDS if name in read}
-    if timing and timing.zone != header.schedule_tz:
+    if timing and timing.zone != _zone_left_to(header, read):
         fields["schedule_tz"] = timing.zone  # Left blank, it would become the machine's.
     if timing and "at" in read:
         zone = zone_info(timing.zone)
@@ -71,6 +84,13 @@ def draft_of(space: Workspace, wanted: str, *, as_copy: bool = False) -> Draft:
     return replace(draft, id=view.id, revision=view.revision, next=view.next, problem=problem)
 
 
+def _zone_left_to(header: Header, read: Mapping[str, object]) -> str | None:
+    """The zone that the workflow gives a schedule which names none."""
+    if header.schedule and not any(name in read for name in CADENCES):
+        return parse_cron(header.schedule)[1] or header.schedule_tz
+    return header.schedule_tz
+
+
 def save(
     space: Workspace,
     draft: Draft,
@@ -79,9 +99,13 @@ def save(
     secrets: Mapping[str, str],
     *,
     overwrite: bool = False,
+    replace_shared: bool = False,
 ) -> declare.Written:
-    """`opened` is what the form held at first: only what differs from it is written to an existing file."""
-    whole = spelled_out(fields, space.header_of, machine_zone=space.machine_zone())
+    """`opened` is what the form held at first: only what differs from it is written to an existing file.
+
+    A secret that others use is replaced only with `replace_shared`.
+    """
+    whole = spelled_out(fields, space.header_of, machine_zone=space.machine_zone(), follow_workflow=True)
     changes = {name: whole.get(name) for name in {*opened, *fields} if (opened.get(name) or None) != fields.get(name)}
     if (
         "at" in whole
@@ -91,10 +115,13 @@ def save(
         raise Invalid("that time has passed", "Choose a later one", field="at")
     if draft.id and not overwrite:
         declare.read_at_revision(space, draft.id, draft.revision)  # Before a secret is replaced.
-    _store(space, secrets)
+    if not replace_shared:
+        require_unshared(space, secrets, besides=draft.id)
+    for name, value in secrets.items():
+        set_secret(space, name, value)
     if draft.id is None:
         unshown = {name: value for name, value in draft.fields.items() if name not in {*opened, *fields, *CADENCES}}
-        return declare.create(space, unshown | whole)
+        return declare.create(space, unshown | whole, follow_workflow=True)
     if any(name in changes for name in (*CADENCES, "schedule_tz")):
         changes |= {name: whole.get(name) for name in (*CADENCES, "schedule_tz")}
     if "source" in changes:
@@ -106,11 +133,10 @@ def save(
     return declare.edit(space, draft.id, changes, revision=None if overwrite else draft.revision)
 
 
-def try_out(space: Workspace, fields: Mapping[str, object], secrets: Mapping[str, str]) -> Run:
-    _store(space, secrets)
-    return run_source(space, {**fields, "retries": None, "tags": ["test"]})
-
-
-def _store(space: Workspace, secrets: Mapping[str, str]) -> None:
-    for name, value in secrets.items():
-        set_secret(space, name, value)
+def try_out(space: Workspace, fields: Mapping[str, object], secrets: Mapping[str, str]) -> TrialRun:
+    """Nothing is stored: the secrets that were typed are lent to this one run."""
+    with space.ledger.transaction():  # So that no driver sees the run before its loan.
+        run = run_source(space, {**fields, "retries": None, "tags": ["test"]})
+        loan = Loan(space.home, run.id, secrets) if secrets else None
+    space.ledger.wake_drivers()
+    return TrialRun(run, loan)

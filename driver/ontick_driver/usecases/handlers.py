@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from ontick_driver import attention
 from ontick_driver.records import Event, Handler
+from ontick_driver.usecases.secrets import review_secrets
 from ontick_driver.usecases.starting import checked_job
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry import values
@@ -35,6 +36,7 @@ def set_handler(
     )
     with space.ledger.transaction():
         space.ledger.handlers.save(handler)
+    review_secrets(space)
     return _view(handler)
 
 
@@ -44,12 +46,13 @@ def list_handlers(space: Workspace) -> list[HandlerView]:
 
 def remove_handler(space: Workspace, name: str) -> HandlerView:
     with space.ledger.transaction():
-        for handler in space.ledger.handlers.all():
-            if handler.name == name.strip().lower():
-                space.ledger.handlers.delete(handler)
-                attention.schedule_is_gone(space.ledger, attention.HANDLER + handler.name, space.clock())
-                return _view(handler)
-    raise NotFound(f"There is no handler {quoted(name)}. See `ontick handler list`.")
+        handler = next((it for it in space.ledger.handlers.all() if it.name == name.strip().lower()), None)
+        if handler is None:
+            raise NotFound(f"There is no handler {quoted(name)}. See `ontick handler list`.")
+        space.ledger.handlers.delete(handler)
+        attention.schedule_is_gone(space.ledger, attention.HANDLER + handler.name, space.clock())
+    review_secrets(space)
+    return _view(handler)
 
 
 def _view(handler: Handler) -> HandlerView:

@@ -1,23 +1,32 @@
 """Reading the inbox."""
 
-from contextlib import suppress
-
 from msgspec import Struct
 
 from ontick_driver import attention, consent, upstream
 from ontick_driver.config_in_force import config_in_force
+from ontick_driver.git.diff import diff_of
 from ontick_driver.git.repository import Repository
-from ontick_driver.git.review import Capabilities, Commit, Contents, contents_of, diff_of, is_rewritten, log_of, only_in
+from ontick_driver.git.review import (
+    Capabilities,
+    Commit,
+    Contents,
+    contents_of,
+    is_rewritten,
+    is_shallow,
+    log_of,
+    only_in,
+)
 from ontick_driver.records import Item, Resolution, is_a_schedule
-from ontick_driver.usecases import proposals
+from ontick_driver.secrets.unset import secret_named_by
+from ontick_driver.usecases import effects, proposals
+from ontick_driver.usecases.secrets import review_secrets, secret_notes
 from ontick_driver.usecases.views import Instant, instant
 from ontick_driver.usecases.workspace import Workspace
-from ontick_registry.errors import Invalid, NotFound, OntickError, quoted
+from ontick_registry.errors import NotFound, OntickError, quoted
 from ontick_registry.gitref import GitRef, parse_ref, short
+from ontick_registry.hidden_text import revealed_line
 from ontick_registry.host.machine import host_name
-from ontick_registry.schedules.document import parse_document
-from ontick_registry.schedules.fields import read_fields
-from ontick_registry.text import one_line, printable
+from ontick_registry.text import printable
 from ontick_registry.workflows.model import Header, Parameter
 
 
@@ -30,6 +39,7 @@ class Review(Struct, frozen=True):
     new_required_parameters: list[str]
     notes: list[str]
     parameters_wanted: list[Parameter]
+    secrets: list[str]  # All that the schedule would get.
 
 
 class ItemView(Struct):
@@ -103,13 +113,19 @@ def brief_view(space: Workspace, item: Item) -> ItemView:
         item.id,
         item.cause.kind,
         item.schedule_id,
-        proposals.label_of(item) if item.proposal else space.label_of(item.schedule_id),
+        _label_of(space, item),
         item.summary,
         *times,
         item.resolution,
         *about,
         item.seq,
     )
+
+
+def _label_of(space: Workspace, item: Item) -> str:
+    if item.proposal:
+        return proposals.label_of(item)
+    return secret_named_by(item) or space.label_of(item.schedule_id)
 
 
 def _catch_up(space: Workspace) -> None:
@@ -128,6 +144,7 @@ def _catch_up(space: Workspace) -> None:
             schedule = space.catalog.own_schedule(entry.id)
             if schedule and (schedule.job.remote or entry.id in with_items):
                 consent.reconcile(ledger, schedule, now)
+    review_secrets(space)
 
 
 def _view(space: Workspace, item: Item, *, whole: bool) -> ItemView:
@@ -162,26 +179,28 @@ def _review(
 ) -> Review:
     (old_sha, before), (new_sha, after) = old, new
     store = Repository(space.home, ref).store
-    changed, diff, not_shown = diff_of(store, ref, old_sha, new_sha)
+    diff = diff_of(store, ref, old_sha, new_sha)
     rewritten = old_sha is not None and is_rewritten(store, old_sha, new_sha)
-    given = {}
-    with suppress(Invalid, OSError):
-        given = read_fields(parse_document(space.catalog.content_of(item.schedule_id))).get("input", {})
-    required = (it for it in (after.header or Header()).parameters if it.required and it.default is None)
-    wanted = [it for it in required if it.name not in given]
-    needed = [one_line(it.name) for it in wanted]
-    notes = [not_shown] if not_shown else []
-    if rewritten:
+    fields = effects.declared_fields(space, item.schedule_id)
+    header = after.header or Header()
+    required = (it for it in header.parameters if it.required and it.default is None)
+    wanted = [it for it in required if it.name not in fields.get("input", {})]
+    needed = [revealed_line(it.name) for it in wanted]
+    notes = list(diff.notes)
+    if rewritten and is_shallow(store):
+        notes.append(
+            "Upstream is a shallow clone, so nothing shows that the new commit descends from the approved one."
+        )
+    elif rewritten:
         notes.append("History was rewritten: the new commit does not descend from the one you approved.")
-    if old_sha and not changed:
+    if old_sha and not diff.files:
         notes.append("None of the workflow's files changed.")
     if needed:
         notes.append(f"It has new required parameters, which need values: {', '.join(needed)}.")
-    if before.header and after.header and _cadence(before.header) != _cadence(after.header):
-        change = f"from {_cadence(before.header)} to {_cadence(after.header)}"
-        notes.append(f"The manifest's schedule changed {change}, which re-times a schedule that has none of its own.")
-    return Review(log_of(store, old_sha, new_sha), after.files, changed, diff, rewritten, needed, notes, wanted)
-
-
-def _cadence(header: Header) -> str:
-    return one_line(" in ".join(filter(None, (header.schedule or "none", header.schedule_tz))))
+    if after.header:
+        notes += effects.default_notes(fields, before.header, header)
+        notes += effects.cadence_notes(fields, before.header, header)
+    secrets = list(dict.fromkeys((*header.secrets, *fields.get("secrets", ()))))
+    notes += secret_notes(space, secrets, besides=item.schedule_id)
+    log = log_of(store, old_sha, new_sha)
+    return Review(log, after.files, diff.files, diff.text, rewritten, needed, notes, wanted, secrets)

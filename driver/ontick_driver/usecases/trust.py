@@ -3,14 +3,17 @@
 import re
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ontick_driver import attention, upstream
 from ontick_driver.accounting import record_declaration
 from ontick_driver.consent import upstream_error
+from ontick_driver.git.diff import diff_of
 from ontick_driver.git.export import keep_approved_copy
 from ontick_driver.git.repository import Repository
-from ontick_driver.git.review import Commit, Contents, Diff, contents_of, diff_of, log_of
+from ontick_driver.git.review import Commit, Contents, contents_of, log_of
 from ontick_driver.records import Approval, Cause
+from ontick_driver.usecases.secrets import review_secrets, secret_notes
 from ontick_driver.usecases.views import Instant
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry import values
@@ -30,7 +33,8 @@ class Offer(Struct, frozen=True):
     contents: Contents
     trusted: bool
     warning: str | None = None
-    diff: str = ""
+    diff: str = ""  # Of every file. This and the notes are only for a commit that is not trusted yet.
+    notes: list[str] = []
 
 
 class ApprovalView(Struct, frozen=True):
@@ -41,7 +45,7 @@ class ApprovalView(Struct, frozen=True):
     used_by: list[str]
 
 
-def offer_for(space: Workspace, source: str, *, commit: str | None = None, with_diff: bool = False) -> Offer:
+def offer_for(space: Workspace, source: str, *, commit: str | None = None) -> Offer:
     """This goes to the network. If that fails, the commit last seen is offered, provided that it is trusted."""
     try:
         ref = parse_ref(values.text(source))
@@ -60,10 +64,11 @@ def offer_for(space: Workspace, source: str, *, commit: str | None = None, with_
     if contents.problem:
         raise OntickError(contents.problem)
     warning = error_text and f"{error_text} Using the approved commit {short(commit)}."
-    diff = diff_of(repository.store, ref, None, commit) if with_diff and not trusted else Diff([], "", None)
-    return Offer(
-        source.strip(), log_of(repository.store, None, commit)[0], contents, trusted, warning or diff.warning, diff.text
-    )
+    offer = Offer(source.strip(), log_of(repository.store, None, commit)[0], contents, trusted, warning)
+    if trusted:
+        return offer
+    diff = diff_of(repository.store, ref, None, commit)
+    return replace(offer, diff=diff.text, notes=diff.notes + secret_notes(space, contents.capabilities["secrets"]))
 
 
 def require_a_person() -> None:
@@ -86,6 +91,8 @@ def accept(space: Workspace, offer: Offer, digits: str) -> None:
     keep_approved_copy(space.home, ref, offer.commit.sha)
     with space.ledger.transaction():
         record_approval(space, ref, offer.commit.sha)
+    if _users(space, ref.repository, ref.subfolder, offer.commit.sha):
+        review_secrets(space)
 
 
 def record_approval(space: Workspace, ref: GitRef, commit: str) -> None:

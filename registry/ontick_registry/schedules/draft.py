@@ -42,12 +42,34 @@ def validate(document: Mapping[str, object], header_of: HeaderOf, *, by_schema: 
 
 
 def spelled_out(
-    fields: Mapping[str, object], header_of: HeaderOf, *, machine_zone: str, base: str | None = None
+    fields: Mapping[str, object],
+    header_of: HeaderOf,
+    *,
+    machine_zone: str,
+    base: str | None = None,
+    follow_workflow: bool = False,
 ) -> Document:
-    """A new schedule's document, with absolute paths and the cadence and zone in force."""
+    """A new schedule's document, with absolute paths and the cadence and zone in force.
+
+    With `follow_workflow`, a cadence that the fields leave to the workflow is left out, and so is the workflow's zone.
+    """
     document = edited({}, fields, header_of, base=base)
     read = read_fields(document)
     header = header_of(build_job(read)) or Header()
+    is_left_to_workflow = not any(name in read for name in CADENCES)
+    if header.schedule and is_left_to_workflow and follow_workflow:
+        if "schedule_tz" not in read and not (header.schedule_tz or parse_cron(header.schedule)[1]):
+            document["schedule_tz"] = machine_zone
+    else:
+        document = _with_cadence_in_force(document, header, header_of, machine_zone)
+    validate(document, header_of)
+    order = list(FIELDS)
+    return dict(sorted(document.items(), key=lambda pair: order.index(pair[0]) if pair[0] in order else len(order)))
+
+
+def _with_cadence_in_force(given: Document, header: Header, header_of: HeaderOf, machine_zone: str) -> Document:
+    document = dict(given)
+    read = read_fields(document)
     if header.schedule and not any(name in read for name in CADENCES):
         own_zone_wins = "schedule_tz" in read and parse_cron(header.schedule)[1]
         document["schedule"] = header.schedule.split(maxsplit=1)[1] if own_zone_wins else header.schedule
@@ -55,9 +77,7 @@ def spelled_out(
         prefixed = "schedule" in document and "TZ=" in str(document["schedule"]).upper()
         zone = validate(document, header_of).timing.zone if prefixed else header.schedule_tz
         document["schedule_tz"] = zone or machine_zone
-    validate(document, header_of)
-    order = list(FIELDS)
-    return dict(sorted(document.items(), key=lambda pair: order.index(pair[0]) if pair[0] in order else len(order)))
+    return document
 
 
 def edited(

@@ -32,6 +32,10 @@ _SHELLS = {"sh", "bash", "dash", "ksh", "zsh", "ash"}
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
+def has_script_extension(name: str) -> bool:
+    return os.path.splitext(name)[1].lower() in _INTERPRETERS
+
+
 def command_step(line: str, env: Mapping[str, str]) -> Step:
     return Step("command", shell_command(line, env))
 

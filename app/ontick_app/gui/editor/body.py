@@ -178,7 +178,7 @@ class BodyForm(Form):
 
         def look(space: Workspace) -> Offer | Header:
             if is_remote(source):
-                return trust.offer_for(space, source, commit=pin, with_diff=True)
+                return trust.offer_for(space, source, commit=pin)
             return space.header_of(Job(source=source, kind=kind)) or Header()
 
         self._about.say("Fetching…" if is_remote(source) else "")

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QDialog, QFrame, QScrollArea, QWidget
 from ontick_app.gui.backend import Backend, Latest
 from ontick_app.gui.editor.body import BodyForm
 from ontick_app.gui.editor.cadence import CadenceForm
-from ontick_app.gui.editor.inputs import ParameterForm, SecretForm
+from ontick_app.gui.editor.inputs import ParameterForm, SecretForm, ask_to_replace
 from ontick_app.gui.editor.policies import PolicyForm
 from ontick_app.gui.editor.preview import PreviewCard
 from ontick_app.gui.editor.trial import Trial
@@ -21,6 +21,7 @@ from ontick_driver.usecases import declare, forms
 from ontick_driver.usecases.forms import Draft
 from ontick_driver.usecases.preview import Preview, preview_fields
 from ontick_driver.usecases.schedules import SLOTS_SHOWN
+from ontick_driver.usecases.secrets import SharedSecret
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import OntickError
 from ontick_registry.gitref import is_remote
@@ -173,12 +174,15 @@ class Editor(QDialog):
         secrets = self._secrets.typed()
         self.trial.start(lambda space: forms.try_out(space, fields, secrets), self._refuse)
 
-    def _store(self, fields: Mapping[str, object], *, overwrite: bool = False) -> None:
+    def _store(self, fields: Mapping[str, object], *, overwrite: bool = False, replace_shared: bool = False) -> None:
         draft, opened, secrets = self._draft, self._as_opened, self._secrets.typed()
         self._save.setEnabled(False)
 
         def refused(error: OntickError) -> None:
             self._save.setEnabled(True)
+            if isinstance(error, SharedSecret):
+                ask_to_replace(self, error, lambda: self._store(fields, overwrite=overwrite, replace_shared=True))
+                return
             if not isinstance(error, declare.StaleRevision):
                 self._refuse(error)
                 return
@@ -195,7 +199,9 @@ class Editor(QDialog):
 
         self._backend.write(
             self,
-            lambda space: forms.save(space, draft, opened, fields, secrets, overwrite=overwrite),
+            lambda space: forms.save(
+                space, draft, opened, fields, secrets, overwrite=overwrite, replace_shared=replace_shared
+            ),
             self._stored,
             refused,
         )

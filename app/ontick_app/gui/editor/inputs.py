@@ -5,9 +5,10 @@ from contextlib import suppress
 
 from PySide6.QtWidgets import QCheckBox, QFileDialog, QLayout, QLineEdit, QWidget
 
-from ontick_app.gui.widgets.controls import button, choices, choose, line_edit
+from ontick_app.gui.widgets.controls import ask, button, choices, choose, line_edit
 from ontick_app.gui.widgets.form import Form
 from ontick_app.gui.widgets.layout import row
+from ontick_driver.usecases.secrets import SharedSecret
 from ontick_registry import values
 from ontick_registry.errors import Invalid, quoted
 from ontick_registry.values import as_text
@@ -90,6 +91,11 @@ def _picker(parameter: Parameter, given: object) -> tuple[QWidget, Reader]:
     return picker, picker.currentData
 
 
+def ask_to_replace(parent: QWidget, shared: SharedSecret, replace: Callable[[], object]) -> None:
+    question = f"Replace the stored value of {', '.join(shared.names)}?"
+    ask(parent, question, f"{shared} The new value goes to all of them.", {"Replace": replace})
+
+
 class SecretForm(Form):
     def __init__(self) -> None:
         super().__init__()
@@ -97,7 +103,8 @@ class SecretForm(Form):
         self.hide()
 
     def ask_for(self, names: Sequence[str], stored: set[str]) -> None:
-        typed, self._boxes = self.typed(), {}
+        typed = self.typed()
+        self._boxes = {}
         self.clear()
         for name in names:
             box = self._boxes[name] = line_edit(

@@ -10,6 +10,7 @@ from ontick_app.gui.widgets.controls import Label, button
 from ontick_app.gui.widgets.layout import column, row
 from ontick_app.gui.widgets.log_view import LogView
 from ontick_driver.records import Run
+from ontick_driver.usecases.forms import TrialRun
 from ontick_driver.usecases.runs import cancel_runs, get_run
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import OntickError
@@ -19,7 +20,7 @@ class Trial(QWidget):
     def __init__(self, backend: Backend) -> None:
         super().__init__()
         self._backend, self._query = backend, Latest(backend, self)
-        self._run: Run | None = None
+        self._started: TrialRun | None = None  # Until it ends.
         self._request: object = None  # The one start whose run is still wanted.
         self.verdict, self.log = Label(), LogView(backend, searchable=False)
         self._stop = button("Stop", self.cancel, name="Stop the test run")
@@ -28,15 +29,15 @@ class Trial(QWidget):
         self.hide()
         backend.changed.connect(self._look)
 
-    def start(self, begin: Callable[[Workspace], Run], refused: Failed) -> None:
+    def start(self, begin: Callable[[Workspace], TrialRun], refused: Failed) -> None:
         self.cancel()
         request = self._request = object()
 
-        def started(run: Run) -> None:
+        def started(trial: TrialRun) -> None:
             if self._request is request:
-                self._follow(run)
+                self._follow(trial)
             else:
-                self._cancel_run(run)
+                self._cancel_run(trial)
 
         def failed(error: OntickError) -> None:
             if self._request is request:
@@ -47,26 +48,33 @@ class Trial(QWidget):
 
     def cancel(self) -> None:
         self._request = None
-        if self._run:
-            self._cancel_run(self._run)
+        if self._started:
+            self._cancel_run(self._started)
 
-    def _cancel_run(self, run: Run) -> None:
-        self._backend.write(self._backend, lambda space: cancel_runs(space, [run], words="the test run was stopped"))
+    def _cancel_run(self, trial: TrialRun) -> None:
+        def stop(space: Workspace) -> None:
+            cancel_runs(space, [trial.run], words="the test run was stopped")
+            trial.end_loan()
 
-    def _follow(self, run: Run) -> None:
+        self._backend.write(self._backend, stop)
+
+    def _follow(self, trial: TrialRun) -> None:
         self._query.forget()
-        self.log.follow(run.id)
+        self._started = trial
+        self.log.follow(trial.run.id)
         self.show()
-        self._present(run)
+        self._present(trial.run)
         self._look()
 
     def _look(self) -> None:
-        if run := self._run:
-            self._query.ask(lambda space: get_run(space, run.id), self._present)
+        if trial := self._started:
+            self._query.ask(lambda space: get_run(space, trial.run.id), self._present)
 
     def _present(self, run: Run) -> None:
-        self._run = run if run.finished_at is None else None
-        self._stop.setVisible(self._run is not None)
+        if self._started and run.finished_at is not None:
+            self._started.end_loan()
+            self._started = None
+        self._stop.setVisible(self._started is not None)
         self.verdict.say(
             f"Test run {run.status.words}" + (f": {run.reason}" if run.reason else ""), tone_of(run.status)
         )

@@ -1,26 +1,49 @@
 """One inbox item, and the answers to it."""
 
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
+
 from PySide6.QtWidgets import QWidget
 
 from ontick_app.gui.backend import Latest
-from ontick_app.gui.editor.inputs import ParameterForm
+from ontick_app.gui.editor.inputs import ParameterForm, SecretForm
 from ontick_app.gui.shell import Shell
 from ontick_app.gui.theme import Tone
 from ontick_app.gui.widgets.controls import Label, button, code_view
 from ontick_app.gui.widgets.form import Form
 from ontick_app.gui.widgets.layout import STRETCH, boxed, column, row
 from ontick_app.gui.widgets.log_view import LogView
-from ontick_app.gui.widgets.review import DiffColours, add_fact
+from ontick_app.gui.widgets.review import DiffColours, add_fact, at_a_glance, in_full
 from ontick_app.phrases import capability_rows, commit_line, item_title, short_time
 from ontick_driver.usecases import decide, proposals
 from ontick_driver.usecases.inbox import ItemView, show_item
+from ontick_driver.usecases.secrets import set_secret, unset_secrets
 from ontick_driver.usecases.trust import FULL_RIGHTS
+from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import OntickError
 from ontick_registry.gitref import short
+
+Result = TypeVar("Result")
 
 
 def _needs_review(item: ItemView) -> bool:
     return bool(item.source) or item.kind == "request"
+
+
+def _review_of(space: Workspace, item_id: str) -> tuple[ItemView, list[str]]:
+    """The whole item, and the secrets that it would need and that are not set."""
+    item = show_item(space, item_id)
+    shown = item.review or item.proposal
+    return item, unset_secrets(space, shown.secrets if shown else ())
+
+
+def _after_storing(secrets: Mapping[str, str], work: Callable[[Workspace], Result]) -> Callable[[Workspace], Result]:
+    def store_and_work(space: Workspace) -> Result:
+        for name, value in secrets.items():
+            set_secret(space, name, value)
+        return work(space)
+
+    return store_and_work
 
 
 class ItemDetail(QWidget):
@@ -37,6 +60,7 @@ class ItemDetail(QWidget):
         self.problem = Label(tone=Tone.BAD)
         self._facts = Form(95, spacing=0)
         self._parameters = ParameterForm()
+        self._secrets = SecretForm()
         self.diff = code_view("Commits and diff")
         self._colours = DiffColours(self.diff)
         self._rights = Label(FULL_RIGHTS, Tone.MUTED)
@@ -52,17 +76,19 @@ class ItemDetail(QWidget):
         self._schedule = button(
             "Show the schedule", lambda: shell.open_schedule(self.item.schedule_id) if self.item else None
         )
-        self._others = boxed(row(self._log, self._run, self._schedule, self._dismiss, STRETCH))
+        self._store = button("Store secret", self._store_secret, primary=True)
+        self._others = boxed(row(self._store, self._log, self._run, self._schedule, self._dismiss, STRETCH))
         self._answers = boxed(row(self._rights, self._decline, self._keep, self._approve, grow=self._rights))
         layout = column(
             self._title,
             self._summary,
-            self._others,
             self._notes,
             self._facts,
             self.diff,
             self._parameters,
+            self._secrets,
             self.problem,
+            self._others,
             self._answers,
             self._run_log,
             self._filler,
@@ -77,36 +103,42 @@ class ItemDetail(QWidget):
         self._query.forget()
         self._present(item)
         if item and _needs_review(item):
-            self._query.ask(lambda space: show_item(space, item.id), self._present, self._complain)
+            self._query.ask(lambda space: _review_of(space, item.id), lambda it: self._present(*it), self._complain)
 
     def say(self, message: str) -> None:
         self._notes.say(message)
 
-    def _present(self, item: ItemView | None) -> None:
+    def _present(self, item: ItemView | None, unset: Sequence[str] = ()) -> None:
         self.item, self.is_answering = item, False
         review = item.review if item else None
         self._title.say(item_title(item.kind, item.label) if item else None)
         self._summary.say(item.summary if item else None)
-        self._notes.say("\n".join(review.notes) if review else None)
+        shown = item and (item.review or item.proposal)
+        notes = shown.notes if shown else []
+        self._notes.say("\n".join(map(at_a_glance, notes)))
+        self._secrets.ask_for((), set())  # What was typed for another item goes.
+        self._secrets.ask_for([item.label] if item and item.kind == "secret" else unset, set())
         self.problem.say(item.problem if item else None)
         self._run_log.follow(item.run_id if item else None)
         self._facts.clear()
         self._parameters.load({})
         self._parameters.ask_for(review.parameters_wanted if review else ())
         if item and item.proposal:
-            self.diff.setPlainText(item.proposal.text)
+            self.diff.setPlainText(in_full(notes) + item.proposal.text)
         elif item and review:
-            self._show_capabilities(item)
+            capabilities = self._show_capabilities(item)
             log = "\n".join(f"{short(commit.sha)}  {commit_line(commit)}" for commit in review.log)
-            self.diff.setPlainText(f"{log}\n\n{review.diff}")
+            self.diff.setPlainText(f"{in_full([*notes, *capabilities])}{log}\n\n{review.diff}")
         self._arrange(item)
 
-    def _show_capabilities(self, item: ItemView) -> None:
+    def _show_capabilities(self, item: ItemView) -> list[str]:
+        """Returns the text of each row."""
         added = item.capabilities_added if item.old_sha else {}
         rows = capability_rows(item.capabilities, added, item.capabilities_removed)
         for kind, (title, text) in zip(item.capabilities, rows, strict=True):
             if text != "none":
-                add_fact(self._facts, title, text, Tone.WARN if kind in added else None)
+                add_fact(self._facts, title, at_a_glance(text), Tone.WARN if kind in added else None)
+        return [text for _, text in rows]
 
     def _arrange(self, item: ItemView | None) -> None:
         is_code = item is not None and _needs_review(item)
@@ -120,6 +152,7 @@ class ItemDetail(QWidget):
             self._answers: is_code,
             self._others: item is not None and not is_code,
             self._keep: bool(item and item.old_sha),
+            self._store: bool(item and item.kind == "secret"),
             self._log: has_run,
             self._run: has_schedule and bool(item and item.kind != "invalid"),
             self._schedule: has_schedule,
@@ -141,7 +174,7 @@ class ItemDetail(QWidget):
         self._begin_answer()
         self._backend.write(
             self,
-            lambda space: proposals.grant(space, item.id),
+            _after_storing(self._secrets.typed(), lambda space: proposals.grant(space, item.id)),
             lambda written: self._shell.open_schedule(written.id),
             self._complain,
         )
@@ -158,9 +191,16 @@ class ItemDetail(QWidget):
                 shell.tell(held, "Run it now", lambda: shell.run_now(item.schedule_id, slot=slot))
 
         self._begin_answer()
-        self._backend.write(
-            self, lambda space: decide.approve(space, item.id, sha=sha, inputs=inputs), approved, self._complain
+        work = _after_storing(
+            self._secrets.typed(), lambda space: decide.approve(space, item.id, sha=sha, inputs=inputs)
         )
+        self._backend.write(self, work, approved, self._complain)
+
+    def _store_secret(self) -> None:
+        if item := self.item:
+            value = self._secrets.typed().get(item.label, "")
+            self._begin_answer()
+            self._backend.write(self, lambda space: set_secret(space, item.label, value), None, self._complain)
 
     def _refuse(self, *, keep_running: bool = False) -> None:
         if item := self.item:

@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit, QTabWidget, QWidget
 
 from ontick_app.gui import login
 from ontick_app.gui.backend import Backend, Latest
+from ontick_app.gui.editor.inputs import ask_to_replace
 from ontick_app.gui.pages.page import Page
 from ontick_app.gui.shell import Shell
 from ontick_app.gui.theme import Tone
@@ -14,6 +15,7 @@ from ontick_app.gui.widgets.layout import STRETCH, column, row
 from ontick_app.gui.widgets.table import Column, Table
 from ontick_app.phrases import relative
 from ontick_driver.usecases import secrets, settings, trust
+from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.config import Config
 from ontick_registry.durations import format_duration
 from ontick_registry.errors import OntickError
@@ -133,10 +135,22 @@ class _Secrets(QWidget):
     def refresh(self) -> None:
         self._query.ask(secrets.list_secrets, self.table.present, self._complain)
 
-    def _store(self) -> None:
+    def _store(self, *, replace_shared: bool = False) -> None:
         name, value = self._name.text(), self._value.text()
+
+        def store(space: Workspace) -> None:
+            if not replace_shared:
+                secrets.require_unshared(space, [name.strip()])
+            secrets.set_secret(space, name, value)
+
+        def refused(error: OntickError) -> None:
+            if isinstance(error, secrets.SharedSecret):
+                ask_to_replace(self, error, lambda: self._store(replace_shared=True))
+            else:
+                self._complain(error)
+
         self.problem.say("")
-        self._backend.write(self, lambda space: secrets.set_secret(space, name, value), self._clear, self._complain)
+        self._backend.write(self, store, self._clear, refused)
 
     def _clear(self, _: None) -> None:
         self._name.clear()

@@ -1,6 +1,6 @@
 """Showing code for approval."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QFont, QSyntaxHighlighter, QTextCharFormat
@@ -12,6 +12,8 @@ from ontick_app.gui.widgets.form import Form
 from ontick_app.gui.widgets.layout import STRETCH, column, row
 from ontick_app.phrases import capability_rows, commit_line, sentence
 from ontick_driver.usecases.trust import FULL_RIGHTS, Offer
+
+_GLANCE = 180  # Characters. A review's notes together fit in one label.
 
 
 class DiffColours(QSyntaxHighlighter):
@@ -26,9 +28,9 @@ class DiffColours(QSyntaxHighlighter):
 
     def highlightBlock(self, text: str) -> None:
         style = QTextCharFormat()
-        tone = {"+": Tone.GOOD, "-": Tone.BAD, "@": Tone.BUSY}.get(text[:1])
+        tone = {"+": Tone.GOOD, "-": Tone.BAD, "@": Tone.BUSY, "[": Tone.WARN}.get(text[:1])
         # Within a hunk, a line that starts with +++ is an added line like any other.
-        in_header = text.startswith("diff ") or (self.previousBlockState() == 1 and not text.startswith("@@"))
+        in_header = text.startswith("diff ") or (self.previousBlockState() == 1 and not text.startswith(("@@", "[")))
         self.setCurrentBlockState(int(in_header))
         if text.startswith("diff "):
             style.setFontWeight(QFont.Weight.Bold)
@@ -39,6 +41,15 @@ class DiffColours(QSyntaxHighlighter):
             if tone is not Tone.BUSY:
                 style.setBackground(tone.wash(28))
         self.setFormat(0, 2 * len(text), style)  # Qt counts in UTF-16 units.
+
+
+def at_a_glance(text: str) -> str:
+    return text if len(text) <= _GLANCE else f"{text[:_GLANCE]}… (in full below)"
+
+
+def in_full(texts: Iterable[str]) -> str:
+    """Those that `at_a_glance` cuts, to go above the code."""
+    return "".join(f" {text}\n\n" for text in texts if len(text) > _GLANCE)
 
 
 def add_fact(form: Form, title: str, text: str, tone: Tone | None = None) -> None:
@@ -54,10 +65,12 @@ class TrustDialog(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         facts, files = Form(spacing=0), code_view("Files")
         commit = [("source", offer.source), ("commit", offer.commit.sha), ("message", commit_line(offer.commit))]
-        for title, text in (*commit, *capability_rows(offer.contents.capabilities)):
-            add_fact(facts, title, text)
+        rows = [*commit, *capability_rows(offer.contents.capabilities)]
+        for title, text in rows:
+            add_fact(facts, title, at_a_glance(text))
+        long_texts = in_full([*offer.notes, *(text for _, text in rows)])
         self._colours = DiffColours(files)
-        files.setPlainText("\n".join(f" {name}" for name in offer.contents.files) + f"\n\n{offer.diff}")
+        files.setPlainText(long_texts + "\n".join(f" {name}" for name in offer.contents.files) + f"\n\n{offer.diff}")
         cancel = button("Cancel", self.reject)
         cancel.setDefault(True)
         self.accepted.connect(trust)
@@ -66,8 +79,9 @@ class TrustDialog(QDialog):
             column(
                 Label("Trust this workflow?", scale=1.3),
                 facts,
+                Label("\n".join(map(at_a_glance, offer.notes)), Tone.WARN),
                 files,
-                Label(f"{offer.warning or ''} {FULL_RIGHTS}".strip(), Tone.WARN),
+                Label(FULL_RIGHTS, Tone.WARN),
                 buttons,
                 margin=16,
                 grow=files,
