@@ -28,6 +28,7 @@ _SETTINGS = {
     "upstream_poll": ("Check git repositories every", format_duration(_DEFAULTS.upstream_poll)),
     "keep_runs": ("Runs kept for each schedule", _DEFAULTS.keep_runs),
     "keep_days": ("Days that runs are kept", _DEFAULTS.keep_days),
+    "keep_mib": ("All logs and outputs, in MiB", _DEFAULTS.keep_mib),
     "max_log_mib": ("Largest log, in MiB", _DEFAULTS.max_log_mib),
     "secrets_dir": ("Folder for secrets", "None: use the system keyring"),
 }
