@@ -84,6 +84,10 @@ def item_title(kind: str, label: str) -> str:
     return f"{label[:80]} {endings.get(kind, f'is {kind}')}"
 
 
+def gone_on_from_now(moved: int) -> str:
+    return f"{counted(moved, 'schedule')} will go on from now." if moved else "No schedule was waiting for the clock."
+
+
 def log_text(output: str) -> str:
     """What a run printed, without its colours, and with any other control spelled out."""
     return printable(re.sub(r"\x1b\[[0-9;]*m", "", output).replace("\r\n", "\n").replace("\r", "\n"))
@@ -97,6 +101,8 @@ def slot_note(slot: SlotView) -> str:
 
 
 def took(run: RunView | StepView, now: int) -> str:
+    if isinstance(run, RunView):
+        return "" if run.seconds_running is None else length(round(run.seconds_running * SECOND))
     return "" if run.started_at is None else length((run.finished_at or now) - run.started_at)
 
 

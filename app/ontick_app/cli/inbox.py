@@ -12,7 +12,7 @@ from ontick_app.cli.output import say, show, show_diff, show_fields, show_json, 
 from ontick_app.cli.prompts import at_terminal, confirm
 from ontick_app.cli.secret import ask_for_unset
 from ontick_app.cli.waiting import report_end, start_now
-from ontick_app.phrases import capability_rows, commit_line, relative, standing, wall_time
+from ontick_app.phrases import capability_rows, commit_line, gone_on_from_now, relative, standing, wall_time
 from ontick_driver.usecases import decide, proposals
 from ontick_driver.usecases.inbox import ItemView, list_items, show_item
 from ontick_driver.usecases.schedules import show_schedule
@@ -55,6 +55,8 @@ def show_one(item_id: ItemId, /, *, shared: Shared = None, json: Json = False) -
         say(f"\nTo approve: ontick inbox approve {item.id} --sha {item.new_sha}{flag}")
     elif item.proposal and item.closed_at is None:
         say(f"\nTo approve: ontick inbox approve {item.id}{flag}")
+    elif item.kind == "clock" and item.closed_at is None:
+        say(f"\nIf the time is right now, to go on from now: ontick inbox approve {item.id}{flag}")
 
 
 @app.command
@@ -72,11 +74,19 @@ def approve(
     shared: Shared = None,
     json: Json = False,
 ) -> int:
-    """Trust the commit shown, and pin the schedule to it; or create the schedule that a request shows."""
+    """Trust and pin the commit shown, create the schedule of a request, or go on after the clock went back."""
     require_a_person()
     space, asking = workspace(shared), at_terminal() and not json and not sha
     inputs = {key: value or None for key, value in pairs_of("input", input or []).items()}
     item = show_item(space, item_id)
+    if item.kind == "clock":
+        if sha or inputs or run:
+            raise OntickError("This item is approved without --sha, --input or --run.")
+        moved = decide.accept_the_clock(space, item.id)
+        if json:
+            show_json(show_item(space, item.id))
+        say(gone_on_from_now(moved))
+        return 0
     if item.proposal:
         if sha or inputs or run:
             raise OntickError("A request is approved exactly as it is shown, without --sha, --input or --run.")

@@ -10,6 +10,7 @@ from ontick_driver.git.export import keep_approved_copy
 from ontick_driver.reasons import Reason
 from ontick_driver.records import Cause, Item, Outcome, Resolution
 from ontick_driver.usecases import declare, effects
+from ontick_driver.usecases.clock import go_on_from_now
 from ontick_driver.usecases.inbox import ItemView, brief_view, find_item, show_item
 from ontick_driver.usecases.secrets import review_secrets
 from ontick_driver.usecases.trust import names_commit, record_approval, require_a_person
@@ -55,6 +56,14 @@ def approve(space: Workspace, wanted: str, *, sha: str, inputs: Mapping[str, obj
     if not written.changed:  # Otherwise a driver sees the new file, and looks for itself.
         review_secrets(space)
     return Approved(brief_view(space, item), _held_slot(space, item))
+
+
+def accept_the_clock(space: Workspace, wanted: str) -> int:
+    """Answer the item about a clock that went back. Returns how many schedules go on from now."""
+    item = find_item(space, wanted)
+    if item.resolution not in (None, Resolution.DECLINED):
+        raise OntickError(_closed_message(item))
+    return go_on_from_now(space)
 
 
 def decline(space: Workspace, wanted: str, *, keep_running: bool = False, sha: str | None = None) -> ItemView:

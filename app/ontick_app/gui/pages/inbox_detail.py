@@ -14,7 +14,7 @@ from ontick_app.gui.widgets.form import Form
 from ontick_app.gui.widgets.layout import STRETCH, boxed, column, row
 from ontick_app.gui.widgets.log_view import LogView
 from ontick_app.gui.widgets.review import DiffColours, add_fact, at_a_glance, in_full
-from ontick_app.phrases import capability_rows, commit_line, item_title, short_time
+from ontick_app.phrases import capability_rows, commit_line, gone_on_from_now, item_title, short_time
 from ontick_driver.usecases import decide, proposals
 from ontick_driver.usecases.inbox import ItemView, show_item
 from ontick_driver.usecases.secrets import set_secret, unset_secrets
@@ -77,7 +77,10 @@ class ItemDetail(QWidget):
             "Show the schedule", lambda: shell.open_schedule(self.item.schedule_id) if self.item else None
         )
         self._store = button("Store secret", self._store_secret, primary=True)
-        self._others = boxed(row(self._store, self._log, self._run, self._schedule, self._dismiss, STRETCH))
+        self._go_on = button("Go on from now", self._accept_the_clock, primary=True)
+        self._others = boxed(
+            row(self._store, self._go_on, self._log, self._run, self._schedule, self._dismiss, STRETCH)
+        )
         self._answers = boxed(row(self._rights, self._decline, self._keep, self._approve, grow=self._rights))
         layout = column(
             self._title,
@@ -153,6 +156,7 @@ class ItemDetail(QWidget):
             self._others: item is not None and not is_code,
             self._keep: bool(item and item.old_sha),
             self._store: bool(item and item.kind == "secret"),
+            self._go_on: bool(item and item.kind == "clock"),
             self._log: has_run,
             self._run: has_schedule and bool(item and item.kind != "invalid"),
             self._schedule: has_schedule,
@@ -201,6 +205,16 @@ class ItemDetail(QWidget):
             value = self._secrets.typed().get(item.label, "")
             self._begin_answer()
             self._backend.write(self, lambda space: set_secret(space, item.label, value), None, self._complain)
+
+    def _accept_the_clock(self) -> None:
+        if item := self.item:
+            self._begin_answer()
+            self._backend.write(
+                self,
+                lambda space: decide.accept_the_clock(space, item.id),
+                lambda moved: self._shell.tell(gone_on_from_now(moved)),
+                self._complain,
+            )
 
     def _refuse(self, *, keep_running: bool = False) -> None:
         if item := self.item:
