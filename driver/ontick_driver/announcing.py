@@ -1,18 +1,25 @@
-"""Starting the handlers of runs that have ended. However a run ends, a driver does this once, beside its alerts."""
+"""Announcing a run's end with handlers and alerts. However it ends, a driver does this once."""
 
+from ontick_driver.alerts.deciding import Alerts
 from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.queueing import Refused, enqueue, handler_run
 from ontick_driver.records import Event, Run, Status, Trigger
 
 
-def announce_ended(ledger: Ledger, just_ended: list[Run], now: int) -> list[Run]:
-    """Returns the runs to alert of: those just recorded, after the failures that anything else has left."""
-    recorded = {run.id for run in just_ended}
-    unannounced = ledger.runs.take_unannounced()
-    ended = [run for run in unannounced if run.id not in recorded] + just_ended
-    for run in ended:
-        _start_handlers(ledger, run, now)
-    return ended
+def announce(ledger: Ledger, alerts: Alerts, run: Run, now: int) -> None:
+    """Before the next run's end is recorded, so that a success cannot hide the failure before it."""
+    if not run.announced:
+        ledger.runs.update(run, announced=1)
+    _start_handlers(ledger, run, now)
+    alerts.of_runs([run])
+
+
+def announce_the_rest(ledger: Ledger, alerts: Alerts, now: int) -> bool:
+    """The failures that no attempt reported, such as a retry that was called off. Returns whether there were any."""
+    runs = ledger.runs.unannounced()
+    for run in runs:
+        announce(ledger, alerts, run, now)
+    return bool(runs)
 
 
 def _start_handlers(ledger: Ledger, ended: Run, now: int) -> None:

@@ -7,15 +7,13 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from ontick_driver.loop.driver import Driver
-from ontick_driver.records import Status, StepRecord
-from ontick_driver.runner.logs import log_path
-from ontick_driver.runner.reports import Ending, Report
+from ontick_driver.records import Status
 from ontick_driver.usecases import declare
 from ontick_driver.usecases.schedules import schedule_history
 from ontick_registry.durations import DAY, HOUR, MINUTE
 from tests.chaos import SCALE, SEED
 from tests.chaos.invariants import assert_accounted_for
+from tests.chaos.simulated import Simulated
 
 FIXED = {
     "skip": {"schedule": "0 */4 * * *"},
@@ -26,43 +24,17 @@ FIXED = {
 EDITS = [{"every": "5h"}, {"schedule": "15 */7 * * *"}, {"schedule_tz": "Australia/Lord_Howe"}, {"overlap": "allow"}]
 
 
-class Simulated(Driver):
-    def __init__(self, world, chance, ran):
-        super().__init__(world.home, world.space.queue, clock=lambda: world.now, boot=world.boot)
-        self.ledger.store.execute("PRAGMA synchronous = OFF")
-        self.world, self.chance, self.ran, self.ends = world, chance, ran, {}
-        self._crew.stop = lambda run_id, status, _: self.ends.update(
-            {run_id: (0, status)} if run_id in self.ends else {}
-        )
+class Jobs:
+    def __init__(self, chance, ran):
+        self.chance, self.ran = chance, ran
 
-    def _launch(self, starts, orphans, recorded):
-        for _ in recorded:
-            self._crew._reports.popleft()
-        for run in (start.run for start in starts):
-            open(log_path(self.home, run.id, run.attempt), "w").close()
-            self.ran[run.schedule_id].append(run.scheduled_for)
-            step = StepRecord(run.queue, run.id, run.attempt, 0, "only", Status.RUNNING, self.world.now)
-            self._report(Report(run.id, self.world.now, step))
-            length = self.chance.choice([0] * 12 + [5 * HOUR, 13 * HOUR])
-            self.ends[run.id] = self.world.now + length, self.chance.choice([Status.SUCCEEDED] * 9 + [Status.FAILED])
-        self.ends |= {start.run.id: (0, Status.INTERRUPTED) for start in orphans}
+    def ask(self, run):
+        return None
 
-    def catch_up(self):
-        self.step(gather=False)
-        while self._crew.has_reports or any(at <= self.world.now for at, _ in self.ends.values()):
-            for run_id, (at, status) in list(self.ends.items()):
-                if at <= self.world.now:
-                    self._report(Report(run_id, self.world.now, ending=Ending(status, "simulated")))
-                    del self.ends[run_id]
-            self.step(gather=False)
-
-    def next_event(self):
-        return min(self._next_slot(), self._next_pass, *(at for at, _ in self.ends.values()))
-
-    def crash(self):
-        self.ledger.liveness.forget(self.me.id)
-        self._pipe.close()
-        self.ledger.close()
+    def start(self, run):
+        self.ran[run.schedule_id].append(run.scheduled_for)
+        length = self.chance.choice([0] * 12 + [5 * HOUR, 13 * HOUR])
+        return length, self.chance.choice([Status.SUCCEEDED] * 9 + [Status.FAILED])
 
 
 @pytest.mark.parametrize("seed", range(SEED, SEED + SCALE))
@@ -70,7 +42,7 @@ def test_a_year_of_sleeps_clock_steps_edits_and_crashes(world, seed):
     chance, ran, began = random.Random(seed), defaultdict(list), world.now
     for name, fields in (FIXED | {"edited": EDITS[0]}).items():
         world.create(name, **fields)
-    driver = Simulated(world, chance, ran)
+    driver = Simulated(world, Jobs(chance, ran))
     while world.now < began + 365 * DAY:
         driver.catch_up()
         fault = chance.randrange(120)
@@ -78,7 +50,7 @@ def test_a_year_of_sleeps_clock_steps_edits_and_crashes(world, seed):
             driver.crash()
             world.now += chance.choice([0, MINUTE, 3 * HOUR, 2 * DAY])
             world.boot += "!" * fault
-            driver = Simulated(world, chance, ran)
+            driver = Simulated(world, Jobs(chance, ran))
         elif fault < 4:
             world.now += chance.randrange(30 * HOUR)
         elif fault < 5:

@@ -128,11 +128,8 @@ class Runs(Table[Run]):
         clause = f"{_QUEUED} AND not_before > ? AND not_before < ? AND status <> 'sleeping'"
         return self._where(clause, self._queue, instant, HELD)
 
-    def take_unannounced(self) -> list[Run]:
-        runs = self._where("announced = 0 AND queue = ? ORDER BY seq", self._queue)
-        if runs:
-            self._store.execute("UPDATE runs SET announced = 1 WHERE announced = 0 AND queue = ?", (self._queue,))
-        return runs
+    def unannounced(self) -> list[Run]:
+        return self._where("announced = 0 AND queue = ? ORDER BY seq", self._queue)
 
     def in_group(self, group: str) -> list[Run]:
         """A run that is still asking its condition has not joined."""

@@ -1,5 +1,6 @@
 """The driver's loop. Each pass is one transaction; processes start only after it has committed."""
 
+import importlib
 import os
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -10,7 +11,7 @@ from ontick_driver import attention, wrong_clock
 from ontick_driver.alerts.courier import Courier
 from ontick_driver.alerts.deciding import Alerts
 from ontick_driver.alerts.ledger_alarm import LedgerAlarm
-from ontick_driver.announcing import announce_ended
+from ontick_driver.announcing import announce_the_rest
 from ontick_driver.ledger.ledger import open_ledger
 from ontick_driver.ledger.store import LedgerDamaged, LedgerUnavailable
 from ontick_driver.loop import recovery
@@ -36,6 +37,7 @@ from ontick_driver.runner.attempt import Attempt
 from ontick_driver.runner.environment import install_own_command
 from ontick_driver.runner.reports import Report, Setting, Start
 from ontick_registry import zones
+from ontick_registry.cadence.timing import Kind
 from ontick_registry.durations import SECOND
 from ontick_registry.errors import explain_os_error
 from ontick_registry.home import Home
@@ -62,10 +64,10 @@ class Driver:
     ) -> None:
         """With `only`, a run's id or a lane, it claims no slots and starts nothing else."""
         try:
-            self.ledger = open_ledger(home, queue, patience=2)
+            self.ledger = open_ledger(home, queue, patience=2, goes_first=not only)
         except LedgerDamaged:
             rebuild_if_damaged(home, queue, Moment((clock or system_clock)(), machine_zone(), boot=boot or boot_id()))
-            self.ledger = open_ledger(home, queue, patience=2)
+            self.ledger = open_ledger(home, queue, patience=2, goes_first=not only)
         self._head_start = HeadStart(clock or self.ledger.clock, is_moving=clock is None)
         clock = clock or self.ledger.clock
         self.home, self._only, self._clock = home, only, clock
@@ -122,6 +124,10 @@ class Driver:
             self.is_idle or (self._stop_requests > 1 and bool(self._trouble) and self._crew.has_ended)
         )
 
+    def unrecorded_endings(self) -> dict[str, Status]:
+        """By run, how attempts ended that the ledger still takes for running. Safe from any thread."""
+        return self._crew.unrecorded_endings()
+
     def step(self, *, gather: bool = True) -> None:
         """Do whatever is due. A ledger that cannot be written delays it and loses nothing.
 
@@ -136,6 +142,8 @@ class Driver:
         if self.is_displaced and not self.is_stopping:
             log.error("%s was removed or replaced, so this driver stops. Start it again.", self.home.state)
             self.request_stop()
+        if self.is_stopping:
+            self._crew.stop_boot_runs()
         if self._stop_requests > 1:
             self._crew.stop_all(Status.CANCELLED, "the driver was told to stop")
         if 0 < self._blocked_until - now <= _RETRY:
@@ -145,6 +153,9 @@ class Driver:
                 self._pass()
         except (LedgerUnavailable, OSError) as error:
             self._note_trouble(error)
+        except ImportError as error:  # As during a reinstall. Its runs go on, and still time out.
+            importlib.invalidate_caches()
+            self._note_trouble(LedgerUnavailable(f"Ontick's installation is incomplete: {error}."))
         else:
             if self._trouble and self.is_ready:
                 self._trouble = ""
@@ -186,7 +197,8 @@ class Driver:
         self._next_glance = now + _GLANCE
         self._crew.tidy()
         is_firing = self.is_ready and self._claims_slots and not self._trouble
-        surroundings.show_signs_of_life(self.settings.config, now, is_busy=not self.is_idle, is_firing=is_firing)
+        is_busy = self._crew.needs_the_machine_awake(now)
+        surroundings.show_signs_of_life(self.settings.config, now, is_busy=is_busy, is_firing=is_firing)
         if any((went_back, surroundings.has_zone_changed(now, look_now=jumped), self.catalog.check_folder())):
             self._review_everything = True
         try:
@@ -227,7 +239,9 @@ class Driver:
                 role = self._register(now, starting=starting)
                 if starting or self.settings.error != self._settings_error:
                     attention.review_settings(ledger, self.me.host, self.settings.error, now)
-                ended = announce_ended(ledger, self._record(reports, now, notes.append), now)
+                alerts = Alerts(ledger, self.catalog, self.settings.config.notify)
+                announce_the_rest(ledger, alerts, now)
+                self._record(alerts, reports, now, notes.append)
                 limit = self.settings.config.max_parallel
                 claim = Claim(ledger, self.catalog, self._broken_files, self.me, self._moment(now), notes.append, limit)
                 if self._claims_slots:
@@ -239,11 +253,8 @@ class Driver:
                 plans_version = ledger.marks.plans_version()
                 self._head_start.wait_until(now - FOR_THE_COMMIT)  # Until then, a pause can still call a run off.
                 starts, next_pass = self._dispatch(claim, now)
-                if dropped := announce_ended(ledger, [], now):
-                    ended += dropped
+                if announce_the_rest(ledger, alerts, now):
                     next_pass = 0  # For their handlers.
-                alerts = Alerts(ledger, self.catalog, self.settings.config.notify)
-                alerts.of_runs(ended)
                 alerts.of_new_items()
                 mail, next_mail = self._courier.lease(ledger, now)
         except BaseException as error:
@@ -338,15 +349,20 @@ class Driver:
     def _report(self, report: Report) -> None:
         self._crew.report(report)
 
-    def _record(self, reports: list[Report], now: int, note: Callable[[str], None]) -> list[Run]:
-        return record_reports(self.ledger, self.catalog, reports, now, note)
+    def _record(self, alerts: Alerts, reports: list[Report], now: int, note: Callable[[str], None]) -> None:
+        record_reports(self.ledger, self.catalog, alerts, reports, now, note)
 
     def _launch(self, starts: list[Start], orphans: list[Start], recorded: list[Report]) -> None:
         self._crew.forget(recorded)
         if not starts and not orphans:
             return
         setting = Setting(self.home, self._clock, self._report, self.settings.environment, self.settings.config)
-        self._crew.start([Attempt(it, setting) for it in starts], [Attempt(it, setting) for it in orphans])
+        attempts = [Attempt(it, setting, is_boot_run=self._is_boot_run(it.run)) for it in starts]
+        self._crew.start(attempts, [Attempt(it, setting) for it in orphans])
+
+    def _is_boot_run(self, run: Run) -> bool:
+        schedule = self.catalog.own_schedule(run.schedule_id) if run.schedule_id else None
+        return schedule is not None and schedule.timing.kind is Kind.REBOOT
 
     def _note_trouble(self, error: LedgerUnavailable | OSError) -> None:
         now = self._clock()

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any
 
 from ontick_driver import attention
+from ontick_driver.alerts.deciding import Alerts
 from ontick_driver.ledger.postgres.ledger import PoolLedger
 from ontick_driver.ledger.store import LedgerUnavailable
 from ontick_driver.loop.broken_files import SAVE_TIME
@@ -156,12 +157,12 @@ class PoolDriver(Driver):
             return [], 0
         return super()._dispatch(claim, now)
 
-    def _record(self, reports: list[Report], now: int, note: Callable[[str], None]) -> list[Run]:
+    def _record(self, alerts: Alerts, reports: list[Report], now: int, note: Callable[[str], None]) -> None:
         self._chunks += [chunk for it in reports if it.ending for chunk in self._shipments[it.run_id].new_chunks()]
         for chunk in self._chunks:
             self.ledger.log_chunks.add(chunk, cap=self.settings.config.max_log_mib * 2**20)
         own = {run.id for run in self.ledger.runs.taken_briefly() if run.worker == self.me.id} if reports else set()
-        return super()._record([report for report in reports if report.run_id in own], now, note)
+        super()._record(alerts, [report for report in reports if report.run_id in own], now, note)
 
     def _launch(self, starts: list[Start], orphans: list[Start], recorded: list[Report]) -> None:
         self._chunks, ended = [], [report.run_id for report in recorded if report.ending]

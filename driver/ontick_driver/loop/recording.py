@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 
 from ontick_driver import lifecycle, progress
+from ontick_driver.alerts.deciding import Alerts
+from ontick_driver.announcing import announce
 from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.queueing import Refused, condition_was_met
 from ontick_driver.reasons import Reason
@@ -16,10 +18,8 @@ from ontick_registry.schedules.model import AfterSkip, Missed
 
 
 def record_reports(
-    ledger: Ledger, catalog: Catalog, reports: Iterable[Report], now: int, note: Callable[[str], None]
-) -> list[Run]:
-    """Returns the runs that have ended."""
-    ended: list[Run] = []
+    ledger: Ledger, catalog: Catalog, alerts: Alerts, reports: Iterable[Report], now: int, note: Callable[[str], None]
+) -> None:
     steps: dict[str, dict[int, StepRecord]] = {}
     endings: dict[str, Report] = {}
     for report in reports:
@@ -42,7 +42,8 @@ def record_reports(
         elif last and last.ending:
             _add_cost(ledger, run, last.cost)
             _end_attempt(ledger, catalog, run, last.ending, last.at, now)
-            ended += [run] if run.finished_at is not None else []
+            if run.finished_at is not None:
+                announce(ledger, alerts, run, now)
             note(
                 f"{run.schedule_id or run.workflow}: run {run.id} {run.status}"
                 + (f": {run.reason}" if run.reason else "")
@@ -51,7 +52,6 @@ def record_reports(
             ledger.runs.update(
                 run, status=Status.RUNNING, started_at=run.started_at, reason=run.reason if run.stop else None
             )
-    return ended
 
 
 def _take_back(ledger: Ledger, catalog: Catalog, run: Run, answer: str | None, now: int) -> None:

@@ -8,6 +8,7 @@ from ontick_driver.runner.context import Context, explained
 from ontick_driver.runner.environment import run_variables
 from ontick_driver.runner.process import see_out, spawn
 from ontick_driver.runner.reports import Ending, Start
+from ontick_driver.runner.waiting import Interrupted
 from ontick_registry.errors import OntickError
 from ontick_registry.host.processes import shell_command
 from ontick_registry.text import one_line
@@ -35,6 +36,8 @@ def ask_condition(context: Context, start: Start, output: str) -> Ending | None:
     try:
         ending, printed = _run(context, argv, env)
         is_an_answer = _is_an_answer(context, ending, argv, env)
+    except Interrupted as interrupted:
+        return interrupted.ending._replace(is_final=True)
     except (OntickError, OSError) as error:
         return _failure(context, Ending(Status.FAILED, explained(error)), b"")
     if (stop := context.interruption()) and stop.status is not Status.TIMED_OUT:

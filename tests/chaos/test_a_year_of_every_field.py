@@ -1,0 +1,271 @@
+"""A year of schedules drawn at random from all the fields, since most faults are two features meeting.
+
+A new field belongs in `FIELDS`, and a new thing that people do in `Year.ACTS`.
+"""
+
+import random
+from collections import Counter, defaultdict
+from contextlib import suppress
+
+import pytest
+
+from ontick_driver.ledger.outbox import Outbox
+from ontick_driver.ledger.runs import RunFilter
+from ontick_driver.records import Event, Status, WhenState
+from ontick_driver.runner.reports import Ending
+from ontick_driver.usecases import declare
+from ontick_driver.usecases.backfill import preview_backfill, start_backfill
+from ontick_driver.usecases.clock import go_on_from_now
+from ontick_driver.usecases.handlers import set_handler
+from ontick_driver.usecases.runs import cancel_run
+from ontick_driver.usecases.standstill import pause_all, resume_all
+from ontick_driver.usecases.starting import retry_run, run_now
+from ontick_registry.durations import DAY, HOUR, MINUTE
+from ontick_registry.errors import OntickError
+from ontick_registry.instants import format_instant
+from tests.chaos import SCALE, SEED
+from tests.chaos.simulated import Simulated
+from tests.support.common import make_workflow
+
+SCHEDULES = 6
+CADENCES = {"0 */8 * * *": 8 * HOUR, "0 */12 * * *": 12 * HOUR, "0 0 * * *": DAY}
+FIELDS = {
+    "overlap": ["skip", "allow", "buffer_one", "queue", "cancel_other"],
+    "missed": ["skip", "skip", "catch-up-once"],
+    "retries": [None, 1, 2],
+    "retry_delay": ["1m", "9h"],
+    "when": [None, "simulated"],
+    "max_runs": [None, None, None, 150],
+    "jitter": [None, None, "10m"],
+    "expect_success_within": [None, None, "3d"],
+    "requires": [None] * 5 + [["gpu"]],
+    "notify": [None, None, {"after": 2}],
+    "tags": [None, ["handler:x"], None, None, ["handled"]],
+}
+GATES = [
+    "",
+    "",
+    "concurrency: {group: a, policy: queue, max_queued: 2}",
+    "concurrency: {group: a, policy: skip}",
+    "concurrency: {group: a, policy: cancel-running}",
+    "concurrency: {group: b, policy: cancel-running}",
+    "throttle: {limit: 1, period: 1d}",
+    "throttle: {limit: 1, period: 1d, policy: skip, group: c}",
+]
+MOODS = ["well"] * 4 + ["failing", "hanging", "unwanted", "unanswered"]
+# A frequent job may lose its slots for a week before it has an item.
+LONGEST_SILENCE = 8 * DAY
+
+
+class Jobs:
+    """Each schedule's job is in a mood that lasts for weeks."""
+
+    def __init__(self, chance):
+        self.chance = chance
+        self.moods = defaultdict(lambda: "well")
+        self.first_attempts = Counter()
+        self.asked = set()
+
+    def ask(self, run):
+        if not (run.snapshot.when and run.is_tick and run.attempt == 1) or run.when_state is WhenState.MET:
+            return None
+        mood = self.moods[run.schedule_id]
+        if mood == "unanswered":
+            return Ending(Status.FAILED, "no answer", 127, is_final=True)
+        # With catch-up it would be asked again each minute, which a year has too many of.
+        is_asked_again = (run.schedule_id, run.scheduled_for) in self.asked
+        self.asked.add((run.schedule_id, run.scheduled_for))
+        if not is_asked_again and (mood == "unwanted" or self.chance.random() < 0.1):
+            return Ending(Status.SKIPPED, "exit code 1", 1)
+        return Ending(Status.QUEUED) if run.asks_first else None
+
+    def start(self, run):
+        if run.is_tick and run.attempt == 1:
+            self.first_attempts[run.schedule_id, run.scheduled_for, run.tick_handler] += 1
+        mood = self.moods[run.schedule_id]
+        if mood == "hanging":
+            return 20 * DAY, Status.SUCCEEDED
+        failures = 0.9 if mood == "failing" else 0.08 if run.schedule_id else 0
+        length = self.chance.choice([0] * 12 + [5 * HOUR, 13 * HOUR]) if run.schedule_id else 0
+        bad_end = self.chance.choice([Status.FAILED, Status.TIMED_OUT])
+        return length, bad_end if self.chance.random() < failures else Status.SUCCEEDED
+
+
+class Year:
+    def __init__(self, world, seed):
+        self.world, self.space, self.ledger = world, world.space, world.space.ledger
+        self.chance = chance = random.Random(seed)
+        self.jobs = Jobs(chance)
+        self.retried_failures = Counter()
+        self.alerts = []
+        self.quiet_since = {}  # By schedule, since when nothing has excused a lack of progress.
+        self.fields = {f"job{number}": self.draw(number) for number in range(SCHEDULES)}
+        self.ledger.store.execute("PRAGMA synchronous = OFF")
+        world.configure(max_parallel=chance.choice([2, 4, 64]), notify="json://localhost")
+        for name, fields in self.fields.items():
+            world.create(name, **fields)
+            self.quiet_since[name] = world.now
+        set_handler(self.space, "on-failure", Event.FAILED, {"command": "true"}, schedule=None, tag=None)
+        for name in ("first", "second"):
+            set_handler(self.space, name, Event.TICK, {"command": "true"}, schedule=None, tag="handled")
+        self.start_a_driver()
+
+    def draw(self, number):
+        drawn = {name: self.chance.choice(choices) for name, choices in FIELDS.items()}
+        source = make_workflow(self.world.user_home / f"workflow{number}", self.chance.choice(GATES))
+        given = {name: value for name, value in drawn.items() if value is not None}
+        return given | {"source": str(source), "schedule": self.chance.choice(list(CADENCES))}
+
+    def start_a_driver(self):
+        self.driver = Simulated(self.world, self.jobs, self.chance.choice([["gpu"], ["gpu"], []]))
+
+    def excuse(self, *names):
+        self.quiet_since |= dict.fromkeys(names or self.fields, self.world.now)
+
+    def crash(self, name):
+        self.driver.crash()
+        self.world.now += self.chance.choice([0, MINUTE, 3 * HOUR, 2 * DAY])
+        self.world.boot += self.chance.choice(["", "!"])
+        self.start_a_driver()
+
+    def sleep(self, name):
+        self.world.now += self.chance.randrange(30 * HOUR)
+
+    def set_the_clock_back(self, name):
+        self.world.now -= self.chance.randrange(9 * HOUR)
+        self.driver.catch_up()
+        if self.chance.random() < 0.5:
+            go_on_from_now(self.space)
+
+    def change_mood(self, name):
+        self.jobs.moods[name] = self.chance.choice(MOODS)
+
+    def edit(self, name):
+        field = self.chance.choice(["overlap", "missed", "retries", "when"])
+        self.fields[name][field] = self.chance.choice(FIELDS[field])
+        declare.edit(self.space, name, {field: self.fields[name][field]})
+        self.driver.files_changed({name})
+
+    def pause_for_a_while(self, name):
+        declare.pause(self.space, name, until=self.chance.choice(["3h", "4d"]))
+        self.driver.files_changed({name})
+
+    def resume(self, name):
+        declare.resume(self.space, name)
+        self.driver.files_changed({name})
+        resume_all(self.space)
+
+    def pause_everything(self, name):
+        pause_all(self.space, self.world.now + self.chance.choice([HOUR, DAY]))
+
+    def backfill(self, name):
+        start = self.world.now - self.chance.randrange(2, 20) * DAY
+        end = start + 2 * DAY
+        plan = preview_backfill(self.space, name, start=format_instant(start), end=format_instant(end))
+        start_backfill(self.space, plan)
+
+    def run_by_hand(self, name):
+        run_now(self.space, name)
+
+    def cancel(self, name):
+        for run in self.ledger.runs.in_flight(name)[:1]:
+            cancel_run(self.space, run.id)
+            self.excuse(name)
+
+    def retry(self, name):
+        for run in self.ledger.runs.search(RunFilter(schedule_id=name, statuses=(Status.FAILED,)), 1):
+            retry_run(self.space, run.id)
+            self.retried_failures[run.id] += 1
+
+    ACTS = (
+        *[change_mood] * 3,
+        crash,
+        sleep,
+        set_the_clock_back,
+        edit,
+        pause_for_a_while,
+        resume,
+        pause_everything,
+        backfill,
+        run_by_hand,
+        cancel,
+        retry,
+    )
+
+    def live(self):
+        world, end = self.world, self.world.now + 365 * DAY
+        next_act = next_check = world.now
+        while world.now < end:
+            self.driver.catch_up()
+            if world.now >= next_check:
+                self.check_progress()
+                self.check_counters()
+                next_check = world.now + 2 * DAY
+            if world.now >= next_act:
+                with suppress(OntickError):  # As a person is refused: a run is in flight, or a gate is shut.
+                    self.chance.choice(self.ACTS)(self, self.chance.choice(list(self.fields)))
+                next_act = world.now + self.chance.randrange(3 * DAY)
+            else:
+                world.now = max(world.now + 1, min(self.driver.next_event(), next_act))
+        self.driver.catch_up()
+        self.driver.crash()
+
+    def check_counters(self):
+        for name, fields in self.fields.items():
+            cursor = self.ledger.cursors.get(name)
+            [(fired,)] = self.ledger.store.execute(
+                "SELECT COUNT(*) FROM history WHERE schedule_id = ? AND outcome = 'fired'", [name]
+            )
+            sql = "SELECT status, COUNT(*) FROM runs WHERE schedule_id = ? AND is_backfill = 0 GROUP BY status"
+            ends = Counter(dict(self.ledger.store.execute(sql, [name])))
+            failed = ends["failed"] + ends["timed_out"] + ends["interrupted"]
+            assert (cursor.fired, cursor.succeeded, cursor.failed) == (fired, ends["succeeded"], failed), fields
+            assert fired <= fields.get("max_runs", fired)
+
+    def check_progress(self):
+        """Whichever of its slots came to nothing, and why, a schedule that has long had no success has an item."""
+        with_items = {item.schedule_id for item in self.ledger.inbox.all_open()}
+        for name, fields in self.fields.items():
+            sql = "SELECT MAX(finished_at) FROM runs WHERE schedule_id = ? AND status = 'succeeded' AND is_backfill = 0"
+            since = max(self.ledger.store.execute(sql, [name])[0][0] or 0, self.quiet_since[name])
+            lines = [line for line in self.ledger.history.newest(name, 60) if line.first_slot > since]
+            if any(line.reason in ("paused", "all_paused") for line in lines):
+                self.excuse(name)
+            elif self.world.now - since > LONGEST_SILENCE + 3 * DAY and self.world.show(name).status == "active":
+                assert name in with_items, (fields, self.jobs.moods[name], lines[:8], self.ledger.runs.in_flight(name))
+
+    def check_slots(self):
+        assert set(self.jobs.first_attempts.values()) == {1}, "a slot ran twice"
+        for name, fields in self.fields.items():
+            step = CADENCES[fields["schedule"]]
+            lines = [line for line in self.ledger.history.newest(name, 0) if line.slots]
+            slots = {slot for line in lines for slot in range(line.first_slot, line.last_slot + 1, step)}
+            if "max_runs" not in fields:  # While it is finished, it has no slots.
+                assert slots == set(range(min(slots), max(slots) + 1, step)), fields
+            ran = {slot for schedule_id, slot, _ in self.jobs.first_attempts if schedule_id == name}
+            assert ran <= {line.last_slot for line in lines if line.outcome == "fired"}, fields
+
+    def check_announcements(self):
+        runs = self.ledger.runs.search(RunFilter(), 0)
+        bad_ends = Counter(run.id for run in runs if run.status.is_failure and not run.handler)
+        handled = Counter(run.snapshot.input["run_id"] for run in runs if run.trigger == "handler")
+        assert handled == bad_ends + self.retried_failures and handled
+        for name, fields in self.fields.items():
+            cursor = self.ledger.cursors.get(name)
+            endings = ("failed", "timed out", "was interrupted", "has not succeeded in time", "has recovered")
+            told = [it for title in self.alerts for it in endings if title.endswith(f"{name} {it}")]
+            for earlier, later in zip(["has recovered", *told], told, strict=False):
+                assert later != "has recovered" or earlier != later, "a recovery was told twice"
+                assert later not in endings[:3] or earlier == "has recovered", "a failure was told twice"
+            if cursor.failures_in_a_row >= fields.get("notify", {}).get("after", 1):
+                assert told[-1] != "has recovered", fields
+
+
+@pytest.mark.parametrize("seed", range(SEED * 1000, SEED * 1000 + 3 * SCALE**2))
+def test_a_year_of_schedules_drawn_from_every_field(world, monkeypatch, seed):
+    year = Year(world, seed)
+    monkeypatch.setattr(Outbox, "add", lambda _, alert: year.alerts.append(alert.title))
+    year.live()
+    year.check_counters()
+    year.check_slots()
+    year.check_announcements()
