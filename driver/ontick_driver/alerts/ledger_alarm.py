@@ -44,7 +44,8 @@ class LedgerAlarm:
             return
         spell.next_try = now + _BETWEEN_TRIES
         for target in filter(spell.is_to_be_told, Notify().over(config.notify).targets_for(Topic.FAILURE)):
-            spell.senders[target] = threading.Thread(target=_tell, args=(spell, target, trouble, config), daemon=True)
+            arguments = (spell, target, trouble, config)
+            spell.senders[target] = threading.Thread(target=_tell, args=arguments, name="ledger alarm", daemon=True)
             with suppress(RuntimeError):  # No thread is to be had until a later try.
                 spell.senders[target].start()
 
