@@ -1,6 +1,5 @@
 """Sending one message, in a child process: Apprise is large, and a target can hang."""
 
-import errno
 import json
 import subprocess
 
@@ -10,11 +9,10 @@ from ontick_registry.alerting import SECRET
 from ontick_registry.config import Config
 from ontick_registry.errors import OntickError, explain_os_error
 from ontick_registry.host.processes import APART, own_module
+from ontick_registry.host.shortage import shortage_of
 from ontick_registry.text import one_line
 
 SEND_SECONDS = 30
-
-_SHORTAGES = (errno.EAGAIN, errno.ENOMEM, errno.EMFILE, errno.ENFILE)
 
 
 def resolved(address: str, config: Config) -> str:
@@ -37,11 +35,10 @@ def send(target: str, config: Config, *, title: str, body: str) -> None:
         )
     except subprocess.TimeoutExpired:
         raise OntickError(f"it did not answer within {SEND_SECONDS} s") from None
-    except OSError as error:
-        kind = NoResources if error.errno in _SHORTAGES else OntickError
-        raise kind(explain_os_error(error)) from None
-    except RuntimeError as error:  # On Windows, reading from a child takes a thread.
-        raise NoResources(str(error)) from None
+    except (OSError, RuntimeError) as error:  # On Windows, reading from a child takes a thread.
+        if resource := shortage_of(error):
+            raise NoResources(f"this machine is short of {resource}") from None
+        raise OntickError(explain_os_error(error) if isinstance(error, OSError) else str(error)) from None
     if done.returncode:
         problem = one_line(done.stdout.decode(errors="replace").strip())[:300]
         kind = Refused if done.returncode == REFUSED_EXIT_CODE else OntickError
