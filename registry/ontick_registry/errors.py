@@ -5,6 +5,8 @@ import os
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from ontick_registry.host.shortage import shortage_of
+
 
 class OntickError(Exception):
     """A failure or refusal whose message says what to do."""
@@ -67,6 +69,9 @@ def repeated_field(key: str, *, line: int | None = None) -> Invalid:
 
 
 def unreadable(error: OSError, path: str | os.PathLike[str]) -> Invalid:
+    """A lack of descriptors or memory is raised again as it is, so that no sound file is remembered as invalid."""
+    if shortage_of(error):
+        raise error
     fix = "Check its permissions, and where it links to"
     return Invalid(f"it cannot be read ({error.strerror})", fix, file=os.fspath(path))
 
@@ -77,6 +82,7 @@ def explain_os_error(error: OSError) -> str:
         errno.EDQUOT: " Free some disk space.",
         errno.EACCES: " Check its owner and permissions.",
         errno.EPERM: " Check its owner and permissions.",
+        errno.EMFILE: " Raise the limit on them (ulimit -n).",
         errno.EROFS: " Mount it read-write, or set ONTICK_HOME to another folder.",
     }
     place = f"{os.fsdecode(error.filename)}: " if error.filename else ""

@@ -26,8 +26,9 @@ class Settings:
             stamp = None
         if stamp == self._stamp:
             return False
-        is_first, self._stamp = self._stamp == "unread", stamp
         config, error = config_in_force(self._home)
+        is_first = self._stamp == "unread"
+        self._stamp = stamp
         if error:
             log.error("%s", error)
         else:
