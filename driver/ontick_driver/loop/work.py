@@ -4,24 +4,22 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from typing import Protocol
 
-from ontick_driver.ledger.ledger import open_ledger
-from ontick_driver.ledger.sqlite import claim_for_this_host
+from ontick_driver.ledger.store import LedgerUnavailable
+from ontick_driver.loop.disk_space import disks_of, is_full, make_room_without_a_ledger
 from ontick_driver.loop.driver import Driver
 from ontick_driver.loop.driver_log import log, log_to_stderr_and_file
+from ontick_driver.loop.housekeeping import Housekeeping
 from ontick_driver.loop.opening import open_driver
-from ontick_driver.loop.retention import prune
 from ontick_driver.runner.environment import login_path
 from ontick_registry.errors import OntickError
 from ontick_registry.home import Home
 from ontick_registry.host.processes import stop_signals
+from ontick_registry.host.shortage import shortage_of
 from ontick_registry.schedules.watch import Watcher
 from ontick_registry.text import counted
-
-_HOUSEKEEPING_SECONDS = 30
-_PRUNE_EVERY = 20  # rounds of housekeeping
 
 
 class Companion(Protocol):
@@ -40,13 +38,16 @@ def work(
     until_stdin_closes: bool = False,
     beside: Companion | None = None,
 ) -> None:
-    driver = open_driver(home, queue, capabilities=capabilities)
+    driver, freed = _open_on_any_disk(home, queue, capabilities)
     log_to_stderr_and_file(home)
     watcher, stopping = Watcher(driver.files, driver.files_changed), threading.Event()
-    if until_stdin_closes:
-        threading.Thread(target=_drain_at_end_of_input, args=(driver,), daemon=True).start()
-    with on_stop_signals(driver.request_stop):
+    housekeeping = Housekeeping(driver, freed_at_start=freed)
+    with on_stop_signals(driver.request_stop), _explaining_a_lack_of_threads():
         try:
+            # Each lasting thread starts before the first run does, which could use up the limit on them.
+            if until_stdin_closes:
+                threading.Thread(target=_drain_at_end_of_input, args=(driver,), daemon=True).start()
+            threading.Thread(target=housekeeping.keep_house, args=(stopping,), daemon=True).start()
             watcher.start()
             if beside:
                 beside.open()
@@ -55,7 +56,6 @@ def work(
                 driver.step()
                 driver.sleep(at_most=0 if driver.is_ready else 100)
             _announce(driver)
-            threading.Thread(target=_keep_house, args=(driver, stopping), daemon=True).start()
             _serve(driver)
         finally:
             stopping.set()
@@ -66,6 +66,30 @@ def work(
     if driver.is_displaced:
         raise OntickError("The driver stopped because its ledger was taken away.")
     log.info("stopped")
+
+
+def _open_on_any_disk(home: Home, queue: str, capabilities: Sequence[str]) -> tuple[Driver, int]:
+    """With how many bytes had to be freed: a full disk lets nobody open the ledger, even to read."""
+    try:
+        return open_driver(home, queue, capabilities=capabilities), 0
+    except (LedgerUnavailable, OSError):
+        freed = 0
+        with suppress(OSError):
+            freed = make_room_without_a_ledger(home) if is_full(disks_of(home)) else 0
+        if not freed:
+            raise
+    return open_driver(home, queue, capabilities=capabilities), freed
+
+
+@contextmanager
+def _explaining_a_lack_of_threads() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        if resource := shortage_of(error):
+            fix = "Raise the limit, or end what is using it up"
+            raise OntickError(f"The driver cannot start, for lack of {resource}. {fix}.") from None
+        raise
 
 
 def _drain_at_end_of_input(driver: Driver) -> None:
@@ -123,16 +147,3 @@ def on_stop_signals(react: Callable[[], None]) -> Iterator[None]:
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)
-
-
-def _keep_house(driver: Driver, stopping: threading.Event) -> None:
-    rounds = 0
-    while not stopping.wait(_HOUSEKEEPING_SECONDS):
-        try:
-            claim_for_this_host(driver.home.state)
-            if rounds % _PRUNE_EVERY == 0 and not driver.settings.error:
-                with closing(open_ledger(driver.home, driver.me.queue)) as ledger:
-                    prune(ledger, driver.home, driver.settings.config, ledger.clock())
-        except (OntickError, OSError) as error:
-            log.warning("housekeeping failed: %s", error)
-        rounds += 1
