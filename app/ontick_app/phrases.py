@@ -76,11 +76,12 @@ def item_title(kind: str, label: str) -> str:
         "missed": "was missed",
         "request": "is proposed",
         "conflict": "differs between hosts",
-        "secret": "is not set",
     }
     of_the_home = {"damaged": "The ledger was damaged", "clock": "The clock went back", "disk": "The disk is full"}
     if kind in of_the_home:
         return of_the_home[kind]
+    if kind == "secret":  # The tray's label for it starts with the host.
+        return f"The secret {label.rpartition('/')[2]} is not set"
     return f"{label[:80]} {endings.get(kind, f'is {kind}')}"
 
 
@@ -101,7 +102,8 @@ def slot_note(slot: SlotView) -> str:
 
 
 def took(run: RunView | StepView, now: int) -> str:
-    if isinstance(run, RunView):
+    """A first attempt has had no waits, so its time goes by `now` and keeps ticking in a view."""
+    if isinstance(run, RunView) and run.attempt > 1:
         return "" if run.seconds_running is None else length(round(run.seconds_running * SECOND))
     return "" if run.started_at is None else length((run.finished_at or now) - run.started_at)
 

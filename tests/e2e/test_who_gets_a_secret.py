@@ -143,6 +143,32 @@ def test_a_removed_secret_and_a_handlers_are_reported_and_a_dismissal_lasts(worl
     assert summaries(world) == []
 
 
+def test_a_finished_schedule_needs_no_secret(world):
+    world.configure(secrets_dir="~/secrets")
+    set_secret(world.space, "TOKEN", "value")
+    world.start()
+    world.create(every="1s", max_runs=1, secrets=["TOKEN"])
+    world.pass_time("3s")
+    remove_secret(world.space, "TOKEN")
+    assert world.statuses() == ["succeeded"] and summaries(world) == []
+
+
+def test_a_test_run_whose_app_has_gone_does_not_fall_back_on_the_stored_value(world):
+    world.configure(secrets_dir="~/secrets")
+    set_secret(world.space, "TOKEN", "stored")
+    app = """
+from ontick_driver.usecases.forms import try_out
+from ontick_driver.usecases.workspace import Workspace, queue_for
+from ontick_registry.home import Home
+space = Workspace(Home.from_environment(), queue_for(None))
+try_out(space, {"command": "echo $TOKEN >> ~/ran", "secrets": ["TOKEN"]}, {"TOKEN": "typed"})
+"""
+    world.start()
+    subprocess.run([sys.executable, "-c", app], check=True)
+    world.settle()
+    assert "went with the app" in world.runs()[0].reason and world.lines("ran") == []
+
+
 def test_a_secret_that_another_program_put_in_the_keyring_counts_as_set(world, session):
     session.start_keyring()
     world.create(every="1h", secrets=["TOKEN"])

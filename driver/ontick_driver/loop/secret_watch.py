@@ -76,7 +76,7 @@ class SecretWatch:
     def _look(self, ledger: Ledger) -> None:
         from ontick_driver.secrets import receivers, unset
 
-        jobs = receivers.jobs_by_name(ledger, self._schedules.copy().values())
+        jobs = receivers.jobs_by_name(ledger, unset.unfinished(ledger, self._schedules.copy().values()))
         own = [(who, job) for who, job in jobs if not ledger.lacks_here(job) and self._can_serve(ledger, job.requires)]
         wanted = receivers.receivers_among(ledger, own)
         unlisted = set(unset.unlisted(ledger, wanted))

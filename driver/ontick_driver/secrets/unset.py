@@ -1,17 +1,18 @@
 """The inbox item for a secret that a run will need and that this host does not have: one for each such secret."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 
 from ontick_driver import attention
 from ontick_driver.config_in_force import config_in_force
 from ontick_driver.ledger.ledger import Ledger
-from ontick_driver.records import Cause, Item
+from ontick_driver.records import Cause, Item, Standing
 from ontick_driver.secrets.store import SecretStore
 from ontick_registry.errors import OntickError
 from ontick_registry.host.accounts import current_user
 from ontick_registry.host.machine import host_name
 from ontick_registry.identity import user_queue
+from ontick_registry.schedules.model import Schedule
 from ontick_registry.text import printable
 
 _RECEIVERS_NAMED = 10
@@ -29,6 +30,14 @@ def secret_named_by(item: Item) -> str | None:
 def open_subjects(ledger: Ledger) -> set[str]:
     """Of this host's items."""
     return {item.schedule_id for item in ledger.inbox.all_open() if item.schedule_id.startswith(subject_of(""))}
+
+
+def unfinished(ledger: Ledger, schedules: Iterable[Schedule]) -> list[Schedule]:
+    """Of those that may get a secret, the ones with a slot still to come."""
+    candidates = [schedule for schedule in schedules if schedule.job.secrets or schedule.job.commit]
+    cursors = [ledger.cursors.get(schedule.id) for schedule in candidates]
+    finished = {cursor.schedule_id for cursor in cursors if cursor and cursor.standing is Standing.FINISHED}
+    return [schedule for schedule in candidates if schedule.id not in finished]
 
 
 def unlisted(ledger: Ledger, names: Collection[str]) -> list[str]:

@@ -160,6 +160,7 @@ def review_secrets(space: Workspace) -> None:
     if space.ledger.is_pooled:
         return
     space.catalog.load()
-    receivers = receivers_among(space.ledger, jobs_by_name(space.ledger, space.own_schedules()))
+    schedules = unset.unfinished(space.ledger, space.own_schedules())
+    receivers = receivers_among(space.ledger, jobs_by_name(space.ledger, schedules))
     in_keyring = unset.found_in_keyring(space.ledger, unset.unlisted(space.ledger, receivers))
     unset.review_unset(space.ledger, receivers, in_keyring, space.clock())
