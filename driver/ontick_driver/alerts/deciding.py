@@ -26,7 +26,7 @@ _TITLES = {
     Cause.STARVED: "is waiting for a place to run",
     Cause.CONDITION: "keeps being skipped by its condition",
     Cause.CLOCK: "went back",
-    Cause.SECRET: "needs a secret",
+    Cause.SECRET: "is not set",
     Cause.DISK: "is full",
     Cause.INVALID: "is invalid",
     Cause.HUNG: "may be hung",
