@@ -88,7 +88,15 @@ def drop(ledger: Ledger, run: Run, outcome: Outcome, reason: Reason, now: int, *
         if line:
             resolve(ledger, line, outcome, reason, now)
         if cursor := ledger.cursors.get(run.schedule_id):
-            ledger.cursors.update(cursor, fired=max(0, cursor.fired - 1))
+            _uncount_fire(ledger, cursor, now)
+
+
+def _uncount_fire(ledger: Ledger, cursor: Cursor, now: int) -> None:
+    """If that run was its last under `max_runs`, the schedule goes on from now."""
+    ledger.cursors.update(cursor, fired=max(0, cursor.fired - 1))
+    if cursor.standing is Standing.FINISHED:
+        position = max(cursor.position, now - Timing.from_key(cursor.timing).jitter)
+        ledger.cursors.update(cursor, standing=Standing.LIVE, position=position)
 
 
 def resolve(ledger: Ledger, line: Line, outcome: Outcome, reason: Reason, now: int) -> None:

@@ -21,7 +21,7 @@ from ontick_driver.rules.admit import (
     catch_up_delay,
     may_take_a_place,
 )
-from ontick_driver.rules.plan import GRACE, Moment, follow, is_spent, plan
+from ontick_driver.rules.plan import GRACE, Moment, cadence_of, follow, is_spent, plan
 from ontick_registry.durations import MINUTE, SECOND
 from ontick_registry.instants import NEVER, format_instant
 from ontick_registry.schedules.catalog import Catalog, Entry
@@ -133,7 +133,10 @@ class Claim:
         if result.cursor.standing is Standing.FINISHED and any(
             run.started_at is None for run in self._ledger.runs.in_flight(schedule.id)
         ):
-            return self.moment.now + SECOND  # If that run is dropped, its place under max_runs comes back.
+            # If that run is dropped, its place under max_runs comes back.
+            jitter = schedule.timing.jitter
+            upcoming = cadence_of(schedule.timing, result.cursor).after(self.moment.now - jitter)
+            return upcoming.at + jitter if upcoming else NEVER
         return min(result.wake_at, expected_by)
 
     def _leave_to_others(
