@@ -133,7 +133,7 @@ def test_runs_and_alerts_wait_while_a_job_holds_every_process(site, web):
     driver = work_as_a_user_with_few_processes(site)
     until((site.user_home / "full").exists)
     site.write("broken", command="true", every="never")
-    assert site.json("inbox", "list")
+    until(lambda: site.json("inbox", "list"))
     for _ in range(2):
         site.ontick("schedule", "run", "later", "--alongside")
     assert [run["status"] for run in site.runs("--schedule", "later")] == ["queued"] * 2
