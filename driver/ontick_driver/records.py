@@ -100,7 +100,6 @@ class Cause(StrEnum):
     DAMAGED = "damaged"
     STRANDED = "stranded"
     STARVED = "starved"
-    CONDITION = "condition"
     STALLED = "stalled"
     CLOCK = "clock"
     SECRET = "secret"

@@ -117,7 +117,11 @@ class Year:
         return given | {"source": str(source), "schedule": self.chance.choice(list(CADENCES))}
 
     def start_a_driver(self):
-        self.driver = Simulated(self.world, self.jobs, self.chance.choice([["gpu"], ["gpu"], []]))
+        capabilities = self.chance.choice([["gpu"], ["gpu"], []])
+        self.driver = Simulated(self.world, self.jobs, capabilities)
+        for name, fields in self.fields.items():
+            if capabilities and "requires" in fields:  # What its item was about has gone.
+                self.excuse(name)
 
     def excuse(self, *names):
         self.quiet_since |= dict.fromkeys(names or self.fields, self.world.now)
@@ -148,6 +152,7 @@ class Year:
 
     def pause_for_a_while(self, name):
         declare.pause(self.space, name, until=self.chance.choice(["3h", "4d"]))
+        self.excuse(name)
         self.driver.files_changed({name})
 
     def resume(self, name):

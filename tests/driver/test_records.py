@@ -8,6 +8,7 @@ from ontick_driver.loop.retention import prune
 from ontick_driver.records import Event
 from ontick_driver.usecases import declare
 from ontick_driver.usecases.backfill import preview_backfill, start_backfill
+from ontick_driver.usecases.decide import decline
 from ontick_driver.usecases.handlers import set_handler
 from ontick_driver.usecases.inbox import list_items
 from ontick_driver.usecases.removal import remove
@@ -207,9 +208,15 @@ def test_a_generated_id_may_be_cut_short_but_not_to_a_word_that_means_something_
     assert remove(world.space, "feed0").id == "feed0123abcd"
 
 
-def test_a_schedule_with_no_run_is_not_taken_for_the_start_of_a_runs_id(world):
-    world.create(manual=True)
+def test_a_schedule_with_no_run_is_not_taken_for_the_start_of_a_runs_or_an_items_id(world):
+    world.start()
+    world.create(manual=True, command="false")
     run = run_now(world.space, "job")
+    world.settle()
+    [item] = list_items(world.space)
+    world.create(item.id[:3], manual=True)
+    with pytest.raises(NotFound):
+        decline(world.space, item.id[:3])
     world.create(run.id[:2], manual=True)
     with pytest.raises(OntickError, match="has no run"):
         cancel_run(world.space, run.id[:2])

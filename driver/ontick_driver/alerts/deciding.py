@@ -24,7 +24,7 @@ _TITLES = {
     Cause.DAMAGED: "was set aside",
     Cause.STRANDED: "has no worker",
     Cause.STARVED: "is waiting for a place to run",
-    Cause.CONDITION: "keeps being skipped by its condition",
+    Cause.STALLED: "is getting nothing done",
     Cause.CLOCK: "went back",
     Cause.SECRET: "is not set",
     Cause.DISK: "is full",
@@ -45,7 +45,12 @@ class Alerts:
     def of_runs(self, ended: Iterable[Run]) -> None:
         for run in ended:
             policy = self._policy(run.schedule_id or "")
-            if policy.to and run.schedule_id and not run.lane and (cursor := self._ledger.cursors.get(run.schedule_id)):
+            if (
+                policy.to
+                and run.schedule_id
+                and not run.is_backfill
+                and (cursor := self._ledger.cursors.get(run.schedule_id))
+            ):
                 self._of_run(run, cursor, policy)
 
     def of_new_items(self) -> None:

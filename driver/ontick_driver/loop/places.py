@@ -30,9 +30,12 @@ class PlaceWatch:
         self._looked_at = now
         waiting = {run.schedule_id or OF_NO_SCHEDULE: run for run in ledger.runs.longest_waiting(now - PATIENCE)}
         items = {item.schedule_id: item for item in ledger.inbox.all_open() if item.cause is Cause.STARVED}
-        for subject in items.keys() - waiting.keys():
-            attention.clear(ledger, subject, (Cause.STARVED,), now)
-        self._may_have_items = bool(waiting)
+        if items:  # One stays while a newer run waits in the place of the one that it names.
+            still_waiting = {run.schedule_id or OF_NO_SCHEDULE for run in ledger.runs.longest_waiting(now)}
+            for subject in items.keys() - still_waiting:
+                attention.clear(ledger, subject, (Cause.STARVED,), now)
+                del items[subject]
+        self._may_have_items = bool(waiting or items)
         if not is_full:
             return NEVER
         for subject, run in waiting.items():

@@ -97,7 +97,8 @@ def show_item(space: Workspace, wanted: str) -> ItemView:
 def find_item(space: Workspace, wanted: str) -> Item:
     """By id, by the start of one, or by the id of a schedule that has one open item, or none but declined ones."""
     inbox, text = space.ledger.inbox, printable(wanted).strip()
-    matches = inbox.open_for(text) or (inbox.starting_with(text.lower(), 6) if text else [])
+    may_be_an_items_id = bool(text) and not space.is_a_schedule_id(text)
+    matches = inbox.open_for(text) or (inbox.starting_with(text.lower(), 6) if may_be_an_items_id else [])
     matches = matches or sorted(inbox.refused_for(text), key=lambda item: item.seq)[-1:]
     if len(matches) > 1:
         raise OntickError(f"{quoted(wanted)} fits several items ({', '.join(item.id for item in matches)}). Name one.")
