@@ -5,7 +5,7 @@ import resource
 import shutil
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import psutil
@@ -150,6 +150,19 @@ def test_wide_pipelines_do_not_use_up_the_processes_that_they_need(site):
     driver = work_as_a_user_with_few_processes(site)
     assert [run["reason"] for run in ended(site, 4)] == [None] * 4
     assert len(site.lines("began")) == 64
+    assert_unharmed(driver)
+
+
+def test_threads_leave_room_for_their_processes_when_others_hold_most_of_the_limit(site):
+    steps = "".join(f"- {{id: s{number}, needs: [], run: exec sleep 0.05}}\n" for number in range(16))
+    site.write("wide", source=make_pipeline(site, f"steps:\n{steps}"), manual=True)
+    driver = work_as_a_user_with_few_processes(site)
+    count = PROCESS_LIMIT - psutil.Process(driver.pid).num_threads() - 6
+    with ExitStack() as others:
+        for _ in range(count):
+            others.enter_context(subprocess.Popen(["cat"], stdin=subprocess.PIPE, user=UNUSED_UID))
+        site.ontick("schedule", "run", "wide")
+        assert ended(site, 1)[0]["reason"] is None
     assert_unharmed(driver)
 
 
