@@ -16,12 +16,13 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 
-from ontick_registry.host.descriptors import descriptors
 from ontick_registry.host.processes import MARKER_DESCRIPTOR
 from ontick_registry.host.shortage import DESCRIPTORS, shortage_of
 from ontick_registry.host.starting_threads import put_off, start_when_possible
 
 assert sys.platform != "win32"
+
+from ontick_registry.host.descriptors import descriptors  # noqa: E402 (it too is not for Windows)
 
 _SETSIGDEF, _SETSIGMASK = 0x04, 0x08
 _SETSID, _CLOSE_OTHERS = (0x400, 0x4000) if sys.platform == "darwin" else (0x80, 0)
