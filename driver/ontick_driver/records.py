@@ -100,6 +100,7 @@ class Cause(StrEnum):
     DAMAGED = "damaged"
     STRANDED = "stranded"
     STARVED = "starved"
+    SHORTAGE = "shortage"
     STALLED = "stalled"
     CLOCK = "clock"
     SECRET = "secret"
@@ -109,7 +110,7 @@ class Cause(StrEnum):
     def kind(self) -> str:
         if self is Cause.STALLED:
             return Cause.MISSED.value
-        is_failing = self in (Cause.FAILED, Cause.HUNG, Cause.OVERDUE, Cause.STRANDED, Cause.STARVED)
+        is_failing = self in (Cause.FAILED, Cause.HUNG, Cause.OVERDUE, Cause.STRANDED, Cause.STARVED, Cause.SHORTAGE)
         return "failing" if is_failing else self.value
 
 

@@ -16,6 +16,7 @@ pytestmark = pytest.mark.both_stores
         ({"when": "on_ac_powr"}, "failed", "on_ac_powr: not found"),
         ({"when": "/etc/passwd"}, "failed", "Permission denied"),
         ({"when": "if true; then"}, "failed", "Syntax error"),
+        ({"when": "true | true\nif true; then"}, "failed", "syntax error"),
         pytest.param({"when": "true", "cwd": "~/drive"}, "failed", "cannot enter the folder", id="folder"),
         ({"when": "echo asking; sleep 60", "timeout": "1s"}, "timed_out", "asking"),
     ],

@@ -6,6 +6,7 @@ import pytest
 
 from ontick_driver.ledger.store import LedgerUnavailable
 from ontick_driver.loop.retention import prune
+from ontick_driver.usecases.backfill import preview_backfill, start_backfill
 from ontick_driver.usecases.starting import run_now
 from ontick_registry.config import Config
 from tests.support.common import GATED, make_pipeline, until
@@ -107,3 +108,14 @@ def test_retention_frees_files_though_the_ledger_cannot_be_written(world):
     with pytest.raises(LedgerUnavailable):
         prune(world.space.ledger, world.home, Config(keep_runs=2), world.now)
     assert len(os.listdir(world.home.logs)) == 2
+
+
+def test_a_backfill_costs_no_other_run_its_log(world):
+    world.start()
+    world.create(command=PRINT, schedule="0 3 * * *")
+    by_hand = run(world, "job")
+    start_backfill(world.space, preview_backfill(world.space, "job", start="2027-01-01", end="2027-01-03"))
+    world.settle()
+    trim(world, MIB)
+    assert [len(world.log(it)) == 400_000 for it in world.runs()] == [True, False, False, True]
+    assert world.runs()[0].id == by_hand.id

@@ -25,6 +25,7 @@ _TITLES = {
     Cause.STRANDED: "has no worker",
     Cause.STARVED: "is waiting for a place to run",
     Cause.STALLED: "is getting nothing done",
+    Cause.SHORTAGE: "has been reached",
     Cause.CLOCK: "went back",
     Cause.SECRET: "is not set",
     Cause.DISK: "is full",

@@ -44,7 +44,7 @@ def is_full(disks: Mapping[Part, Disk]) -> bool:
 
 
 class Deletable:
-    """The files of a home that may go for the sake of room, oldest first.
+    """The files of a home that may go for the sake of room: those of backfills and then the others, oldest first.
 
     That is never those of an unfinished run, nor the newest output that each schedule left in a success, which may be
     somebody's only backup. `unrecorded` has the attempts that have ended, though the ledger could not be told.
@@ -57,12 +57,16 @@ class Deletable:
         self._is_the_only_ledger = not ledger.home.pooled_runs.exists()
         self.files: list[RunFile] = []
         self.size_of_unfinished = 0
+        others = []
         for file in self._without_the_newest_outputs(sorted(run_files(ledger.home))):
             run = ledger.runs.get(file.run_id)
-            if self._may_go(file, run):
+            if not self._may_go(file, run):
+                self.size_of_unfinished += file.size if run else 0
+            elif run and run.is_backfill:
                 self.files.append(file)
-            elif run:
-                self.size_of_unfinished += file.size
+            else:
+                others.append(file)
+        self.files += others
 
     def _without_the_newest_outputs(self, files: list[RunFile]) -> list[RunFile]:
         newest: dict[tuple[str, str], tuple[int, str]] = {}
@@ -120,16 +124,13 @@ def make_room(ledger: Ledger, unrecorded: Callable[[], Mapping[str, Status]]) ->
 def make_room_without_a_ledger(home: Home) -> int:
     """For a driver that cannot even open it. With no other driver alive, no run is being looked after.
 
-    Logs go first, and outputs only if they must, since nothing says whose they are.
+    Only logs go, since nothing says which outputs are the newest of their schedules.
     """
     locks = Liveness(home.drivers)
     if any(locks.is_alive(lock.stem) for lock in home.drivers.glob("*.lock")):
         return 0
-    files = sorted(run_files(home))
-    freed = 0
-    for part in Part:
-        freed += _free_what_disks_lack(home, [it for it in files if it.part is part], lambda it: delete(home, it))
-    return freed
+    logs = [file for file in sorted(run_files(home)) if file.part is Part.LOG]
+    return _free_what_disks_lack(home, logs, lambda file: delete(home, file))
 
 
 def _free_what_disks_lack(home: Home, files: Iterable[RunFile], delete_one: Callable[[RunFile], bool]) -> int:

@@ -123,9 +123,9 @@ class Housekeeping:
             if shortage:
                 summary = f"For over a minute, runs on {host} have had to wait for lack of {shortage}. "
                 summary += "Raise the limit, or end what is using it up."
-                attention.raise_item(ledger, f"limits/{host}", Cause.STARVED, summary, ledger.clock())
+                attention.raise_item(ledger, f"limits/{host}", Cause.SHORTAGE, summary, ledger.clock())
             else:
-                attention.clear(ledger, f"limits/{host}", (Cause.STARVED,), ledger.clock())
+                attention.clear(ledger, f"limits/{host}", (Cause.SHORTAGE,), ledger.clock())
         ledger.wake_drivers()
         self._shortage_told = shortage
 

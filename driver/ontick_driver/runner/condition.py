@@ -66,7 +66,7 @@ def _is_an_answer(context: Context, ending: Ending, argv: Sequence[str], env: Ma
     if ending.status is not Status.FAILED or (ending.exit_code or 0) >= _SHELL_COULD_NOT_RUN_IT:
         return ending.exit_code == 255  # No signal has that number, and it is how ssh says that a host is away.
     if ending.exit_code == _MAY_BE_BAD_SYNTAX and os.name == "posix":
-        only_parse = (argv[0], "-n", *argv[1:])
+        only_parse = (argv[0], "-n", "-c", context.job.when or "")
         return _run(context, only_parse, env)[0].status is Status.SUCCEEDED
     return True
 

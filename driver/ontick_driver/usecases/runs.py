@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import groupby
 
 import msgspec
@@ -113,7 +114,10 @@ def search_runs(
 def run_view(space: Workspace, run: Run) -> RunView:
     job = run.snapshot
     steps = [StepView.of(step) for step in space.ledger.steps.of(run.id)]
-    spent = run.cost if run.finished_at else max(run.cost, Journal(str(space.home.journals / run.id), 0).cost())
+    spent = run.cost
+    if run.finished_at is None:
+        with suppress(OSError, ValueError):  # The run writes its journal, and may have garbled it.
+            spent = max(spent, Journal(str(space.home.journals / run.id), 0).cost())
     return RunView(
         id=run.id,
         schedule_id=run.schedule_id,
