@@ -5,7 +5,7 @@ from importlib.resources import files
 
 import platformdirs
 
-from ontick_registry.host.autostart import desktop_entry
+from ontick_driver.system.autostart import desktop_entry
 from ontick_registry.host.processes import own_command
 
 data = platformdirs.user_data_path()

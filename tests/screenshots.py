@@ -13,9 +13,9 @@ from PySide6.QtWidgets import QApplication
 
 from ontick_app.gui import theme
 from ontick_app.gui.widgets.review import TrustDialog
-from ontick_driver.usecases import declare
-from ontick_driver.usecases.proposals import propose
-from ontick_driver.usecases.trust import accept, offer_for
+from ontick_driver.usecases.inbox.proposals import propose
+from ontick_driver.usecases.inbox.trust import accept, offer_for
+from ontick_driver.usecases.schedules import declare
 from ontick_driver.usecases.workspace import Workspace, queue_for
 from ontick_registry.durations import DAY, HOUR
 from ontick_registry.instants import system_clock

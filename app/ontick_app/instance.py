@@ -4,8 +4,8 @@ import time
 
 from filelock import FileLock, Timeout
 
+from ontick_driver.system.wake import WakePipe, wake
 from ontick_registry.home import Home
-from ontick_registry.host.wake import WakePipe, wake
 
 _PATIENCE_SECONDS = 5
 

@@ -5,9 +5,9 @@ import re
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
-from ontick_driver.git.review import Commit
-from ontick_driver.journal import NANO, dollars
-from ontick_driver.records import Outcome
+from ontick_driver.model.records import Outcome
+from ontick_driver.remote.review import Commit
+from ontick_driver.runner.journal import NANO, dollars
 from ontick_driver.usecases.views import LineView, RunView, ScheduleStatus, ScheduleView, SlotView, StepView
 from ontick_registry.durations import DAY, HOUR, MINUTE, SECOND, format_duration
 from ontick_registry.instants import NEVER, to_datetime

@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from ontick_registry.host.autostart import desktop_entry
+from ontick_driver.system.autostart import desktop_entry
 from tests.support.common import GATED, is_running, until
 
 

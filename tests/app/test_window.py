@@ -20,9 +20,9 @@ from PySide6.QtWidgets import (
 from ontick_app.gui import theme
 from ontick_driver.ledger.ledger import open_ledger
 from ontick_driver.ledger.sqlite import SqliteStore
-from ontick_driver.queueing import new_run
-from ontick_driver.records import Status, Trigger
-from ontick_driver.usecases.proposals import propose
+from ontick_driver.model.records import Status, Trigger
+from ontick_driver.transitions.gates import new_run
+from ontick_driver.usecases.inbox.proposals import propose
 from ontick_driver.usecases.workspace import Workspace, queue_for
 from ontick_registry.workflows.job import Job
 from tests.support.common import GATED

@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 from ontick_driver.ledger.ledger import open_ledger
-from ontick_driver.queueing import new_run
-from ontick_driver.records import Line, Outcome, Status, Trigger
+from ontick_driver.model.records import Line, Outcome, Status, Trigger
+from ontick_driver.transitions.gates import new_run
 from ontick_driver.usecases.workspace import queue_for
 from ontick_registry.instants import system_clock
 from ontick_registry.workflows.job import Job

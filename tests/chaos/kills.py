@@ -18,13 +18,12 @@ import psutil
 
 import ontick_driver
 from ontick_driver.loop.driver import Driver
-from ontick_driver.usecases.schedules import schedule_history
+from ontick_driver.usecases.schedules.listing import schedule_history
 from ontick_driver.usecases.workspace import Workspace, queue_for
-from ontick_registry.host import process_tree, spawn
 from tests.chaos.invariants import assert_accounted_for
 from tests.support.common import Place, at, is_running
 
-AIMED_AT = (os.path.dirname(ontick_driver.__file__), spawn.__file__, process_tree.__file__)
+AIMED_AT = os.path.dirname(ontick_driver.__file__)
 START = at("2027-01-04T12:00:00Z")
 LONG = 'for it in $(tail -n 3 ~/pids); do grep -qs "State:.[RS]" /proc/$it/status && echo $it >> ~/beside; done'
 

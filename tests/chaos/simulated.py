@@ -1,7 +1,7 @@
 """The real driver and ledger, with the clock and the processes simulated."""
 
 from ontick_driver.loop.driver import Driver
-from ontick_driver.records import Status, StepRecord
+from ontick_driver.model.records import Status, StepRecord
 from ontick_driver.runner.logs import log_path
 from ontick_driver.runner.reports import Ending, Report
 

@@ -7,9 +7,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from ontick_driver.records import Status
-from ontick_driver.usecases import declare
-from ontick_driver.usecases.schedules import schedule_history
+from ontick_driver.model.records import Status
+from ontick_driver.usecases.schedules import declare
+from ontick_driver.usecases.schedules.listing import schedule_history
 from ontick_registry.durations import DAY, HOUR, MINUTE
 from tests.chaos import SCALE, SEED
 from tests.chaos.invariants import assert_accounted_for

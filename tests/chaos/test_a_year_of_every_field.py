@@ -11,15 +11,15 @@ import pytest
 
 from ontick_driver.ledger.outbox import Outbox
 from ontick_driver.ledger.runs import RunFilter
-from ontick_driver.records import Event, Status, WhenState
+from ontick_driver.model.records import Event, Status, WhenState
 from ontick_driver.runner.reports import Ending
-from ontick_driver.usecases import declare
-from ontick_driver.usecases.backfill import preview_backfill, start_backfill
-from ontick_driver.usecases.clock import go_on_from_now
-from ontick_driver.usecases.handlers import set_handler
-from ontick_driver.usecases.runs import cancel_run
-from ontick_driver.usecases.standstill import pause_all, resume_all
-from ontick_driver.usecases.starting import retry_run, run_now
+from ontick_driver.usecases.admin.handlers import set_handler
+from ontick_driver.usecases.inbox.clock import go_on_from_now
+from ontick_driver.usecases.runs.backfill import preview_backfill, start_backfill
+from ontick_driver.usecases.runs.lookup import cancel_run
+from ontick_driver.usecases.runs.starting import retry_run, run_now
+from ontick_driver.usecases.schedules import declare
+from ontick_driver.usecases.schedules.pause_all import pause_all, resume_all
 from ontick_registry.durations import DAY, HOUR, MINUTE
 from ontick_registry.errors import OntickError
 from ontick_registry.instants import format_instant

@@ -7,8 +7,8 @@ from contextlib import closing
 import pytest
 
 from ontick_driver.ledger.sqlite import is_damaged
-from ontick_driver.usecases.inbox import list_items
-from ontick_driver.usecases.starting import run_now
+from ontick_driver.usecases.inbox.items import list_items
+from ontick_driver.usecases.runs.starting import run_now
 from tests.support.world import World
 
 

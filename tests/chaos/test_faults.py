@@ -9,7 +9,7 @@ from contextlib import closing
 
 import pytest
 
-from ontick_driver.usecases.schedules import schedule_history
+from ontick_driver.usecases.schedules.listing import schedule_history
 from ontick_driver.usecases.workspace import Workspace, queue_for
 from tests.chaos import SCALE, SEED
 from tests.chaos.invariants import assert_accounted_for

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from ontick_driver.usecases.preview import preview_expression
+from ontick_driver.usecases.schedules.preview import preview_expression
 from ontick_registry.config import parse_config
 from ontick_registry.durations import parse_duration
 from ontick_registry.errors import Invalid

@@ -4,7 +4,7 @@ import threading
 import psutil
 import pytest
 
-from ontick_driver.loop.retention import prune
+from ontick_driver.process.retention import prune
 from tests.chaos import SCALE
 
 

@@ -8,10 +8,10 @@ import threading
 
 import pytest
 
-from ontick_driver import attention
-from ontick_driver.records import Alert, Cause
+from ontick_driver.model.records import Alert, Cause
 from ontick_driver.runner.logs import log_path
-from ontick_driver.usecases.starting import run_now
+from ontick_driver.transitions import inbox
+from ontick_driver.usecases.runs.starting import run_now
 from ontick_registry.durations import MINUTE, SECOND
 from tests.support.common import GATED
 from tests.support.targets import Target
@@ -74,7 +74,7 @@ def test_log_false_leaves_the_lines_out_and_a_schedule_overrides_the_default(wor
 def test_a_thousand_items_at_once_are_all_counted(world, target):
     with world.space.ledger.transaction():
         for number in range(1000):
-            attention.raise_item(world.space.ledger, f"handler/{number}", Cause.FAILED, "It failed.", world.now)
+            inbox.raise_item(world.space.ledger, f"handler/{number}", Cause.FAILED, "It failed.", world.now)
     world.run_until(lambda: target.taken)
     assert target.titles() == ["1,000 alerts"]
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from ontick_driver.usecases import declare
-from ontick_driver.usecases.inbox import list_items
-from ontick_driver.usecases.why import why
+from ontick_driver.usecases.inbox.items import list_items
+from ontick_driver.usecases.schedules import declare
+from ontick_driver.usecases.schedules.why import why
 from tests.support.common import GATED, make_workflow
 
 pytestmark = pytest.mark.both_stores

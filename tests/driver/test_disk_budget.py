@@ -5,9 +5,9 @@ import os
 import pytest
 
 from ontick_driver.ledger.store import LedgerUnavailable
-from ontick_driver.loop.retention import prune
-from ontick_driver.usecases.backfill import preview_backfill, start_backfill
-from ontick_driver.usecases.starting import run_now
+from ontick_driver.process.retention import prune
+from ontick_driver.usecases.runs.backfill import preview_backfill, start_backfill
+from ontick_driver.usecases.runs.starting import run_now
 from ontick_registry.config import Config
 from tests.support.common import GATED, make_pipeline, until
 
@@ -16,7 +16,7 @@ PRINT = "head -c 400000 /dev/zero | tr '\\0' x"
 
 
 def trim(world, budget):
-    from ontick_driver.loop.disk_space import keep_within
+    from ontick_driver.process.disk_space import keep_within
 
     keep_within(world.space.ledger, budget)
 

@@ -9,12 +9,12 @@ import pytest
 from ontick_driver.ledger import sqlite
 from ontick_driver.ledger.ledger import open_ledger
 from ontick_driver.loop.driver import Driver
-from ontick_driver.usecases import declare
-from ontick_driver.usecases.backfill import preview_backfill, start_backfill
-from ontick_driver.usecases.board import Board
-from ontick_driver.usecases.inbox import list_items
-from ontick_driver.usecases.runs import cancel_run, get_run
-from ontick_driver.usecases.starting import run_now, run_source
+from ontick_driver.usecases.inbox.items import list_items
+from ontick_driver.usecases.runs.backfill import preview_backfill, start_backfill
+from ontick_driver.usecases.runs.lookup import cancel_run, get_run
+from ontick_driver.usecases.runs.starting import run_now, run_source
+from ontick_driver.usecases.schedules import declare
+from ontick_driver.usecases.screens.schedule_list import Board
 from ontick_registry.errors import Invalid, OntickError
 from ontick_registry.schedules.watch import Watcher
 from tests.support.common import GATED, make_workflow, until

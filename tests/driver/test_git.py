@@ -4,11 +4,11 @@ import os
 
 import pytest
 
-from ontick_driver.git import export, repository
-from ontick_driver.records import Upstream
+from ontick_driver.model.records import Upstream
+from ontick_driver.remote import export, repository
 from ontick_driver.rules.polling import is_due
-from ontick_driver.usecases.starting import run_source
-from ontick_driver.usecases.trust import accept, offer_for
+from ontick_driver.usecases.inbox.trust import accept, offer_for
+from ontick_driver.usecases.runs.starting import run_source
 from ontick_registry.errors import OntickError
 from tests.support.common import is_running, until
 

@@ -6,7 +6,7 @@ import pytest
 
 from ontick_driver.loop import head_start
 from ontick_driver.loop.timetable import Timetable
-from ontick_driver.usecases.starting import run_now
+from ontick_driver.usecases.runs.starting import run_now
 from tests.support.common import GATED, at
 
 SLOT = at("2027-01-04T12:00:02Z")

@@ -2,12 +2,12 @@
 
 import pytest
 
-from ontick_driver.usecases import declare
-from ontick_driver.usecases.decide import approve, decline
-from ontick_driver.usecases.inbox import list_items, show_item
-from ontick_driver.usecases.removal import remove
-from ontick_driver.usecases.starting import run_now
-from ontick_driver.usecases.trust import accept, list_trust, offer_for, revoke
+from ontick_driver.usecases.inbox.decide import approve, decline
+from ontick_driver.usecases.inbox.items import list_items, show_item
+from ontick_driver.usecases.inbox.trust import accept, list_trust, offer_for, revoke
+from ontick_driver.usecases.runs.starting import run_now
+from ontick_driver.usecases.schedules import declare
+from ontick_driver.usecases.schedules.removal import remove
 from ontick_registry.errors import Invalid, OntickError
 from tests.support.common import GATED
 

@@ -1,6 +1,6 @@
 """Preconditions, hosts, and explaining a slot."""
 
-from ontick_driver.usecases.why import why
+from ontick_driver.usecases.schedules.why import why
 from ontick_registry.host.machine import host_name
 
 

@@ -5,7 +5,7 @@ import os
 import psutil
 import pytest
 
-from ontick_driver.usecases.starting import run_now
+from ontick_driver.usecases.runs.starting import run_now
 from ontick_registry.durations import HOUR
 from tests.support.common import GATED, is_running
 

@@ -4,10 +4,11 @@ import sys
 
 import pytest
 
-from ontick_driver.loop import housekeeping
-from ontick_driver.usecases.runs import cancel_runs
-from ontick_driver.usecases.starting import run_now
-from ontick_registry.host import descriptors, shortage
+from ontick_driver.process import housekeeping
+from ontick_driver.system import descriptors
+from ontick_driver.usecases.runs.lookup import cancel_runs
+from ontick_driver.usecases.runs.starting import run_now
+from ontick_registry.host import shortage
 from tests.support.common import is_running, make_pipeline
 
 JOURNAL = '"${ONTICK_JOURNAL%#*}"'

@@ -1,9 +1,9 @@
 import pytest
 
-from ontick_driver.usecases import declare
-from ontick_driver.usecases.removal import remove
-from ontick_driver.usecases.runs import cancel_run
-from ontick_driver.usecases.starting import InFlight, run_now
+from ontick_driver.usecases.runs.lookup import cancel_run
+from ontick_driver.usecases.runs.starting import InFlight, run_now
+from ontick_driver.usecases.schedules import declare
+from ontick_driver.usecases.schedules.removal import remove
 from tests.support.common import GATED, make_workflow
 
 pytestmark = pytest.mark.both_stores

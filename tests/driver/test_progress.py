@@ -2,12 +2,12 @@
 
 import pytest
 
-from ontick_driver.usecases import declare
-from ontick_driver.usecases.decide import decline
-from ontick_driver.usecases.inbox import list_items
-from ontick_driver.usecases.runs import cancel_run
-from ontick_driver.usecases.standstill import pause_all, resume_all
-from ontick_driver.usecases.starting import run_now
+from ontick_driver.usecases.inbox.decide import decline
+from ontick_driver.usecases.inbox.items import list_items
+from ontick_driver.usecases.runs.lookup import cancel_run
+from ontick_driver.usecases.runs.starting import run_now
+from ontick_driver.usecases.schedules import declare
+from ontick_driver.usecases.schedules.pause_all import pause_all, resume_all
 from tests.support.common import GATED, make_workflow
 
 pytestmark = pytest.mark.both_stores

@@ -4,17 +4,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ontick_driver.loop.retention import prune
-from ontick_driver.records import Event
-from ontick_driver.usecases import declare
-from ontick_driver.usecases.backfill import preview_backfill, start_backfill
-from ontick_driver.usecases.decide import decline
-from ontick_driver.usecases.handlers import set_handler
-from ontick_driver.usecases.inbox import list_items
-from ontick_driver.usecases.removal import remove
-from ontick_driver.usecases.runs import cancel_run
-from ontick_driver.usecases.standstill import pause_all, resume_all
-from ontick_driver.usecases.starting import retry_run, run_now
+from ontick_driver.model.records import Event
+from ontick_driver.process.retention import prune
+from ontick_driver.usecases.admin.handlers import set_handler
+from ontick_driver.usecases.inbox.decide import decline
+from ontick_driver.usecases.inbox.items import list_items
+from ontick_driver.usecases.runs.backfill import preview_backfill, start_backfill
+from ontick_driver.usecases.runs.lookup import cancel_run
+from ontick_driver.usecases.runs.starting import retry_run, run_now
+from ontick_driver.usecases.schedules import declare
+from ontick_driver.usecases.schedules.pause_all import pause_all, resume_all
+from ontick_driver.usecases.schedules.removal import remove
 from ontick_registry.config import Config
 from ontick_registry.errors import NotFound, OntickError
 from tests.support.common import GATED, at, make_workflow
@@ -170,7 +170,7 @@ def set_ahead_and_corrected(world):
 
 def test_a_clock_that_was_ahead_raises_an_item_whose_action_goes_on_from_now(world):
     set_ahead_and_corrected(world)
-    from ontick_driver.usecases.clock import go_on_from_now
+    from ontick_driver.usecases.inbox.clock import go_on_from_now
 
     assert go_on_from_now(world.space) == 2
     world.pass_time("10m")

@@ -3,13 +3,13 @@ import os
 
 import pytest
 
-from ontick_driver.loop import crew
-from ontick_driver.loop.retention import prune
+from ontick_driver.loop import running_attempts
+from ontick_driver.process.retention import prune
 from ontick_driver.runner import process
 from ontick_driver.runner.environment import NETWORK_VARIABLES
 from ontick_driver.runner.logs import LogReader, LogWriter
-from ontick_driver.usecases.runs import cancel_run
-from ontick_driver.usecases.starting import run_now, run_source
+from ontick_driver.usecases.runs.lookup import cancel_run
+from ontick_driver.usecases.runs.starting import run_now, run_source
 from ontick_registry.config import Config
 from ontick_registry.durations import DAY, HOUR
 from tests.support.common import GATED, TEST_PATH, is_running, make_workflow, until
@@ -207,7 +207,7 @@ def test_retention_by_age_spares_the_newest_and_distrusts_a_clock_that_leaps(wor
 
 
 def test_only_an_output_folder_with_something_in_it_is_shown_and_kept(world, monkeypatch):
-    monkeypatch.setattr(crew, "_TIDY_AFTER_SECONDS", 0)
+    monkeypatch.setattr(running_attempts, "_TIDY_AFTER_SECONDS", 0)
     world.start()
     for name, command in {"empty": "true", "failed": "false", "full": 'touch "$ONTICK_OUTPUT_DIR/file"'}.items():
         world.create(name, command=command, every="1s", max_runs=1)

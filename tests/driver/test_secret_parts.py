@@ -5,10 +5,10 @@ import os
 
 import pytest
 
-from ontick_driver.opening import run_log
+from ontick_driver.pool.opening import run_log
 from ontick_driver.secrets.store import SecretStore
-from ontick_driver.usecases.runs import get_run, run_view
-from ontick_driver.usecases.starting import retry_run, run_source
+from ontick_driver.usecases.runs.lookup import get_run, run_view
+from ontick_driver.usecases.runs.starting import retry_run, run_source
 from ontick_driver.usecases.views import as_json
 from ontick_registry.secret_parts import SecretParts
 from tests.support.api import Api

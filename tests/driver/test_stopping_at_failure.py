@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ontick_driver.usecases.starting import run_source
+from ontick_driver.usecases.runs.starting import run_source
 from tests.support.common import make_pipeline
 
 

@@ -4,9 +4,9 @@ import logging
 
 import pytest
 
-from ontick_driver.usecases import declare
-from ontick_driver.usecases.calendar import fires_between
-from ontick_driver.usecases.standstill import pause_all, resume_all
+from ontick_driver.usecases.schedules import declare
+from ontick_driver.usecases.schedules.pause_all import pause_all, resume_all
+from ontick_driver.usecases.screens.calendar import fires_between
 from ontick_registry.instants import format_instant
 from tests.support.common import at
 

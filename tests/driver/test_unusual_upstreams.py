@@ -6,11 +6,11 @@ import subprocess
 
 import pytest
 
-from ontick_driver.upstream import look
-from ontick_driver.usecases.decide import approve
-from ontick_driver.usecases.inbox import show_item
-from ontick_driver.usecases.starting import run_now
-from ontick_driver.usecases.trust import accept, offer_for
+from ontick_driver.remote.upstream import look
+from ontick_driver.usecases.inbox.decide import approve
+from ontick_driver.usecases.inbox.items import show_item
+from ontick_driver.usecases.inbox.trust import accept, offer_for
+from ontick_driver.usecases.runs.starting import run_now
 from ontick_registry.errors import OntickError
 from ontick_registry.gitref import parse_ref
 

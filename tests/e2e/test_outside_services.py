@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from ontick_driver.usecases.notifying import send_test
-from ontick_driver.usecases.starting import run_source
+from ontick_driver.usecases.admin.notifying import send_test
+from ontick_driver.usecases.runs.starting import run_source
 from tests.support.common import until
 from tests.support.proxies import Proxy
 from tests.support.targets import Target, make_certificate

@@ -5,7 +5,7 @@ import signal
 import psutil
 
 from ontick_driver.secrets import store
-from ontick_driver.usecases.starting import run_source
+from ontick_driver.usecases.runs.starting import run_source
 from tests.support.common import GATED, make_workflow, until
 
 VALUE = "s3cr3t-välue"

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from ontick_registry.host import service_files
+from ontick_driver.system import service_files
 from tests.support.common import GATED, is_running, make_workflow, until
 
 PACKAGING = Path(__file__).parents[2] / "packaging"

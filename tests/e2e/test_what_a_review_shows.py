@@ -8,12 +8,12 @@ import subprocess
 
 import pytest
 
-from ontick_driver.upstream import look
-from ontick_driver.usecases import declare
-from ontick_driver.usecases.decide import approve
-from ontick_driver.usecases.inbox import show_item
-from ontick_driver.usecases.proposals import propose
-from ontick_driver.usecases.trust import accept, offer_for
+from ontick_driver.remote.upstream import look
+from ontick_driver.usecases.inbox.decide import approve
+from ontick_driver.usecases.inbox.items import show_item
+from ontick_driver.usecases.inbox.proposals import propose
+from ontick_driver.usecases.inbox.trust import accept, offer_for
+from ontick_driver.usecases.schedules import declare
 from ontick_registry.gitref import parse_ref
 from tests.support.common import make_workflow
 

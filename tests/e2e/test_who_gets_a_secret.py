@@ -5,13 +5,13 @@ import sys
 
 import pytest
 
-from ontick_driver.records import Event
-from ontick_driver.usecases.decide import decline
-from ontick_driver.usecases.handlers import remove_handler, set_handler
-from ontick_driver.usecases.inbox import list_items
-from ontick_driver.usecases.proposals import propose
-from ontick_driver.usecases.secrets import list_secrets, remove_secret, set_secret
-from ontick_driver.usecases.trust import accept, offer_for, revoke
+from ontick_driver.model.records import Event
+from ontick_driver.usecases.admin.handlers import remove_handler, set_handler
+from ontick_driver.usecases.admin.secrets import list_secrets, remove_secret, set_secret
+from ontick_driver.usecases.inbox.decide import decline
+from ontick_driver.usecases.inbox.items import list_items
+from ontick_driver.usecases.inbox.proposals import propose
+from ontick_driver.usecases.inbox.trust import accept, offer_for, revoke
 
 ASKING = "secrets: [BACKUP_PASS]"
 

@@ -4,9 +4,9 @@ import pytest
 from msgspec.structs import replace
 
 from ontick_driver.ledger.store import LedgerUnavailable
-from ontick_driver.records import Event, Status
-from ontick_driver.usecases.handlers import set_handler
-from ontick_driver.usecases.starting import run_now
+from ontick_driver.model.records import Event, Status
+from ontick_driver.usecases.admin.handlers import set_handler
+from ontick_driver.usecases.runs.starting import run_now
 
 pytestmark = pytest.mark.parametrize("world", ["postgres"], indirect=True)
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from ontick_driver.usecases.inbox import list_items
-from ontick_driver.usecases.starting import run_now
+from ontick_driver.usecases.inbox.items import list_items
+from ontick_driver.usecases.runs.starting import run_now
 from tests.support.common import make_workflow
 
 pytestmark = pytest.mark.parametrize("world", ["postgres"], indirect=True)

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from ontick_registry.host.autostart import set_start_at_login, starts_at_login
+from ontick_driver.system.autostart import set_start_at_login, starts_at_login
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such paths")

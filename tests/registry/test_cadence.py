@@ -10,7 +10,7 @@ from cronsim import CronSim
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ontick_driver.usecases.preview import preview_expression
+from ontick_driver.usecases.schedules.preview import preview_expression
 from ontick_registry.cadence.slots import last_slot, slots_after
 from ontick_registry.cadence.timing import cron_timing, interval_timing, once_timing
 from ontick_registry.cadence.words import describe

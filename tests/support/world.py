@@ -1,10 +1,10 @@
 """Real drivers, files, ledger and processes in the test's own process, on a clock that the test moves."""
 
-from ontick_driver.loop.opening import open_driver
-from ontick_driver.opening import run_log
-from ontick_driver.usecases import declare
-from ontick_driver.usecases.runs import list_runs
-from ontick_driver.usecases.schedules import schedule_history, show_schedule
+from ontick_driver.pool.opening import run_log
+from ontick_driver.process.wiring import open_driver
+from ontick_driver.usecases.runs.lookup import list_runs
+from ontick_driver.usecases.schedules import declare
+from ontick_driver.usecases.schedules.listing import schedule_history, show_schedule
 from ontick_driver.usecases.workspace import Workspace, queue_for
 from ontick_registry.durations import parse_duration
 from ontick_registry.instants import format_instant

@@ -11,10 +11,13 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from ontick_app.api.backend import Backend
-from ontick_driver.usecases import callers, inbox, preview, proposals, runs, schedules
-from ontick_driver.usecases.confinement import as_callers_see
+from ontick_driver.usecases.inbox import items, proposals
+from ontick_driver.usecases.programs import callers
+from ontick_driver.usecases.programs.confinement import as_callers_see
+from ontick_driver.usecases.runs import lookup
+from ontick_driver.usecases.schedules import listing, preview
+from ontick_driver.usecases.schedules.why import why
 from ontick_driver.usecases.views import as_json
-from ontick_driver.usecases.why import why
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import Invalid, OntickError, explain_os_error
 
@@ -46,7 +49,7 @@ def build_server(backend: Backend) -> MCPServer:
     server = MCPServer("ontick", version=version("ontick"), instructions=_INSTRUCTIONS, log_level="WARNING")
 
     def shown(space: Workspace, schedule_id: str) -> object:
-        return as_callers_see(schedules.show_schedule(space, schedule_id), backend.workflows)
+        return as_callers_see(listing.show_schedule(space, schedule_id), backend.workflows)
 
     @server.tool(title="Start a workflow", annotations=_RUNS_CODE)
     async def start_workflow(
@@ -61,12 +64,12 @@ def build_server(backend: Backend) -> MCPServer:
         def start(space: Workspace) -> object:
             if schedule is None:
                 asked: dict[str, object] = {"source": source, "graph": graph, "input": input}
-                return runs.run_view(
+                return lookup.run_view(
                     space, callers.start_workflow(space, asked, backend.workflows, key=idempotency_key)
                 )
             if source or graph or input:
                 raise Invalid("a schedule has its own body and input", "Give only one of them", field="schedule")
-            return runs.run_view(space, callers.start_schedule(space, schedule, key=idempotency_key))
+            return lookup.run_view(space, callers.start_schedule(space, schedule, key=idempotency_key))
 
         return await _answer(backend.write(start))
 
@@ -110,8 +113,8 @@ def build_server(backend: Backend) -> MCPServer:
         """A run's status and steps, and the end of its log. It has ended once finished_at is set."""
 
         def with_log(space: Workspace) -> object:
-            run = runs.get_run(space, id)
-            view, tail = as_json(runs.run_view(space, run)), runs.log_of(space, run).tail(run.attempt, _LOG_BYTES)
+            run = lookup.get_run(space, id)
+            view, tail = as_json(lookup.run_view(space, run)), lookup.log_of(space, run).tail(run.attempt, _LOG_BYTES)
             assert isinstance(view, dict)
             return view | {"log_tail": tail}
 
@@ -145,7 +148,7 @@ def build_server(backend: Backend) -> MCPServer:
 
         def proposed(space: Workspace) -> object:
             item = proposals.propose(space, schedule, schedule_id=id, reason=reason, workflows=backend.workflows)
-            return inbox.brief_view(space, item)
+            return items.brief_view(space, item)
 
         return await _answer(backend.write(proposed))
 

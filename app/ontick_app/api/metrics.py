@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from ontick_driver.usecases.measures import RECENT_RUNS, Measures
+from ontick_driver.usecases.programs.metrics import RECENT_RUNS, Measures
 
 Samples = Iterable[tuple[dict[str, str], float]]
 

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 from fastapi import FastAPI
 
-from ontick_driver.usecases.inbox import ItemView
+from ontick_driver.usecases.inbox.items import ItemView
 from ontick_driver.usecases.views import LineView, RunView, ScheduleView
 from ontick_registry.schedules.fields import FIELDS
 

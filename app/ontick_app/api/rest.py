@@ -11,7 +11,7 @@ from ontick_app.api.metrics import exposition
 from ontick_app.api.problems import Problem, answer_with_problems
 from ontick_app.api.replies import json_response
 from ontick_app.api.tokens import RequireToken
-from ontick_driver.usecases.measures import measure
+from ontick_driver.usecases.programs.metrics import measure
 
 
 def build_app(backend: Backend, tokens: tuple[bytes, bytes]) -> FastAPI:

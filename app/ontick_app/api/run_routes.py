@@ -13,10 +13,11 @@ from ontick_app.api.backend import Backend
 from ontick_app.api.openapi import STREAM, fields_named, gives, takes
 from ontick_app.api.replies import PAGE, Limit, Position, json_response, page
 from ontick_app.api.requests import Body, Key, TheBackend
-from ontick_driver.records import Run, Status, Trigger
+from ontick_driver.model.records import Run, Status, Trigger
 from ontick_driver.runner.logs import RunLog
-from ontick_driver.usecases import callers, runs
-from ontick_driver.usecases.confinement import RUN_FIELDS
+from ontick_driver.usecases.programs import callers
+from ontick_driver.usecases.programs.confinement import RUN_FIELDS
+from ontick_driver.usecases.runs import lookup
 from ontick_driver.usecases.views import RunView, as_json
 from ontick_driver.usecases.workspace import Workspace
 
@@ -27,11 +28,11 @@ _LOOKS_TO_A_PING = 150  # Proxies close a stream that stays quiet.
 
 
 def accepted(space: Workspace, run: Run) -> Response:
-    return json_response(runs.run_view(space, run), 202, {"Location": f"/v1/runs/{run.id}"})
+    return json_response(lookup.run_view(space, run), 202, {"Location": f"/v1/runs/{run.id}"})
 
 
 async def _view(backend: Backend, run_id: str) -> RunView:
-    return await backend.read(lambda space: runs.run_view(space, runs.get_run(space, run_id)))
+    return await backend.read(lambda space: lookup.run_view(space, lookup.get_run(space, run_id)))
 
 
 @router.post("", status_code=202, responses=gives(RunView, 202), openapi_extra=takes(fields_named(RUN_FIELDS)))
@@ -55,7 +56,7 @@ async def list_runs(
 ) -> Response:
     """Newest first."""
     views = await backend.read(
-        lambda space: runs.list_runs(
+        lambda space: lookup.list_runs(
             space,
             limit=limit + 1,
             schedule=schedule,
@@ -77,7 +78,7 @@ async def get_run(backend: TheBackend, id: str) -> Response:
 
 @router.post("/{id}/cancel", status_code=202, responses=gives(RunView, 202))
 async def cancel_run(backend: TheBackend, id: str) -> Response:
-    return await backend.write(lambda space: accepted(space, runs.cancel_run(space, id)))
+    return await backend.write(lambda space: accepted(space, lookup.cancel_run(space, id)))
 
 
 @router.get("/{id}/events", response_class=StreamingResponse, responses=STREAM)
@@ -92,7 +93,7 @@ async def follow_log(
     backend: TheBackend, id: str, step: str | None = None, last_event_id: Annotated[int, Header(ge=0)] = 0
 ) -> Response:
     """`log` events with `text`, from the start or from Last-Event-ID, then `end`."""
-    log = await backend.read(lambda space: runs.log_of(space, runs.get_run(space, id), step))
+    log = await backend.read(lambda space: lookup.log_of(space, lookup.get_run(space, id), step))
     return _stream(_output(backend, id, log, last_event_id))
 
 

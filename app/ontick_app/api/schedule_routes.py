@@ -11,8 +11,10 @@ from ontick_app.api.problems import Problem
 from ontick_app.api.replies import PAGE, Limit, Position, json_response, page
 from ontick_app.api.requests import Body, Key, Revision, TheBackend
 from ontick_app.api.run_routes import accepted
-from ontick_driver.usecases import callers, declare, inbox, removal, schedules
-from ontick_driver.usecases.confinement import SCHEDULE_FIELDS, as_callers_see
+from ontick_driver.usecases.inbox import items
+from ontick_driver.usecases.programs import callers
+from ontick_driver.usecases.programs.confinement import SCHEDULE_FIELDS, as_callers_see
+from ontick_driver.usecases.schedules import declare, listing, removal
 from ontick_driver.usecases.views import LineView, RunView, ScheduleView, as_json
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry import values
@@ -24,7 +26,7 @@ _PAUSE: dict[str, object] = {"reason": {"type": "string"}, "until": {"type": "st
 
 
 def _shown(backend: Backend, space: Workspace, schedule_id: str, status: int = 200, **more: object) -> Response:
-    view = as_callers_see(schedules.show_schedule(space, schedule_id), backend.workflows)
+    view = as_callers_see(listing.show_schedule(space, schedule_id), backend.workflows)
     body = as_json(view)
     assert isinstance(body, dict)
     return json_response(body | more, status, {"ETag": f'"{view.revision}"'} if view.revision else None)
@@ -111,17 +113,17 @@ async def run_schedule(
 @router.get("/schedules/{id}/history", responses=gives(LineView, paged=True))
 async def get_history(backend: TheBackend, id: str, limit: Limit = PAGE, cursor: Position = None) -> Response:
     """What became of each slot, newest first."""
-    lines = await backend.read(lambda space: schedules.schedule_history(space, id, limit=limit + 1, before_seq=cursor))
+    lines = await backend.read(lambda space: listing.schedule_history(space, id, limit=limit + 1, before_seq=cursor))
     return page(lines, limit, lambda line: line.seq)
 
 
-@router.get("/inbox", responses=gives(inbox.ItemView, paged=True))
+@router.get("/inbox", responses=gives(items.ItemView, paged=True))
 async def list_inbox(backend: TheBackend, limit: Limit = PAGE, cursor: Position = None) -> Response:
     """The open items, newest first. Only a person can answer them."""
-    items = await backend.read(lambda space: inbox.page_of_items(space, limit=limit + 1, before_seq=cursor))
-    return page(items, limit, lambda item: item.seq)
+    found = await backend.read(lambda space: items.page_of_items(space, limit=limit + 1, before_seq=cursor))
+    return page(found, limit, lambda item: item.seq)
 
 
-@router.get("/inbox/{id}", responses=gives(inbox.ItemView))
+@router.get("/inbox/{id}", responses=gives(items.ItemView))
 async def get_item(backend: TheBackend, id: str) -> Response:
-    return json_response(await backend.read(lambda space: inbox.brief_view(space, inbox.find_item(space, id))))
+    return json_response(await backend.read(lambda space: items.brief_view(space, items.find_item(space, id))))

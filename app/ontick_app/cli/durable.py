@@ -1,7 +1,7 @@
 """`ontick step`, `sleep` and `cost`."""
 
 from ontick_app.cli.usage import UsageError
-from ontick_driver.usecases import durable
+from ontick_driver.usecases.runs import durable
 
 
 def step(name: str, /, *command: str) -> int:

@@ -7,7 +7,7 @@ from cyclopts import App, Parameter
 from ontick_app.cli.options import Json, Shared, workspace
 from ontick_app.cli.output import say, show, show_json, show_listing, warn
 from ontick_app.phrases import relative
-from ontick_driver.usecases import graphs
+from ontick_driver.usecases.admin import graphs
 
 app = App(name="graph", help="Publish and list stored graphs.")
 

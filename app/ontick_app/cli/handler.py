@@ -8,8 +8,8 @@ from ontick_app.cli.field_flags import BodyFlags, given_fields
 from ontick_app.cli.options import Json, Shared, Source, Trust, workspace
 from ontick_app.cli.output import say, show_json, show_listing
 from ontick_app.cli.remote import pin_source
-from ontick_driver.records import Event
-from ontick_driver.usecases import handlers
+from ontick_driver.model.records import Event
+from ontick_driver.usecases.admin import handlers
 
 app = App(name="handler", help="Run a workflow on a tick, or when a run ends.")
 

@@ -6,8 +6,8 @@ from cyclopts import App, Parameter
 
 from ontick_app.cli.options import Json, Shared, workspace
 from ontick_app.cli.output import say, show_json, show_table
-from ontick_driver.usecases.doctor import diagnose
-from ontick_driver.usecases.notifying import send_test
+from ontick_driver.usecases.admin.doctor import diagnose
+from ontick_driver.usecases.admin.notifying import send_test
 from ontick_registry.text import counted
 
 notify = App(name="notify", help="Try the targets that alerts go to.")

@@ -8,9 +8,9 @@ from cyclopts import App, Parameter
 from ontick_app.cli.options import Json, Shared, workspace
 from ontick_app.cli.output import say, show_json, show_table, warn
 from ontick_app.cli.prompts import at_terminal, confirm, read_input
-from ontick_driver.usecases import crontab_import, importing
-from ontick_driver.usecases.importing import Action, Change
-from ontick_driver.usecases.status import unserved_warning
+from ontick_driver.usecases.admin.status import unserved_warning
+from ontick_driver.usecases.schedules import crontab_import, importing
+from ontick_driver.usecases.schedules.importing import Action, Change
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.text import MAX_FILE_BYTES, counted, one_line
 

@@ -13,10 +13,10 @@ from ontick_app.cli.prompts import at_terminal, confirm
 from ontick_app.cli.secret import ask_for_unset
 from ontick_app.cli.waiting import report_end, start_now
 from ontick_app.phrases import capability_rows, commit_line, gone_on_from_now, relative, standing, wall_time
-from ontick_driver.usecases import decide, proposals
-from ontick_driver.usecases.inbox import ItemView, list_items, show_item
-from ontick_driver.usecases.schedules import show_schedule
-from ontick_driver.usecases.trust import FULL_RIGHTS, require_a_person
+from ontick_driver.usecases.inbox import decide, proposals
+from ontick_driver.usecases.inbox.items import ItemView, list_items, show_item
+from ontick_driver.usecases.inbox.trust import FULL_RIGHTS, require_a_person
+from ontick_driver.usecases.schedules.listing import show_schedule
 from ontick_driver.usecases.views import ScheduleStatus
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import OntickError

@@ -8,9 +8,9 @@ from ontick_app.cli.options import Json, Shared, workspace
 from ontick_app.cli.output import say, show, show_json, show_table
 from ontick_app.cli.schedule_reports import show_slots
 from ontick_app.phrases import relative, took, wall_time
-from ontick_driver.usecases import check as checking
-from ontick_driver.usecases.preview import preview_expression
-from ontick_driver.usecases.status import overview, unserved_warning
+from ontick_driver.usecases.admin.status import overview, unserved_warning
+from ontick_driver.usecases.schedules import check as checking
+from ontick_driver.usecases.schedules.preview import preview_expression
 from ontick_registry.instants import system_clock
 from ontick_registry.schedules.fields import json_schema
 from ontick_registry.text import counted, one_line

@@ -8,7 +8,7 @@ from ontick_app.cli.prompts import at_terminal, confirm
 from ontick_app.cli.secret import ask_for_unset
 from ontick_app.cli.usage import UsageError
 from ontick_app.phrases import capability_rows, commit_line
-from ontick_driver.usecases import trust as trusting
+from ontick_driver.usecases.inbox import trust as trusting
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import OntickError
 from ontick_registry.gitref import is_remote, parse_commit

@@ -11,9 +11,9 @@ from ontick_app.cli.output import LogPrinter, say_if_more, show, show_fields, sh
 from ontick_app.cli.remote import pin_source
 from ontick_app.cli.waiting import await_cancellation, report_end, see_through
 from ontick_app.phrases import relative, spend, step_result, took, wall_time
-from ontick_driver.records import Status, Trigger
-from ontick_driver.usecases.runs import cancel_run, get_run, is_abandoned, list_runs, log_of, run_view
-from ontick_driver.usecases.starting import retry_run, run_source
+from ontick_driver.model.records import Status, Trigger
+from ontick_driver.usecases.runs.lookup import cancel_run, get_run, is_abandoned, list_runs, log_of, run_view
+from ontick_driver.usecases.runs.starting import retry_run, run_source
 from ontick_registry.errors import OntickError
 from ontick_registry.values import as_text
 
@@ -30,7 +30,7 @@ def run(
     json: Json = False,
 ) -> int:
     """Run a workflow once, as a schedule would, and print its log. Ctrl-C cancels it."""
-    from ontick_driver.loop.attend import attend
+    from ontick_driver.process.foreground import attend
 
     space, fields = workspace(shared), given_fields(flags or JobFlags(), source=source)
     pin_source(space, fields, trust, required=True)
@@ -161,7 +161,7 @@ def logs(
 @app.command
 def retry(run_id: RunId, /, *, wait: Wait = False, shared: Shared = None, json: Json = False) -> int:
     """Go on with a run that ended badly, from the step at which it stopped."""
-    from ontick_driver.loop.attend import recover
+    from ontick_driver.process.foreground import recover
 
     space = workspace(shared)
     recover(space)

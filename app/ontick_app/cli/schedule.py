@@ -15,10 +15,10 @@ from ontick_app.cli.remote import pin_source
 from ontick_app.cli.secret import ask_for_unset
 from ontick_app.cli.usage import UsageError
 from ontick_app.phrases import relative, standing, wall_time
-from ontick_driver.usecases import declare, standstill
-from ontick_driver.usecases.removal import remove
-from ontick_driver.usecases.schedules import declaration_in, show_schedule
-from ontick_driver.usecases.status import overview, unserved_warning
+from ontick_driver.usecases.admin.status import overview, unserved_warning
+from ontick_driver.usecases.schedules import declare, pause_all
+from ontick_driver.usecases.schedules.listing import declaration_in, show_schedule
+from ontick_driver.usecases.schedules.removal import remove
 from ontick_driver.usecases.views import ScheduleStatus
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import Invalid
@@ -116,9 +116,7 @@ def pause(
     if (schedule_id := _one_or_all(schedule_id, all)) is None:
         if reason or revision:
             raise UsageError("--all takes only --until.")
-        standstill.pause_all(
-            space, parse_instant(declare.as_a_time(space, until), zone_info(LOCAL)) if until else NEVER
-        )
+        pause_all.pause_all(space, parse_instant(declare.as_a_time(space, until), zone_info(LOCAL)) if until else NEVER)
         _report_all(space, "Paused all schedules.", json=json)
         return
     written = declare.pause(space, schedule_id, reason=reason, until=until, revision=revision)
@@ -140,7 +138,7 @@ def resume(
     if (schedule_id := _one_or_all(schedule_id, all)) is None:
         if revision:
             raise UsageError("--revision goes with one schedule, not with --all.")
-        was_paused = standstill.resume_all(space)
+        was_paused = pause_all.resume_all(space)
         _report_all(space, "Resumed." if was_paused else "Nothing changed: no pause on all.", json=json)
         return
     written = declare.resume(space, schedule_id, revision=revision)

@@ -11,9 +11,9 @@ from ontick_app.cli.output import say, say_if_more, show, show_fields, show_json
 from ontick_app.cli.usage import UsageError
 from ontick_app.ics import calendar_file
 from ontick_app.phrases import decision, relative, shortened_body, slot_note, spend, standing, wall_time
-from ontick_driver.usecases import why as explaining
-from ontick_driver.usecases.schedules import list_schedules, schedule_history, show_schedule
-from ontick_driver.usecases.status import unserved_warning
+from ontick_driver.usecases.admin.status import unserved_warning
+from ontick_driver.usecases.schedules import why as explaining
+from ontick_driver.usecases.schedules.listing import list_schedules, schedule_history, show_schedule
 from ontick_driver.usecases.views import LineView, ScheduleStatus, SlotView
 from ontick_registry.values import as_text
 

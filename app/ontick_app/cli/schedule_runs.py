@@ -10,9 +10,9 @@ from ontick_app.cli.prompts import at_terminal, confirm
 from ontick_app.cli.schedule_reports import show_slots
 from ontick_app.cli.waiting import report_end, start_now
 from ontick_app.phrases import wall_time
-from ontick_driver.records import Run, Status
-from ontick_driver.usecases.backfill import preview_backfill, start_backfill
-from ontick_driver.usecases.runs import run_view
+from ontick_driver.model.records import Run, Status
+from ontick_driver.usecases.runs.backfill import preview_backfill, start_backfill
+from ontick_driver.usecases.runs.lookup import run_view
 from ontick_registry.text import counted
 
 
@@ -45,7 +45,7 @@ def backfill(
     json: Json = False,
 ) -> int:
     """List past slots and, once confirmed, run them one at a time in order."""
-    from ontick_driver.loop.attend import attend
+    from ontick_driver.process.foreground import attend
 
     space = workspace(shared)
     plan = preview_backfill(space, schedule_id, start=start, end=end, again=again)

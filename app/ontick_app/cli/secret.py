@@ -12,7 +12,7 @@ from ontick_app.cli.prompts import at_terminal, confirm, read_input
 from ontick_app.cli.usage import UsageError
 from ontick_app.phrases import relative
 from ontick_driver.secrets.store import typed_value
-from ontick_driver.usecases import secrets
+from ontick_driver.usecases.admin import secrets
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry import values
 from ontick_registry.errors import OntickError

@@ -7,9 +7,9 @@ from cyclopts import App, Parameter
 from ontick_app.cli.api_flags import ApiFlags
 from ontick_app.cli.options import Capability, Json, Shared, capabilities_in, workspace
 from ontick_app.cli.output import say, show_fields, show_json
-from ontick_driver.usecases import service
+from ontick_driver.system.services import Service
+from ontick_driver.usecases.admin import service
 from ontick_driver.usecases.workspace import Workspace
-from ontick_registry.host.services import Service
 
 app = App(name="service", help="Keep a driver running, with systemd, launchd or Task Scheduler.")
 

@@ -7,7 +7,7 @@ from cyclopts import App, Parameter
 from ontick_app.cli.options import Json, Shared, workspace
 from ontick_app.cli.output import say, show_json, show_listing
 from ontick_app.phrases import relative
-from ontick_driver.usecases import trust
+from ontick_driver.usecases.inbox import trust
 from ontick_registry.gitref import short
 
 app = App(name="trust", help="List and revoke approved commits.")

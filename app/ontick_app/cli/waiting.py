@@ -3,9 +3,9 @@
 import time
 
 from ontick_app.cli.output import say, show
-from ontick_driver.records import Run, Status
-from ontick_driver.usecases.runs import get_run, is_abandoned
-from ontick_driver.usecases.starting import Handled, run_now
+from ontick_driver.model.records import Run, Status
+from ontick_driver.usecases.runs.lookup import get_run, is_abandoned
+from ontick_driver.usecases.runs.starting import Handled, run_now
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import OntickError
 from ontick_registry.identity import shared_flag
@@ -22,7 +22,7 @@ def start_now(
     slot: int | None = None,
     quiet: bool,
 ) -> Run:
-    from ontick_driver.loop.attend import recover
+    from ontick_driver.process.foreground import recover
 
     recover(space)
     try:
@@ -38,13 +38,13 @@ def start_now(
 
 def see_through(space: Workspace, run: Run, *, wait: bool) -> Run:
     """Leave the run to a driver, unless told to wait or none is online."""
-    from ontick_driver.loop.attend import attend
+    from ontick_driver.process.foreground import attend
 
     return attend(space, [run])[0] if wait or not space.ledger.is_served() else run
 
 
 def await_cancellation(space: Workspace, current: Run) -> Run:
-    from ontick_driver.loop.attend import recover
+    from ontick_driver.process.foreground import recover
 
     deadline = time.monotonic() + _CANCEL_PATIENCE_SECONDS
     while current.finished_at is None:

@@ -6,7 +6,7 @@ from cyclopts import Parameter
 
 from ontick_app.cli.api_flags import ApiFlags
 from ontick_app.cli.options import Capability, Shared, capabilities_in
-from ontick_driver.loop import work as loop
+from ontick_driver.process import serving as loop
 from ontick_driver.usecases.workspace import queue_for
 from ontick_registry.home import Home
 

@@ -13,9 +13,10 @@ from ontick_app.gui.supervisor import Supervisor
 from ontick_app.gui.tray import Tray
 from ontick_app.gui.widgets.controls import ask, open_path
 from ontick_app.phrases import pause_end
-from ontick_driver.records import Run
-from ontick_driver.usecases import runs, standstill, starting
-from ontick_driver.usecases.pulse import Pulse, pulse
+from ontick_driver.model.records import Run
+from ontick_driver.usecases.runs import lookup, starting
+from ontick_driver.usecases.schedules import pause_all
+from ontick_driver.usecases.screens.tray_summary import Pulse, pulse
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import OntickError
 from ontick_registry.instants import NEVER
@@ -23,7 +24,7 @@ from ontick_registry.text import counted
 
 if TYPE_CHECKING:  # The window and the editor are imported when they first open.
     from ontick_app.gui.window import Window
-    from ontick_driver.usecases.forms import Draft
+    from ontick_driver.usecases.screens.forms import Draft
 
 _STARTING_MS = 8000
 
@@ -84,12 +85,12 @@ class Controller(QObject):
             self.tell(f"No program is set up to open {path}.")
 
     def new_schedule(self, source: str | None = None) -> None:
-        from ontick_driver.usecases.forms import new_draft
+        from ontick_driver.usecases.screens.forms import new_draft
 
         self.backend.read(self, new_draft, partial(self._open_editor, source=source))
 
     def edit_schedule(self, schedule_id: str, *, as_copy: bool = False) -> None:
-        from ontick_driver.usecases.forms import draft_of
+        from ontick_driver.usecases.screens.forms import draft_of
 
         self.backend.read(self, lambda space: draft_of(space, schedule_id, as_copy=as_copy), self._open_editor)
 
@@ -137,7 +138,7 @@ class Controller(QObject):
             return
 
         def cancel(space: Workspace) -> None:
-            runs.cancel_runs(space, [runs.get_run(space, run.id) for run in ours], words="Ontick was quit")
+            lookup.cancel_runs(space, [lookup.get_run(space, run.id) for run in ours], words="Ontick was quit")
 
         answers = {
             "Let them finish": self.quit,
@@ -203,7 +204,7 @@ class Controller(QObject):
         elif until := current.all_paused_until:
             end = pause_end(until, self.backend.clock())
             self.window.banner.tell(
-                f"All schedules are paused{end}.", "Resume all", lambda: self.backend.write(self, standstill.resume_all)
+                f"All schedules are paused{end}.", "Resume all", lambda: self.backend.write(self, pause_all.resume_all)
             )
         else:
             self.window.banner.tell(None)

@@ -1,9 +1,9 @@
 """Start at login, for the home that this app serves."""
 
 from ontick_app.gui.theme import icon_path
+from ontick_driver.system import autostart
+from ontick_driver.system.autostart import starts_at_login
 from ontick_driver.usecases.workspace import Workspace
-from ontick_registry.host import autostart
-from ontick_registry.host.autostart import starts_at_login
 from ontick_registry.host.processes import own_command
 
 __all__ = ["set_start_at_login", "starts_at_login"]

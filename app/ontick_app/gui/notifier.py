@@ -10,9 +10,9 @@ from ontick_app.gui import theme
 from ontick_app.gui.shell import Shell
 from ontick_app.phrases import item_title
 from ontick_driver.alerts.pace import Pace
-from ontick_driver.usecases.notices import NOTICE_CHARACTERS, notice_text
-from ontick_driver.usecases.pulse import Named, Notice, Pulse, recoveries
-from ontick_registry.host.notifications import NotificationService
+from ontick_driver.system.notifications import NotificationService
+from ontick_driver.usecases.screens.notices import NOTICE_CHARACTERS, notice_text
+from ontick_driver.usecases.screens.tray_summary import Named, Notice, Pulse, recoveries
 from ontick_registry.instants import system_clock
 from ontick_registry.text import one_line, printable
 

@@ -13,16 +13,16 @@ from ontick_app.gui.backend import Work
 from ontick_app.gui.shell import Shell
 from ontick_app.gui.widgets.controls import menu_text
 from ontick_app.phrases import length, pause_end, short_time
-from ontick_driver.usecases import standstill
-from ontick_driver.usecases.pulse import Pulse
+from ontick_driver.usecases.schedules import pause_all
+from ontick_driver.usecases.screens.tray_summary import Pulse
 from ontick_registry.durations import HOUR
 from ontick_registry.text import counted
 
 _RUNS_SHOWN = 5
 _PAUSES: dict[str, Work] = {
-    "For an &hour": lambda space: standstill.pause_all(space, space.clock() + HOUR),
-    "Until &tomorrow": lambda space: standstill.pause_all(space, standstill.tomorrow(space)),
-    "Until &resumed": standstill.pause_all,
+    "For an &hour": lambda space: pause_all.pause_all(space, space.clock() + HOUR),
+    "Until &tomorrow": lambda space: pause_all.pause_all(space, pause_all.tomorrow(space)),
+    "Until &resumed": pause_all.pause_all,
 }
 
 
@@ -85,7 +85,7 @@ class Tray(QSystemTrayIcon):
         self._fill_run_menu()
         menu.addMenu(self._run_menu)
         if pulse.all_paused_until:
-            _add(menu, "Resume &all", lambda: self._backend.write(self, standstill.resume_all))
+            _add(menu, "Resume &all", lambda: self._backend.write(self, pause_all.resume_all))
         else:
             menu.addMenu(self._pause_menu)
         menu.addSeparator()

@@ -10,13 +10,13 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import NamedTuple
 
-from ontick_driver import attention
 from ontick_driver.alerts.failures import NoResources, Refused
 from ontick_driver.alerts.messages import Message, digest, stand_in_for, titled, without_host
 from ontick_driver.alerts.pace import Pace
 from ontick_driver.alerts.sending import SEND_SECONDS, send
 from ontick_driver.ledger.ledger import Ledger
-from ontick_driver.records import Alert, Cause
+from ontick_driver.model.records import Alert, Cause
+from ontick_driver.transitions import inbox
 from ontick_registry.alerting import Notify, Topic, describe_address
 from ontick_registry.config import Config
 from ontick_registry.durations import MINUTE, SECOND
@@ -158,7 +158,7 @@ def _record(ledger: Ledger, parcel: Parcel, failure: OntickError | None, config:
         if failure:
             _report_loss(ledger, head.target, _could_not_send(parcel, failure), config, now)
         if not any(other.tries for other in ledger.outbox.heads()):
-            attention.clear(ledger, attention.UNDELIVERED, (Cause.FAILED,), now)
+            inbox.clear(ledger, inbox.UNDELIVERED, (Cause.FAILED,), now)
     else:
         _record_outage(ledger, parcel, failure, config, now)
 
@@ -168,7 +168,7 @@ def _record_outage(ledger: Ledger, parcel: Parcel, failure: OntickError, config:
     ledger.outbox.update(head, not_before=now + min(_LONGEST_WAIT, _FIRST_WAIT * 2**head.tries))
     ledger.outbox.count_a_try(head.target, parcel.last_seq)
     if head.tries:
-        attention.raise_item(ledger, attention.UNDELIVERED, Cause.FAILED, _could_not_send(parcel, failure), now)
+        inbox.raise_item(ledger, inbox.UNDELIVERED, Cause.FAILED, _could_not_send(parcel, failure), now)
     if given_up := ledger.outbox.delete_tried(head.target, _TRIES):
         loss = f"After a day of trying, {counted(given_up, 'alert')} to {describe_address(head.target)} went unsent."
         log.warning("%s", loss)
@@ -181,7 +181,7 @@ def _report_loss(ledger: Ledger, target: str, loss: str, config: Config, now: in
         for other in Notify().over(config.notify).targets_for(Topic.FAILURE):
             if other != target:
                 ledger.outbox.add(Alert(ledger.queue, other, titled("an alert was lost"), loss))
-    attention.raise_item(ledger, LOST, Cause.FAILED, f"{loss} The driver's log has any earlier losses.", now)
+    inbox.raise_item(ledger, LOST, Cause.FAILED, f"{loss} The driver's log has any earlier losses.", now)
 
 
 def _is_still_leased(ledger: Ledger, parcel: Parcel) -> bool:

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 from ontick_driver.alerts.courier import LOST
 from ontick_driver.alerts.excerpt import last_lines, output_of
 from ontick_driver.alerts.messages import titled
-from ontick_driver.attention import UNDELIVERED
 from ontick_driver.ledger.ledger import Ledger
-from ontick_driver.records import Alert, Cause, Cursor, Item, Run, Status, is_a_schedule
+from ontick_driver.model.records import Alert, Cause, Cursor, Item, Run, Status, is_a_schedule
+from ontick_driver.transitions.inbox import UNDELIVERED
 from ontick_registry.alerting import Notify, Topic
 from ontick_registry.identity import shared_flag
 from ontick_registry.schedules.catalog import Catalog

@@ -28,9 +28,9 @@ class Heartbeat:
 
     def _ask(self, address: str, config: Config) -> None:
         try:
-            from ontick_driver import network
+            from ontick_driver.system import http
 
-            with network.request("GET", resolved(address, config), seconds=10) as response:
+            with http.request("GET", resolved(address, config), seconds=10) as response:
                 trouble = None if response.is_success else f"status {response.status_code}"
         except OntickError as error:
             trouble = str(error)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ontick_driver.records import Alert
+from ontick_driver.model.records import Alert
 from ontick_registry.host.machine import host_name
 from ontick_registry.identity import shared_flag
 from ontick_registry.text import counted, one_line

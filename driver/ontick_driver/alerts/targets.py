@@ -14,9 +14,9 @@ import requests
 import truststore
 from apprise.conversion import convert_between
 
-from ontick_driver import network
 from ontick_driver.alerts.failures import Refused
 from ontick_driver.alerts.shortening import shortened
+from ontick_driver.system import http
 from ontick_registry.errors import OntickError
 
 _WEBHOOK_SECONDS = 20
@@ -77,7 +77,7 @@ def _prepare_requests() -> None:
         os.environ.setdefault("REQUESTS_CA_BUNDLE", certificates)
     for name, value in list(os.environ.items()):
         if value and name.lower() in ("http_proxy", "https_proxy", "all_proxy"):
-            os.environ[name] = network.standard_proxy_url(value)
+            os.environ[name] = http.standard_proxy_url(value)
 
 
 @contextmanager
@@ -100,7 +100,7 @@ def _watching_responses() -> Iterator[list[int]]:
 
 def _may_follow(response: requests.Response, location: str) -> bool:
     if response.status_code in (HTTPStatus.TEMPORARY_REDIRECT, HTTPStatus.PERMANENT_REDIRECT):
-        return network.stays_on_its_host(response.url, location)  # Many services take their key in the body.
+        return http.stays_on_its_host(response.url, location)  # Many services take their key in the body.
     # After a 301 a POST would go on as a GET, and the message would count as sent.
     return not (response.status_code == HTTPStatus.MOVED_PERMANENTLY and response.request.method == "POST")
 
@@ -108,9 +108,9 @@ def _may_follow(response: requests.Response, location: str) -> bool:
 def _post(url: str, scheme: str, title: str, body: str) -> None:
     message = {"title": title, "body": body, "text": f"{title}\n{body}".strip()}
     try:
-        with network.request("POST", url, json=message, seconds=_WEBHOOK_SECONDS) as response:
+        with http.request("POST", url, json=message, seconds=_WEBHOOK_SECONDS) as response:
             status = response.status_code
-    except network.RequestFailed as error:
+    except http.RequestFailed as error:
         raise OntickError(f"the {scheme} target did not take the message ({error})") from None
     if not response.is_success:
         raise _not_taken(scheme, status)

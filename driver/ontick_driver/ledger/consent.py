@@ -1,7 +1,7 @@
 """What has been approved, and what upstream was last seen to hold."""
 
 from ontick_driver.ledger.store import Table
-from ontick_driver.records import Approval, Sighting, Upstream
+from ontick_driver.model.records import Approval, Sighting, Upstream
 from ontick_registry.durations import MINUTE
 from ontick_registry.gitref import GitRef
 

@@ -1,6 +1,6 @@
 from ontick_driver.ledger.past_slots import PastSlots
 from ontick_driver.ledger.store import Table, limited
-from ontick_driver.records import Cursor
+from ontick_driver.model.records import Cursor
 
 
 class Cursors(Table[Cursor]):

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from ontick_driver.ledger.store import Table
-from ontick_driver.records import Event, Graph, Handler
+from ontick_driver.model.records import Event, Graph, Handler
 
 
 class Graphs(Table[Graph]):

@@ -1,6 +1,6 @@
 from ontick_driver.ledger.store import Table, limited
-from ontick_driver.reasons import Reason
-from ontick_driver.records import Line
+from ontick_driver.model.reasons import Reason
+from ontick_driver.model.records import Line
 
 # A state that lasts gives its slots one growing line, not one each.
 LASTING = (Reason.PAUSED, Reason.ALL_PAUSED, Reason.CONSENT_REQUIRED, Reason.UPSTREAM_MOVED)

@@ -1,5 +1,5 @@
 from ontick_driver.ledger.store import Table, limited
-from ontick_driver.records import Item, Resolution, is_a_schedule
+from ontick_driver.model.records import Item, Resolution, is_a_schedule
 
 _OPEN = "closed_at IS NULL AND queue = ?"
 _REFUSED = "resolution IN ('declined', 'kept') AND queue = ?"

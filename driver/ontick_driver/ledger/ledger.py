@@ -18,7 +18,7 @@ from ontick_driver.ledger.secret_names import SecretNames
 from ontick_driver.ledger.sqlite import SqliteStore
 from ontick_driver.ledger.store import Store
 from ontick_driver.ledger.workers import Workers
-from ontick_driver.records import Role
+from ontick_driver.model.records import Role
 from ontick_registry.extras import require_extra
 from ontick_registry.home import Home
 from ontick_registry.instants import Clock, system_clock

@@ -10,8 +10,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from ontick_driver.ledger.store import LedgerUnavailable
+from ontick_driver.system import wake
 from ontick_registry.errors import explain_os_error
-from ontick_registry.host import wake
 
 _QUICK_POLL_SECONDS = 0.001
 _SLOWEST_POLL_SECONDS = 0.2  # Hundreds that all polled quickly would take the processor from the holder.

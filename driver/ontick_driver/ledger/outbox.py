@@ -1,7 +1,7 @@
 from msgspec.structs import replace
 
 from ontick_driver.ledger.store import Table, limited
-from ontick_driver.records import Alert
+from ontick_driver.model.records import Alert
 
 _MOST_BODIES_FOR_A_TARGET = 500
 _OF_TARGET = "queue = ? AND target = ?"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from ontick_driver.ledger.store import Table
-from ontick_driver.records import SlotSeries
+from ontick_driver.model.records import SlotSeries
 
 SERIES_KEPT = 10_000  # For each schedule. A regular cadence needs only a few.
 

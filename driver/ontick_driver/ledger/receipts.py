@@ -1,5 +1,5 @@
 from ontick_driver.ledger.store import Table
-from ontick_driver.records import Receipt
+from ontick_driver.model.records import Receipt
 
 
 class Receipts(Table[Receipt]):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from ontick_driver.ledger.store import Table, limited
-from ontick_driver.records import HELD, Run, Status, StepRecord, Trigger, Worker, owner_of
+from ontick_driver.model.records import HELD, Run, Status, StepRecord, Trigger, Worker, owner_of
 from ontick_registry.instants import NEVER
 
 _QUEUED = "finished_at IS NULL AND worker IS NULL AND queue = ?"

@@ -1,5 +1,5 @@
 from ontick_driver.ledger.store import Table
-from ontick_driver.records import SecretName
+from ontick_driver.model.records import SecretName
 
 
 class SecretNames(Table[SecretName]):

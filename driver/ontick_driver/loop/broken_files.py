@@ -1,6 +1,6 @@
 """Saying that a file is invalid: once, and not while an editor is half-way through saving it."""
 
-from ontick_driver.loop.driver_log import log
+from ontick_driver.system.driver_log import log
 from ontick_registry.durations import SECOND
 from ontick_registry.instants import NEVER
 from ontick_registry.schedules.catalog import Catalog

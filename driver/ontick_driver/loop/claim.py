@@ -3,15 +3,12 @@
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
-from ontick_driver import attention, consent, lifecycle, progress
-from ontick_driver.accounting import record_cursor, record_lines, record_plan, record_removal
 from ontick_driver.ledger.history import LASTING
 from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.loop.broken_files import SAVE_TIME, BrokenFiles
 from ontick_driver.loop.places import holding_places
-from ontick_driver.queueing import Refused, enqueue, runs_of
-from ontick_driver.reasons import Reason
-from ontick_driver.records import Cause, Cursor, Line, Outcome, Run, Standing, Status, Trigger, WhenState, Worker
+from ontick_driver.model.reasons import Reason
+from ontick_driver.model.records import Cause, Cursor, Line, Outcome, Run, Standing, Status, Trigger, WhenState, Worker
 from ontick_driver.rules.admit import (
     Load,
     Verdict,
@@ -22,6 +19,9 @@ from ontick_driver.rules.admit import (
     may_take_a_place,
 )
 from ontick_driver.rules.plan import GRACE, Moment, cadence_of, follow, is_spent, plan
+from ontick_driver.transitions import consent, endings, inbox, progress
+from ontick_driver.transitions.gates import Refused, enqueue, runs_of
+from ontick_driver.transitions.slots import record_cursor, record_lines, record_plan, record_removal
 from ontick_registry.durations import MINUTE, SECOND
 from ontick_registry.instants import NEVER, format_instant
 from ontick_registry.schedules.catalog import Catalog, Entry
@@ -79,7 +79,7 @@ class Claim:
                 continue
             if is_spent(schedule, cursor):
                 for line in waiting:
-                    lifecycle.resolve(self._ledger, line, Outcome.SKIPPED, Reason.FINISHED, self.moment.now)
+                    endings.resolve(self._ledger, line, Outcome.SKIPPED, Reason.FINISHED, self.moment.now)
             elif waiting[0].reason is Reason.WHEN and self.moment.now < (
                 again := ask_again_at(waiting[0], self.moment.now)
             ):
@@ -96,14 +96,14 @@ class Claim:
         ledger, now = self._ledger, self.moment.now
         error, review_at = self._broken_files.review(schedule_id, now, at_once=self.moment.starting)
         if error:
-            attention.file_is_invalid(ledger, schedule_id, error, now)
+            inbox.file_is_invalid(ledger, schedule_id, error, now)
         elif schedule_id in self._with_items and review_at == NEVER:
             if entry:
-                attention.file_is_sound(ledger, schedule_id, now)
+                inbox.file_is_sound(ledger, schedule_id, now)
             elif cursor is None or cursor.standing is Standing.REMOVED:
-                attention.schedule_is_gone(ledger, schedule_id, now)
+                inbox.schedule_is_gone(ledger, schedule_id, now)
             elif now - cursor.standing_since >= SAVE_TIME:
-                attention.clear(ledger, schedule_id, tuple(Cause), now)
+                inbox.clear(ledger, schedule_id, tuple(Cause), now)
         return review_at
 
     def _claim(self, schedule: Schedule, before: Cursor | None) -> int:
@@ -129,7 +129,7 @@ class Claim:
                 self._admit(schedule, result.cursor, result.fire)
             result.lines = sorted([*result.lines, result.fire], key=lambda line: line.last_slot)
         record_lines(self._ledger, before, result, self.moment.now)
-        expected_by = attention.expect_success(self._ledger, result.cursor, schedule.expect_success_within, self.moment)
+        expected_by = inbox.expect_success(self._ledger, result.cursor, schedule.expect_success_within, self.moment)
         if result.cursor.standing is Standing.FINISHED and any(
             run.started_at is None for run in self._ledger.runs.in_flight(schedule.id)
         ):
@@ -155,11 +155,11 @@ class Claim:
         lines = [*(it for it in owed.lines if it.outcome is Outcome.MISSED), *filter(None, [owed.fire])]
         stranded_at = min((line.first_slot + schedule.timing.jitter + GRACE for line in lines), default=NEVER)
         if stranded_at < now:
-            attention.is_stranded(ledger, schedule.id, wants, now)
+            inbox.is_stranded(ledger, schedule.id, wants, now)
             stranded_at = NEVER
         is_spent_now = owed.cursor.standing is Standing.FINISHED
         within = None if is_spent_now else schedule.expect_success_within
-        expected_by = attention.expect_success(ledger, cursor, within, self.moment)
+        expected_by = inbox.expect_success(ledger, cursor, within, self.moment)
         return min(expected_by, min(stranded_at, owed.wake_at, NEVER - 1) + 1)
 
     def _count_slot(self, cursor: Cursor, line: Line) -> bool:
@@ -180,12 +180,12 @@ class Claim:
         if ticks:
             self._look_for_a_hang(schedule, cursor, ticks)
         for unmet in (it for it in waiting if it.reason is Reason.WHEN):
-            lifecycle.resolve(ledger, unmet, Outcome.SKIPPED, Reason.WHEN, now)
+            endings.resolve(ledger, unmet, Outcome.SKIPPED, Reason.WHEN, now)
         waiting = [it for it in waiting if it.outcome is Outcome.WAITING]
         verdict = admit_slot(schedule.overlap, _load(in_flight, waiting))
         if verdict in (Verdict.START, Verdict.WAIT_INSTEAD, Verdict.CANCEL_AND_WAIT):
             for older in waiting:
-                lifecycle.resolve(ledger, older, Outcome.SKIPPED, Reason.SUPERSEDED, now)
+                endings.resolve(ledger, older, Outcome.SKIPPED, Reason.SUPERSEDED, now)
                 progress.slot_came_to_nothing(ledger, cursor, older, now)
         if verdict is Verdict.START:
             self._fire(schedule, cursor, line)
@@ -201,7 +201,7 @@ class Claim:
             line.outcome, line.reason = Outcome.WAITING, Reason.OVERLAP
             if verdict is Verdict.CANCEL_AND_WAIT:
                 for run in ticks:
-                    lifecycle.replace(ledger, run, now, words="a newer slot took its place")
+                    endings.replace(ledger, run, now, words="a newer slot took its place")
                     self.cancelled_any = True
 
     def _look_for_a_hang(self, schedule: Schedule, cursor: Cursor, ticks: list[Run]) -> None:
@@ -252,7 +252,7 @@ class Claim:
         """The file is broken, gone or another identity's. Its cursor stays, unless it is gone for good."""
         ledger, now = self._ledger, self.moment.now
         if cursor.standing is Standing.REMOVED:
-            lifecycle.withdraw(ledger, cursor.schedule_id, Reason.REMOVED, now)
+            endings.withdraw(ledger, cursor.schedule_id, Reason.REMOVED, now)
             return NEVER
         handed_over = entry is not None and (entry.queue not in (None, ledger.queue) or entry.is_for_other_hosts)
         standing = Standing.INVALID if entry else Standing.ABSENT
@@ -266,7 +266,7 @@ class Claim:
             ledger.cursors.save(cursor)
             record_removal(ledger, cursor.schedule_id, self.moment)
             return NEVER
-        lifecycle.withdraw(ledger, cursor.schedule_id, Reason.INVALID if entry else Reason.REMOVED, now)
+        endings.withdraw(ledger, cursor.schedule_id, Reason.INVALID if entry else Reason.REMOVED, now)
         return NEVER if entry else cursor.standing_since + ABSENCE_IS_REMOVAL
 
 

@@ -3,17 +3,17 @@
 from collections import Counter
 from typing import NamedTuple
 
-from ontick_driver import consent, lifecycle
 from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.ledger.runs import Taken
 from ontick_driver.loop.broken_files import SAVE_TIME
 from ontick_driver.loop.claim import Claim
 from ontick_driver.loop.places import holding_places
-from ontick_driver.queueing import may_start
-from ontick_driver.reasons import Reason
-from ontick_driver.records import Outcome, Run, Status, Worker
+from ontick_driver.model.reasons import Reason
+from ontick_driver.model.records import Outcome, Run, Status, Worker
 from ontick_driver.rules.admit import may_take_a_place
 from ontick_driver.runner.reports import Start
+from ontick_driver.transitions import consent, endings
+from ontick_driver.transitions.gates import may_start
 from ontick_registry.instants import NEVER
 from ontick_registry.schedules.catalog import Catalog
 
@@ -85,7 +85,7 @@ def _may_start(ledger: Ledger, catalog: Catalog, claim: Claim, run: Run, now: in
     if claim.has_looked_again and not _is_still_queued(ledger, run):
         return False
     if not consent.is_approved(ledger, run.snapshot):
-        lifecycle.drop(ledger, run, Outcome.SKIPPED, Reason.CONSENT_REQUIRED, now)
+        endings.drop(ledger, run, Outcome.SKIPPED, Reason.CONSENT_REQUIRED, now)
         return False
     if run.awaits_its_schedule and not _is_still_wanted(ledger, catalog, claim, run, now):
         return False
@@ -112,7 +112,7 @@ def _is_still_wanted(ledger: Ledger, catalog: Catalog, claim: Claim, run: Run, n
     claim.look_again_at(schedule_id)
     if _is_still_queued(ledger, run):
         if schedule:
-            lifecycle.drop(ledger, run, Outcome.SKIPPED, Reason.PAUSED, now)
+            endings.drop(ledger, run, Outcome.SKIPPED, Reason.PAUSED, now)
         else:
             ledger.runs.update(run, not_before=now + SAVE_TIME)
     return False

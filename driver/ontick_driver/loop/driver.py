@@ -7,35 +7,35 @@ from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
-from ontick_driver import attention, wrong_clock
 from ontick_driver.alerts.courier import Courier
 from ontick_driver.alerts.deciding import Alerts
 from ontick_driver.alerts.ledger_alarm import LedgerAlarm
-from ontick_driver.announcing import announce_the_rest
 from ontick_driver.ledger.ledger import open_ledger
 from ontick_driver.ledger.store import LedgerDamaged, LedgerUnavailable
 from ontick_driver.loop import recovery
-from ontick_driver.loop.alertness import Alertness
+from ontick_driver.loop.announcing import announce_the_rest
 from ontick_driver.loop.broken_files import BrokenFiles
 from ontick_driver.loop.claim import Claim
-from ontick_driver.loop.crew import Crew
+from ontick_driver.loop.clock_watch import Alertness
 from ontick_driver.loop.dispatch import start_of, take_runs
-from ontick_driver.loop.driver_log import log, log_each
 from ontick_driver.loop.head_start import FOR_THE_COMMIT, LARGEST_CROWD, HeadStart
+from ontick_driver.loop.live_config import Settings
+from ontick_driver.loop.periodic_checks import Surroundings
 from ontick_driver.loop.places import PlaceWatch
 from ontick_driver.loop.rebuilding import rebuild_if_damaged, require_readable
 from ontick_driver.loop.recording import record_reports
+from ontick_driver.loop.running_attempts import Crew
 from ontick_driver.loop.secret_watch import SecretWatch
-from ontick_driver.loop.settings import Settings
-from ontick_driver.loop.surroundings import Surroundings
 from ontick_driver.loop.timetable import Timetable
-from ontick_driver.loop.upstreams import UpstreamWatch
-from ontick_driver.opening import catalog_of
-from ontick_driver.records import Role, Run, Status, Worker, new_id
+from ontick_driver.loop.upstream_watch import UpstreamWatch
+from ontick_driver.model.records import Role, Run, Status, Worker, new_id
+from ontick_driver.pool.opening import catalog_of
 from ontick_driver.rules.plan import Moment
 from ontick_driver.runner.attempt import Attempt
 from ontick_driver.runner.environment import install_own_command
 from ontick_driver.runner.reports import Report, Setting, Start
+from ontick_driver.system.driver_log import log, log_each
+from ontick_driver.transitions import inbox, wrong_clock
 from ontick_registry import zones
 from ontick_registry.cadence.timing import Kind
 from ontick_registry.durations import SECOND
@@ -238,7 +238,7 @@ class Driver:
                 orphans = [start_of(ledger, run, was_begun=True) for run in self._adopt(dead, now)]
                 role = self._register(now, starting=starting)
                 if starting or self.settings.error != self._settings_error:
-                    attention.review_settings(ledger, self.me.host, self.settings.error, now)
+                    inbox.review_settings(ledger, self.me.host, self.settings.error, now)
                 alerts = Alerts(ledger, self.catalog, self.settings.config.notify)
                 announce_the_rest(ledger, alerts, now)
                 self._record(alerts, reports, now, notes.append)

@@ -1,9 +1,9 @@
 """The `max_parallel` places: who holds them, and the inbox items for runs that have waited a minute for one."""
 
-from ontick_driver import attention
 from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.ledger.runs import Taken
-from ontick_driver.records import Cause, Run, Worker
+from ontick_driver.model.records import Cause, Run, Worker
+from ontick_driver.transitions import inbox
 from ontick_registry.durations import MINUTE, SECOND
 from ontick_registry.instants import NEVER
 
@@ -33,7 +33,7 @@ class PlaceWatch:
         if items:  # One stays while a newer run waits in the place of the one that it names.
             still_waiting = {run.schedule_id or OF_NO_SCHEDULE for run in ledger.runs.longest_waiting(now)}
             for subject in items.keys() - still_waiting:
-                attention.clear(ledger, subject, (Cause.STARVED,), now)
+                inbox.clear(ledger, subject, (Cause.STARVED,), now)
                 del items[subject]
         self._may_have_items = bool(waiting or items)
         if not is_full:
@@ -55,4 +55,4 @@ def _raise_item(ledger: Ledger, subject: str, run: Run, now: int, max_parallel: 
         f"Run {run.id} has waited over a minute for a place: max_parallel allows {max_parallel:,} runs at once, and "
         "one schedule at most half of them. Cancel runs that hang, or raise it in config.toml."
     )
-    attention.raise_item(ledger, subject, Cause.STARVED, summary, now, run.id)
+    inbox.raise_item(ledger, subject, Cause.STARVED, summary, now, run.id)

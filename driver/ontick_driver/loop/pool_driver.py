@@ -7,7 +7,6 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from ontick_driver import attention
 from ontick_driver.alerts.deciding import Alerts
 from ontick_driver.ledger.postgres.ledger import PoolLedger
 from ontick_driver.ledger.store import LedgerUnavailable
@@ -15,13 +14,14 @@ from ontick_driver.loop.broken_files import SAVE_TIME
 from ontick_driver.loop.claim import Claim
 from ontick_driver.loop.driver import Driver
 from ontick_driver.loop.recovery import give_back
+from ontick_driver.model.records import LogChunk, Role, Run, Status, Worker
 from ontick_driver.pool.catalog import PoolCatalog
 from ontick_driver.pool.fence import Fence
 from ontick_driver.pool.logs import Shipment
 from ontick_driver.pool.notifications import listen
-from ontick_driver.records import LogChunk, Role, Run, Status, Worker
 from ontick_driver.rules.plan import GRACE
 from ontick_driver.runner.reports import Ending, Report, Start
+from ontick_driver.transitions import inbox
 from ontick_registry.home import Home
 
 _RENEW_SECONDS = 0.9
@@ -136,7 +136,7 @@ class PoolDriver(Driver):
             self._looked_for_stranded = now
             for run, wants in self.ledger.runs.stranded(now - GRACE):
                 if run.schedule_id:
-                    attention.is_stranded(self.ledger, run.schedule_id, wants, now, run.id)
+                    inbox.is_stranded(self.ledger, run.schedule_id, wants, now, run.id)
         return super()._register(now, starting=starting)
 
     def _adopt(self, dead: list[Worker], now: int) -> list[Run]:

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from msgspec import DecodeError
 
-from ontick_driver import attention, consent
 from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.ledger.locks import ClaimLock, Liveness
 from ontick_driver.ledger.sqlite import SET_ASIDE, SUSPICION, SqliteStore, is_damaged
-from ontick_driver.loop.driver_log import log
-from ontick_driver.records import Cause, new_id
+from ontick_driver.model.records import Cause, new_id
 from ontick_driver.rules.plan import Moment, cadence_of, follow
+from ontick_driver.system.driver_log import log
+from ontick_driver.transitions import consent, inbox
 from ontick_registry.cadence.timing import Timing
 from ontick_registry.errors import Invalid
 from ontick_registry.home import Home
@@ -77,4 +77,4 @@ def _start_afresh(ledger: Ledger, moment: Moment, aside: Path) -> None:
             if ids:
                 summary += f" These count as finished until you raise their max_runs: {', '.join(sorted(ids)[:50])}."
             view = Ledger(ledger.home, ledger.store, ledger.liveness, queue)
-            attention.raise_item(view, "ledger/damaged", Cause.DAMAGED, summary, moment.now)
+            inbox.raise_item(view, "ledger/damaged", Cause.DAMAGED, summary, moment.now)

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Iterable
 
-from ontick_driver import lifecycle, progress
 from ontick_driver.alerts.deciding import Alerts
-from ontick_driver.announcing import announce
 from ontick_driver.ledger.ledger import Ledger
-from ontick_driver.queueing import Refused, condition_was_met
-from ontick_driver.reasons import Reason
-from ontick_driver.records import Outcome, Run, Standing, Status, StepRecord
+from ontick_driver.loop.announcing import announce
+from ontick_driver.model.reasons import Reason
+from ontick_driver.model.records import Outcome, Run, Standing, Status, StepRecord
 from ontick_driver.rules.admit import retry_delay
 from ontick_driver.runner.reports import Ending, Report
+from ontick_driver.transitions import endings, progress
+from ontick_driver.transitions.gates import Refused, condition_was_met
 from ontick_registry.durations import format_duration
 from ontick_registry.instants import format_instant
 from ontick_registry.schedules.catalog import Catalog
@@ -61,7 +61,7 @@ def _take_back(ledger: Ledger, catalog: Catalog, run: Run, answer: str | None, n
     is_newest = line is not None and ledger.history.newest(schedule_id, 1)[0].seq == line.seq
     asks_again = is_newest and schedule is not None and schedule.missed is Missed.CATCH_UP_ONCE
     outcome = Outcome.WAITING if asks_again else Outcome.SKIPPED
-    lifecycle.drop(ledger, run, outcome, Reason.WHEN, now)
+    endings.drop(ledger, run, outcome, Reason.WHEN, now)
     ledger.runs.delete(run)
     cursor = ledger.cursors.get(schedule_id)
     if cursor is None or line is None or ledger.history.fired(schedule_id, line.last_slot):
@@ -77,16 +77,16 @@ def _replace_others(ledger: Ledger, catalog: Catalog, run: Run, now: int) -> Non
     """Its `when`, which it asked first, said yes. It may have been cancelled or paused in the meantime."""
     schedule = catalog.own_schedule(run.schedule_id or "")
     if run.stop:
-        lifecycle.drop(ledger, run, Outcome.SKIPPED, Reason.CANCELLED, now, words=run.reason)
+        endings.drop(ledger, run, Outcome.SKIPPED, Reason.CANCELLED, now, words=run.reason)
     elif schedule is None:
-        lifecycle.drop(ledger, run, Outcome.SKIPPED, Reason.REMOVED, now)
+        endings.drop(ledger, run, Outcome.SKIPPED, Reason.REMOVED, now)
     elif max(schedule.paused_until, ledger.marks.standstill()[1]) > now:
-        lifecycle.drop(ledger, run, Outcome.SKIPPED, Reason.PAUSED, now)
+        endings.drop(ledger, run, Outcome.SKIPPED, Reason.PAUSED, now)
     else:
         try:
             condition_was_met(ledger, run, schedule, now)
         except Refused as refusal:
-            lifecycle.drop(ledger, run, Outcome.SKIPPED, refusal.reason, now)
+            endings.drop(ledger, run, Outcome.SKIPPED, refusal.reason, now)
             if cursor := ledger.cursors.get(schedule.id):
                 progress.run_was_replaced(ledger, cursor, run, refusal.reason.words, now)
 
@@ -115,7 +115,7 @@ def _end_attempt(ledger: Ledger, catalog: Catalog, run: Run, ending: Ending, at:
             return
         ending = Ending(Status.CANCELLED, run.reason)
     if ending.status is Status.CANCELLED and run.started_at is None:
-        lifecycle.drop(ledger, run, Outcome.SKIPPED, Reason.CANCELLED, at, words=ending.reason)
+        endings.drop(ledger, run, Outcome.SKIPPED, Reason.CANCELLED, at, words=ending.reason)
         return
     may_retry = ending.status.is_failure and not (run.stop or ending.is_final) and not _was_removed(ledger, run)
     if may_retry and (delay := retry_delay(run.snapshot, run.failures + 1, ending.status)) is not None:
@@ -125,10 +125,10 @@ def _end_attempt(ledger: Ledger, catalog: Catalog, run: Run, ending: Ending, at:
             ledger, run, at + delay, now, status=Status.QUEUED, reason=reason, last_failure=ending.reason, **afresh
         )
         return
-    lifecycle.finish(ledger, run, ending.status, at, reason=ending.reason, exit_code=ending.exit_code)
+    endings.finish(ledger, run, ending.status, at, reason=ending.reason, exit_code=ending.exit_code)
     schedule = catalog.own_schedule(run.schedule_id) if run.is_tick and run.schedule_id else None
     if schedule and schedule.after_skip is AfterSkip.ON_COMPLETION:
-        lifecycle.restart_interval(ledger, schedule.id, now)
+        endings.restart_interval(ledger, schedule.id, now)
 
 
 def _was_removed(ledger: Ledger, run: Run) -> bool:

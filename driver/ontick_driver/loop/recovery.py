@@ -3,12 +3,12 @@
 import os
 from collections import defaultdict
 
-from ontick_driver import lifecycle
 from ontick_driver.ledger.ledger import Ledger
-from ontick_driver.reasons import Reason
-from ontick_driver.records import HELD, Line, Outcome, Role, Run, Status, Trigger, Worker
+from ontick_driver.model.reasons import Reason
+from ontick_driver.model.records import HELD, Line, Outcome, Role, Run, Status, Trigger, Worker
 from ontick_driver.rules.plan import GRACE, may_start_late
 from ontick_driver.runner.logs import log_path
+from ontick_driver.transitions import endings
 from ontick_registry.durations import DAY
 from ontick_registry.home import Home
 from ontick_registry.schedules.catalog import Catalog
@@ -47,7 +47,7 @@ def adopt_runs(ledger: Ledger, home: Home, dead: Worker, me: Worker, now: int) -
 def give_back(ledger: Ledger, run: Run, now: int) -> None:
     """A taken run that never had a process is queued again, unless it was cancelled meanwhile."""
     if run.stop:
-        lifecycle.drop(ledger, run, Outcome.SKIPPED, Reason.CANCELLED, now, words=run.reason)
+        endings.drop(ledger, run, Outcome.SKIPPED, Reason.CANCELLED, now, words=run.reason)
     else:
         ledger.runs.update(run, worker=None)
 
@@ -74,7 +74,7 @@ def apply_missed_rule(ledger: Ledger, catalog: Catalog, now: int, *, sparing: st
         if run.is_tick and run.attempt == 1:
             unstarted[run.schedule_id or ""].append((run.scheduled_for or 0, run))
         elif run.lane or (now - _ready_since(run) > GRACE and not _catches_up(catalog, run)):
-            lifecycle.drop(ledger, run, Outcome.MISSED, Reason.OFFLINE, now)
+            endings.drop(ledger, run, Outcome.MISSED, Reason.OFFLINE, now)
 
     for schedule_id, slots in unstarted.items():
         catalog.refresh(schedule_id)
@@ -85,9 +85,9 @@ def apply_missed_rule(ledger: Ledger, catalog: Catalog, now: int, *, sparing: st
             slots = [pair for pair in slots if pair[0] != newest]  # Tick handlers give a slot several runs.
         for _, left in slots:
             if isinstance(left, Run):
-                lifecycle.drop(ledger, left, Outcome.MISSED, Reason.OFFLINE, now)
+                endings.drop(ledger, left, Outcome.MISSED, Reason.OFFLINE, now)
             else:
-                lifecycle.resolve(ledger, left, Outcome.MISSED, Reason.OFFLINE, now)
+                endings.resolve(ledger, left, Outcome.MISSED, Reason.OFFLINE, now)
 
 
 def _ready_since(run: Run) -> int:

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from contextlib import closing, suppress
 
 from ontick_driver.ledger.ledger import Ledger, open_ledger
-from ontick_driver.loop.driver_log import log
-from ontick_driver.records import Cause, Worker
+from ontick_driver.model.records import Cause, Worker
+from ontick_driver.system.driver_log import log
 from ontick_registry.errors import OntickError
 from ontick_registry.instants import Clock
 from ontick_registry.schedules.catalog import Catalog

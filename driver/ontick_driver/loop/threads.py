@@ -11,7 +11,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from ontick_registry.host.starting_threads import start_worker
+from ontick_driver.system.starting_threads import start_worker
 
 _BEGINNING_SECONDS = 0.01
 _SPARE_THREADS = 8

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from ontick_driver import network
+from ontick_driver.system import http
 from ontick_registry.durations import SECOND, parse_duration
 from ontick_registry.errors import OntickError
 from ontick_registry.values import as_text
@@ -18,7 +18,7 @@ def request_url(config: Mapping[str, Any], outputs: dict[str, object]) -> None:
     headers = {name: as_text(value) for name, value in config.get("headers", {}).items()}
     outputs["status"] = 0
     try:
-        with network.request(
+        with http.request(
             method,
             config["url"],
             seconds=parse_duration(config.get("timeout", "30s")) / SECOND,
@@ -35,7 +35,7 @@ def request_url(config: Mapping[str, Any], outputs: dict[str, object]) -> None:
                 body += chunk
                 if len(body) > MAX_BODY_BYTES:
                     break
-    except network.RequestFailed as error:
+    except http.RequestFailed as error:
         raise OntickError(f"{method} failed: {error}") from None
     print(f"{method} was answered with {response.status_code}", file=sys.stderr)  # The address may be a secret.
     outputs |= {"status": response.status_code, "headers": dict(response.headers)}

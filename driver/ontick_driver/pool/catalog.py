@@ -6,8 +6,8 @@ import msgspec
 from msgspec.structs import replace
 
 from ontick_driver.ledger.postgres.ledger import PoolLedger
+from ontick_driver.model.records import Declaration
 from ontick_driver.pool.publishing import Publisher
-from ontick_driver.records import Declaration
 from ontick_registry.errors import Invalid
 from ontick_registry.schedules.build import build_schedule
 from ontick_registry.schedules.catalog import Catalog, Entry

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from ontick_driver.ledger.postgres.ledger import PoolLedger
-from ontick_driver.records import LogChunk, Run
+from ontick_driver.model.records import LogChunk, Run
 from ontick_driver.runner.logs import LogReader, RunLog, delete_log, left_out, log_path, step_log_path
 
 _WHOLE = -1

@@ -6,9 +6,9 @@ from contextlib import suppress
 import msgspec
 from msgspec.structs import replace
 
-from ontick_driver import attention
 from ontick_driver.ledger.postgres.ledger import PoolLedger
-from ontick_driver.records import Cause, Declaration
+from ontick_driver.model.records import Cause, Declaration
+from ontick_driver.transitions import inbox
 from ontick_registry.errors import Invalid
 from ontick_registry.host.machine import host_name
 from ontick_registry.identity import pool_of
@@ -118,9 +118,9 @@ class Publisher:
                 f"The file on {', '.join(others)} differs from the one on {rows[0].host}, which was published first "
                 "and stays in force. Make them the same, or remove one."
             )
-            attention.raise_item(self._ledger, schedule_id, Cause.CONFLICT, summary, now)
+            inbox.raise_item(self._ledger, schedule_id, Cause.CONFLICT, summary, now)
         else:
-            attention.clear(self._ledger, schedule_id, (Cause.CONFLICT,), now)
+            inbox.clear(self._ledger, schedule_id, (Cause.CONFLICT,), now)
 
 
 def _read(text: str) -> Document:

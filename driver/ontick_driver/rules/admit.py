@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from ontick_driver.records import Line, Status
+from ontick_driver.model.records import Line, Status
 from ontick_registry.durations import DAY, MINUTE, SECOND
 from ontick_registry.schedules.model import Overlap
 from ontick_registry.workflows.gates import Concurrency, Policy, Throttle

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ontick_driver.reasons import Reason
-from ontick_driver.records import Cursor, Line, Outcome, Standing
+from ontick_driver.model.reasons import Reason
+from ontick_driver.model.records import Cursor, Line, Outcome, Standing
 from ontick_registry.cadence.slots import Cadence, Slot, last_slot
 from ontick_registry.cadence.timing import Kind, Timing
 from ontick_registry.durations import DAY, MINUTE, SECOND

@@ -1,6 +1,6 @@
 """When an upstream repository is due another look."""
 
-from ontick_driver.records import Upstream
+from ontick_driver.model.records import Upstream
 from ontick_registry.durations import HOUR, MINUTE, SECOND
 
 BEFORE_A_FIRE = 20 * SECOND

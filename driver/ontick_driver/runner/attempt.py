@@ -6,12 +6,12 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from ontick_driver.output import make_folder, output_folder, remove_if_empty
-from ontick_driver.records import DURABLE_MARK, Status, StepRecord
+from ontick_driver.model.records import DURABLE_MARK, Status, StepRecord
 from ontick_driver.runner.condition import ask_condition
 from ontick_driver.runner.context import Context, explained
 from ontick_driver.runner.environment import run_variables
 from ontick_driver.runner.graph import run_graph
+from ontick_driver.runner.output import make_folder, output_folder, remove_if_empty
 from ontick_driver.runner.process import end_processes
 from ontick_driver.runner.reports import Ending, Report, Setting, Start
 from ontick_driver.runner.waiting import Interrupted, when_resources_allow
@@ -119,7 +119,7 @@ class Attempt:
         if not (self._export and job.remote and job.commit):
             compiled, source = self._setting.compiled, (job.source, job.kind)
             return compiled.get(source) or compiled.setdefault(source, compile_job(job))
-        from ontick_driver.git.export import export
+        from ontick_driver.remote.export import export
 
         self._remove_export()  # Of a driver that died before it could start this attempt.
         self._export.mkdir(0o700, parents=True)
@@ -127,7 +127,7 @@ class Attempt:
 
     def _remove_export(self) -> None:
         if self._export:
-            from ontick_driver.git.export import remove_tree
+            from ontick_driver.remote.export import remove_tree
 
             remove_tree(self._export)
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 
-from ontick_driver.records import Status, WhenState
+from ontick_driver.model.records import Status, WhenState
 from ontick_driver.runner.context import Context, explained
 from ontick_driver.runner.environment import run_variables
 from ontick_driver.runner.process import see_out, spawn

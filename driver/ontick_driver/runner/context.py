@@ -5,8 +5,8 @@ import logging
 import os
 import time
 
-from ontick_driver.journal import Journal, dollars
-from ontick_driver.records import Run, Status
+from ontick_driver.model.records import Run, Status
+from ontick_driver.runner.journal import Journal, dollars
 from ontick_driver.runner.logs import AttemptLog, log_path
 from ontick_driver.runner.reports import Ending, Setting
 from ontick_registry.durations import SECOND, format_duration

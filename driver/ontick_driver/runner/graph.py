@@ -8,13 +8,13 @@ from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from ontick_driver.records import Status, StepRecord
+from ontick_driver.model.records import Status, StepRecord
 from ontick_driver.runner.context import Context, explained
 from ontick_driver.runner.reports import Ending
 from ontick_driver.runner.step import Result, StepRun
 from ontick_driver.secrets.sealing import Seal
+from ontick_driver.system.starting_threads import start_worker
 from ontick_registry.errors import Invalid
-from ontick_registry.host.starting_threads import start_worker
 from ontick_registry.instants import format_instant
 from ontick_registry.text import printable
 from ontick_registry.workflows.model import Step, Workflow

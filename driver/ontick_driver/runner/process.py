@@ -7,15 +7,15 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
-from ontick_driver.records import Status
+from ontick_driver.model.records import Status
 from ontick_driver.runner.context import Context
 from ontick_driver.runner.reports import Ending
 from ontick_driver.runner.waiting import when_resources_allow
+from ontick_driver.system.process_tree import ProcessTree
+from ontick_driver.system.spawn import Child
 from ontick_registry.durations import SECOND, format_duration
 from ontick_registry.errors import Invalid
-from ontick_registry.host.process_tree import ProcessTree
 from ontick_registry.host.shortage import shortage_of
-from ontick_registry.host.spawn import Child
 from ontick_registry.workflows.model import Step
 
 KILL_GRACE_SECONDS = 5.0

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from ontick_driver.records import Run, Status, StepRecord
+from ontick_driver.model.records import Run, Status, StepRecord
 from ontick_registry.config import Config
 from ontick_registry.home import Home
 from ontick_registry.instants import Clock

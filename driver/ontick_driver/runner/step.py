@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from ontick_driver.records import Status, StepRecord
+from ontick_driver.model.records import Status, StepRecord
 from ontick_driver.runner.context import Context, explained
 from ontick_driver.runner.process import see_out, spawn
 from ontick_driver.runner.reports import Ending, Report

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 
-from ontick_driver.consent import is_approved
 from ontick_driver.ledger.ledger import Ledger
+from ontick_driver.transitions.consent import is_approved
 from ontick_registry.errors import Invalid
 from ontick_registry.schedules.model import Schedule
 from ontick_registry.workflows.approved import header_of

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 
-from ontick_driver import attention
-from ontick_driver.config_in_force import config_in_force
 from ontick_driver.ledger.ledger import Ledger
-from ontick_driver.records import Cause, Item, Standing
+from ontick_driver.model.records import Cause, Item, Standing
 from ontick_driver.secrets.store import SecretStore
+from ontick_driver.transitions import inbox
+from ontick_registry.config_in_force import config_in_force
 from ontick_registry.errors import OntickError
 from ontick_registry.host.accounts import current_user
 from ontick_registry.host.machine import host_name
@@ -69,16 +69,16 @@ def review_unset(ledger: Ledger, receivers: Mapping[str, list[str]], in_keyring:
     with ledger.transaction():
         missing = {subject_of(name): name for name in unlisted(ledger, wanted)}  # One may have been set meanwhile.
         for subject in open_subjects(ledger) - missing.keys():
-            attention.schedule_is_gone(ledger, subject, now)
+            inbox.schedule_is_gone(ledger, subject, now)
         for subject, name in missing.items():
             summary = _summary(name, receivers[name], f" on {host_name()}" if ledger.is_pooled else "")
             if all(item.summary != summary for item in ledger.inbox.refused_for(subject)):
-                attention.raise_item(ledger, subject, Cause.SECRET, summary, now)
+                inbox.raise_item(ledger, subject, Cause.SECRET, summary, now)
 
 
 def secret_was_set(ledger: Ledger, name: str, now: int) -> None:
     with ledger.transaction():
-        attention.schedule_is_gone(ledger, subject_of(name), now)
+        inbox.schedule_is_gone(ledger, subject_of(name), now)
 
 
 def _summary(name: str, receivers: list[str], where: str) -> str:

@@ -8,8 +8,8 @@ from enum import StrEnum
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from ontick_driver.reasons import Reason
-from ontick_driver.records import Line, Outcome, Status, StepRecord, Trigger
+from ontick_driver.model.reasons import Reason
+from ontick_driver.model.records import Line, Outcome, Status, StepRecord, Trigger
 from ontick_registry.cadence.slots import Slot
 from ontick_registry.instants import format_instant
 

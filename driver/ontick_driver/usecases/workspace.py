@@ -6,13 +6,13 @@ import unicodedata
 from collections.abc import Callable
 from functools import cached_property
 
-from ontick_driver.consent import is_approved
 from ontick_driver.ledger.ledger import Ledger, open_ledger
 from ontick_driver.ledger.location import database_url
-from ontick_driver.opening import catalog_of
-from ontick_driver.reasons import Reason
-from ontick_driver.records import Graph
+from ontick_driver.model.reasons import Reason
+from ontick_driver.model.records import Graph
+from ontick_driver.pool.opening import catalog_of
 from ontick_driver.rules.plan import Moment
+from ontick_driver.transitions.consent import is_approved
 from ontick_registry import zones
 from ontick_registry.errors import NotFound, OntickError, quoted, suggest
 from ontick_registry.home import Home

@@ -12,8 +12,8 @@ from ontick_app.gui.widgets.controls import Label, button, code_view, line_edit
 from ontick_app.gui.widgets.form import Form
 from ontick_app.gui.widgets.layout import STRETCH, column, row
 from ontick_app.gui.widgets.review import TrustDialog, add_fact
-from ontick_driver.usecases import trust
-from ontick_driver.usecases.trust import Offer
+from ontick_driver.usecases.inbox import trust
+from ontick_driver.usecases.inbox.trust import Offer
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry import values
 from ontick_registry.errors import Invalid, OntickError

@@ -17,11 +17,12 @@ from ontick_app.gui.theme import Tone
 from ontick_app.gui.widgets.controls import Label, ask, button, dropped_path, line_edit
 from ontick_app.gui.widgets.form import Form
 from ontick_app.gui.widgets.layout import STRETCH, WheelGuard, boxed, column, order_tabs, row
-from ontick_driver.usecases import declare, forms
-from ontick_driver.usecases.forms import Draft
-from ontick_driver.usecases.preview import Preview, preview_fields
-from ontick_driver.usecases.schedules import SLOTS_SHOWN
-from ontick_driver.usecases.secrets import SharedSecret
+from ontick_driver.usecases.admin.secrets import SharedSecret
+from ontick_driver.usecases.schedules import declare
+from ontick_driver.usecases.schedules.listing import SLOTS_SHOWN
+from ontick_driver.usecases.schedules.preview import Preview, preview_fields
+from ontick_driver.usecases.screens import forms
+from ontick_driver.usecases.screens.forms import Draft
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import OntickError
 from ontick_registry.gitref import is_remote

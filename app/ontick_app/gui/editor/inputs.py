@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QCheckBox, QFileDialog, QLayout, QLineEdit, QWidge
 from ontick_app.gui.widgets.controls import ask, button, choices, choose, line_edit
 from ontick_app.gui.widgets.form import Form
 from ontick_app.gui.widgets.layout import row
-from ontick_driver.usecases.secrets import SharedSecret
+from ontick_driver.usecases.admin.secrets import SharedSecret
 from ontick_registry import values
 from ontick_registry.errors import Invalid, quoted
 from ontick_registry.values import as_text

@@ -9,7 +9,7 @@ from ontick_app.gui.theme import Tone
 from ontick_app.gui.widgets.controls import Label
 from ontick_app.gui.widgets.layout import STRETCH, column
 from ontick_app.phrases import clock_change_notes, relative, short_time
-from ontick_driver.usecases.schedules import SLOTS_SHOWN
+from ontick_driver.usecases.schedules.listing import SLOTS_SHOWN
 from ontick_driver.usecases.views import SlotView
 
 

@@ -9,9 +9,9 @@ from ontick_app.gui.theme import tone_of
 from ontick_app.gui.widgets.controls import Label, button
 from ontick_app.gui.widgets.layout import column, row
 from ontick_app.gui.widgets.log_view import LogView
-from ontick_driver.records import Run
-from ontick_driver.usecases.forms import TrialRun
-from ontick_driver.usecases.runs import cancel_runs, get_run
+from ontick_driver.model.records import Run
+from ontick_driver.usecases.runs.lookup import cancel_runs, get_run
+from ontick_driver.usecases.screens.forms import TrialRun
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import OntickError
 

@@ -9,7 +9,7 @@ from ontick_app.gui.shell import Shell
 from ontick_app.gui.widgets.controls import Label, button, choices, line_edit
 from ontick_app.gui.widgets.layout import STRETCH, column, row, split
 from ontick_app.gui.widgets.table import Column, Table
-from ontick_driver.usecases.calendar import Cell, Fires, fires_between
+from ontick_driver.usecases.screens.calendar import Cell, Fires, fires_between
 from ontick_registry.instants import to_instant
 from ontick_registry.zones import LOCAL, zone_info
 

@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 
 from ontick_app.gui.theme import Tone, tone_of
 from ontick_app.gui.widgets.table import Index, paint_dot
-from ontick_driver.usecases.calendar import COMING, Cell, Fires
+from ontick_driver.usecases.screens.calendar import COMING, Cell, Fires
 from ontick_registry.instants import Clock, to_datetime
 from ontick_registry.text import one_line
 from ontick_registry.zones import LOCAL, zone_info

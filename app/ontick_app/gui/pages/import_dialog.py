@@ -9,8 +9,8 @@ from ontick_app.gui.widgets.controls import Label, button
 from ontick_app.gui.widgets.layout import STRETCH, column, row
 from ontick_app.gui.widgets.table import Column, Table
 from ontick_app.phrases import sentence
-from ontick_driver.usecases import crontab_import, importing
-from ontick_driver.usecases.importing import Action, Change
+from ontick_driver.usecases.schedules import crontab_import, importing
+from ontick_driver.usecases.schedules.importing import Action, Change
 from ontick_registry.text import counted
 
 _TONES = {Action.REFUSED: Tone.BAD, Action.UNCHANGED: Tone.MUTED}

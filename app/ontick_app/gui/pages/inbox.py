@@ -9,7 +9,7 @@ from ontick_app.gui.shell import Shell
 from ontick_app.gui.widgets.layout import column, split
 from ontick_app.gui.widgets.table import Column, Table
 from ontick_app.phrases import abbreviated, relative
-from ontick_driver.usecases.inbox import ItemView, list_items
+from ontick_driver.usecases.inbox.items import ItemView, list_items
 
 
 class InboxPage(Page):

@@ -15,10 +15,10 @@ from ontick_app.gui.widgets.layout import STRETCH, boxed, column, row
 from ontick_app.gui.widgets.log_view import LogView
 from ontick_app.gui.widgets.review import DiffColours, add_fact, at_a_glance, in_full
 from ontick_app.phrases import capability_rows, commit_line, gone_on_from_now, item_title, short_time
-from ontick_driver.usecases import decide, proposals
-from ontick_driver.usecases.inbox import ItemView, show_item
-from ontick_driver.usecases.secrets import set_secret, unset_secrets
-from ontick_driver.usecases.trust import FULL_RIGHTS
+from ontick_driver.usecases.admin.secrets import set_secret, unset_secrets
+from ontick_driver.usecases.inbox import decide, proposals
+from ontick_driver.usecases.inbox.items import ItemView, show_item
+from ontick_driver.usecases.inbox.trust import FULL_RIGHTS
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import OntickError
 from ontick_registry.gitref import short

@@ -8,7 +8,7 @@ from ontick_app.gui.theme import Tone
 from ontick_app.gui.widgets.controls import Label, button, line_edit
 from ontick_app.gui.widgets.form import Form
 from ontick_app.gui.widgets.layout import STRETCH, column, row
-from ontick_driver.usecases import declare
+from ontick_driver.usecases.schedules import declare
 from ontick_driver.usecases.views import ScheduleView
 from ontick_registry.instants import format_instant
 

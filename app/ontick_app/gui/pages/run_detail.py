@@ -10,9 +10,9 @@ from ontick_app.gui.widgets.layout import column, row, split
 from ontick_app.gui.widgets.log_view import LogView
 from ontick_app.gui.widgets.table import Column, Table
 from ontick_app.phrases import sentence, short_time, spend, step_result, took
-from ontick_driver.records import Status
-from ontick_driver.usecases.runs import cancel_run, get_run, run_view
-from ontick_driver.usecases.starting import retry_run, run_again
+from ontick_driver.model.records import Status
+from ontick_driver.usecases.runs.lookup import cancel_run, get_run, run_view
+from ontick_driver.usecases.runs.starting import retry_run, run_again
 from ontick_driver.usecases.views import RunView, StepView
 from ontick_registry.gitref import short
 

@@ -13,9 +13,9 @@ from ontick_app.gui.widgets.layout import column, row
 from ontick_app.gui.widgets.pager import PAGE, Pager
 from ontick_app.gui.widgets.table import Column, Table
 from ontick_app.phrases import abbreviated, outcome_word, sentence, short_time, spend, standing
-from ontick_driver.usecases import declare
-from ontick_driver.usecases.removal import Removed, remove, restore
-from ontick_driver.usecases.schedules import schedule_history, show_schedule
+from ontick_driver.usecases.schedules import declare
+from ontick_driver.usecases.schedules.listing import schedule_history, show_schedule
+from ontick_driver.usecases.schedules.removal import Removed, remove, restore
 from ontick_driver.usecases.views import LineView, ScheduleStatus, ScheduleView
 from ontick_driver.usecases.workspace import Workspace
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from PySide6.QtCore import QObject, Qt, Signal
 
 from ontick_app.gui.backend import Backend, Lane, Latest
-from ontick_driver.usecases.board import Board, Row, recent_lines
+from ontick_driver.usecases.screens.schedule_list import Board, Row, recent_lines
 from ontick_driver.usecases.views import LineView
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.schedules.watch import Watcher

@@ -18,7 +18,7 @@ from ontick_app.gui.widgets.controls import Label, button, choices, line_edit
 from ontick_app.gui.widgets.layout import boxed, column, row, split
 from ontick_app.gui.widgets.table import Column, Table
 from ontick_app.phrases import outcome_word, relative
-from ontick_driver.usecases.board import RECENT, Row
+from ontick_driver.usecases.screens.schedule_list import RECENT, Row
 from ontick_driver.usecases.views import ScheduleStatus
 from ontick_registry.cadence.words import describe
 from ontick_registry.instants import NEVER

@@ -14,7 +14,8 @@ from ontick_app.gui.widgets.form import Form, in_a_sentence
 from ontick_app.gui.widgets.layout import STRETCH, column, row
 from ontick_app.gui.widgets.table import Column, Table
 from ontick_app.phrases import relative
-from ontick_driver.usecases import secrets, settings, trust
+from ontick_driver.usecases.admin import secrets, settings
+from ontick_driver.usecases.inbox import trust
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.config import Config
 from ontick_registry.durations import format_duration

@@ -13,7 +13,7 @@ from ontick_app.gui.widgets.controls import Label, button, code_view, line_edit
 from ontick_app.gui.widgets.layout import column, row
 from ontick_app.phrases import log_text
 from ontick_driver.runner.logs import RunLog
-from ontick_driver.usecases.runs import get_run, log_of
+from ontick_driver.usecases.runs.lookup import get_run, log_of
 from ontick_driver.usecases.workspace import Workspace
 
 _LONG_LINE = re.compile(r"[^\n]{2000}")  # Qt lays a line out in time that grows faster than its length.

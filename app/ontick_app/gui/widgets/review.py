@@ -11,7 +11,7 @@ from ontick_app.gui.widgets.controls import Label, button, code_view
 from ontick_app.gui.widgets.form import Form
 from ontick_app.gui.widgets.layout import STRETCH, column, row
 from ontick_app.phrases import capability_rows, commit_line, sentence
-from ontick_driver.usecases.trust import FULL_RIGHTS, Offer
+from ontick_driver.usecases.inbox.trust import FULL_RIGHTS, Offer
 
 _GLANCE = 180  # Characters. A review's notes together fit in one label.
 

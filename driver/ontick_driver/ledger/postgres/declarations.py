@@ -1,5 +1,5 @@
 from ontick_driver.ledger.store import Table
-from ontick_driver.records import Declaration
+from ontick_driver.model.records import Declaration
 
 _STANDING = "content IS NOT NULL"
 

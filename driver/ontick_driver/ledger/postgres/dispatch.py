@@ -12,8 +12,8 @@ from ontick_driver.ledger.postgres.jobs import at_once, job_manager
 from ontick_driver.ledger.postgres.leases import Leases
 from ontick_driver.ledger.postgres.store import PostgresStore
 from ontick_driver.ledger.runs import Runs, not_owned_by
-from ontick_driver.output import has_output
-from ontick_driver.records import Run, Worker
+from ontick_driver.model.records import Run, Worker
+from ontick_driver.runner.output import has_output
 from ontick_registry.home import Home
 from ontick_registry.host.machine import is_this_host
 from ontick_registry.instants import NEVER

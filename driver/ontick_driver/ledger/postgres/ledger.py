@@ -8,8 +8,8 @@ from ontick_driver.ledger.postgres.dispatch import PoolRuns, Route
 from ontick_driver.ledger.postgres.leases import Leases
 from ontick_driver.ledger.postgres.log_chunks import LogChunks
 from ontick_driver.ledger.postgres.store import PostgresStore
-from ontick_driver.output import has_output
-from ontick_driver.records import new_id
+from ontick_driver.model.records import new_id
+from ontick_driver.runner.output import has_output
 from ontick_registry.atomic import write_atomically
 from ontick_registry.home import Home
 from ontick_registry.identity import pool_of

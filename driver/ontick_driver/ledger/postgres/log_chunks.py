@@ -1,5 +1,5 @@
 from ontick_driver.ledger.store import Table
-from ontick_driver.records import LogChunk
+from ontick_driver.model.records import LogChunk
 
 _ONE_LOG = "run_id = ? AND attempt = ? AND part = ?"
 

@@ -1,1 +1,0 @@
-"""Remote workflows, through the system's git."""

@@ -1,0 +1,111 @@
+"""A driver's attempts, and the reports that come back from them."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+
+from ontick_driver.loop.threads import Threads
+from ontick_driver.model.records import Run, Status
+from ontick_driver.runner.attempt import Attempt
+from ontick_driver.runner.output import remove_if_empty
+from ontick_driver.runner.reports import Report
+from ontick_driver.system.starting_threads import start_those_put_off
+from ontick_registry.durations import HOUR
+
+_KEEP_AWAKE_AT_MOST = 12 * HOUR
+_TIDY_AFTER_SECONDS = 3  # Removing a folder waits for the disk, so it is kept out of the burst that made it.
+
+
+class Crew:
+    def __init__(self, wake: Callable[[], None]) -> None:
+        self._wake, self._threads = wake, Threads()
+        self._attempts: dict[str, Attempt] = {}
+        self._reports: deque[Report] = deque()
+        self._untidy: deque[tuple[float, str]] = deque()
+        self._announced = False
+        self.is_awaited = False  # Some step is waiting for its report to be committed.
+
+    def __len__(self) -> int:
+        return len(self._attempts)
+
+    def start(self, attempts: list[Attempt], of_dead_drivers: list[Attempt]) -> None:
+        self._attempts |= {attempt.start.run.id: attempt for attempt in (*attempts, *of_dead_drivers)}
+        self._threads.submit(*(it.run for it in attempts), *(it.end_survivors for it in of_dead_drivers))
+
+    @property
+    def backlog(self) -> int:
+        return self._threads.backlog
+
+    def runs(self) -> list[Run]:
+        return [attempt.start.run for attempt in self._attempts.values()]
+
+    def stop(self, run_id: str, status: Status, reason: str | None) -> None:
+        if attempt := self._attempts.get(run_id):
+            attempt.stop(status, reason)
+
+    def stop_all(self, status: Status, reason: str | None) -> None:
+        for attempt in self._attempts.values():
+            attempt.stop(status, reason)
+
+    def stop_boot_runs(self) -> None:
+        """A stop would wait for ever for a server that `@reboot` started."""
+        for attempt in self._attempts.values():
+            if attempt.is_boot_run:
+                attempt.stop(Status.CANCELLED, "the driver stopped, and a @reboot run ends with it")
+
+    def needs_the_machine_awake(self, now: int) -> bool:
+        return any(
+            not attempt.is_boot_run and now - attempt.taken_at < _KEEP_AWAKE_AT_MOST
+            for attempt in self._attempts.values()
+        )
+
+    def report(self, report: Report) -> None:
+        self._reports.append(report)
+        if report.recorded:
+            self.is_awaited = True
+        if not self._announced or report.recorded:
+            self._announced = True
+            self._wake()
+
+    @property
+    def has_reports(self) -> bool:
+        return bool(self._reports)
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether every attempt is over, recorded or not."""
+        return sum(bool(report.ending) for report in self._reports.copy()) == len(self._attempts)
+
+    def unrecorded_endings(self) -> dict[str, Status]:
+        """By run, how attempts ended that the ledger still takes for running. Safe from any thread."""
+        return {report.run_id: report.ending.status for report in self._reports.copy() if report.ending}
+
+    def unrecorded(self) -> list[Report]:
+        """They stay here until `forget`, so a transaction that fails loses none."""
+        self._announced = self.is_awaited = False
+        return list(self._reports.copy())
+
+    def forget(self, recorded: list[Report]) -> None:
+        for report in recorded:
+            self._reports.popleft()
+            if report.recorded:
+                report.recorded.set()
+            if report.ending:
+                attempt = self._attempts.pop(report.run_id)
+                if report.ending.status is Status.SUCCEEDED:
+                    self._untidy.append((time.monotonic() + _TIDY_AFTER_SECONDS, attempt.output))
+
+    def tidy(self) -> None:
+        """Once a second: start what could get no thread before, and remove empty output folders."""
+        self._threads.try_again()
+        start_those_put_off()
+        folders = []
+        while self._untidy and self._untidy[0][0] <= time.monotonic():
+            folders.append(self._untidy.popleft()[1])
+        if folders:
+            self._threads.submit(partial(remove_if_empty, *folders))
+
+    def close(self) -> None:
+        remove_if_empty(*(folder for _, folder in self._untidy))
+        self._threads.close()

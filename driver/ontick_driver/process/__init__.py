@@ -1,0 +1,1 @@
+"""A driver as a whole process: wiring it up, serving, waiting in the foreground, and housekeeping."""

@@ -1,0 +1,154 @@
+"""One upstream repository, and the store in the home that keeps the commits fetched from it."""
+
+import hashlib
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from tempfile import mkdtemp
+from typing import NamedTuple
+
+from ontick_driver.remote import names
+from ontick_driver.remote.git import GitError, git
+from ontick_registry.errors import OntickError, quoted, suggest
+from ontick_registry.gitref import COMMIT, GitRef
+from ontick_registry.home import Home
+
+LIST_SECONDS = 30.0
+FETCH_SECONDS = 600.0
+
+_SIGN_IN = re.compile(
+    "authentication failed|could not read (username|password)|permission denied|terminal prompts disabled"
+    "|error: 40[13]|repository not found|unable to get password",
+    re.IGNORECASE,
+)
+_OTHER_OWNER = re.compile(r"(?:dubious ownership in repository at |unsafe repository \()'(.+?)'(?:;| is owned|$)")
+
+
+class Unreachable(OntickError):
+    """The upstream did not answer, or did not let us in."""
+
+
+class Tip(NamedTuple):
+    commit: str
+    label: str
+
+
+class Repository:
+    def __init__(self, home: Home, source: GitRef) -> None:
+        self._url = source.url
+        self.store = home.git / f"{hashlib.sha256(source.repository.encode()).hexdigest()[:24]}.git"
+
+    def has(self, commit: str) -> bool:
+        return (self.store / "refs" / "kept" / commit).exists() or (self.store.exists() and self._is_packed(commit))
+
+    def list_refs(self) -> dict[str, str]:
+        listing = self._over_network(
+            "ls-remote", "--", self._url, "HEAD", "refs/heads/*", "refs/tags/*", seconds=LIST_SECONDS
+        )
+        return {name: commit for name, commit in names.parse_listing(listing).items() if COMMIT.fullmatch(commit)}
+
+    def resolve(self, refs: Mapping[str, str], wanted: str) -> Tip:
+        """The commit that `wanted` means among `refs`, fetched and kept."""
+        name = None if COMMIT.fullmatch(wanted.lower()) else names.choose(refs, wanted)
+        if name:
+            if not self.has(refs[name]):
+                self._fetch(refs, [name])
+                if not self._keep(refs[name]):
+                    raise OntickError(f"{names.label(name)} in {self._url} is not a commit, or moved just now.")
+            return Tip(refs[name], names.label(name))
+        if re.fullmatch(r"[0-9a-f]{7,64}", wanted.lower()) and (commit := self.obtain(refs, wanted.lower())):
+            return Tip(commit, "")
+        fix = suggest(wanted, map(names.label, refs), "Check the name.") if refs else "It is empty."
+        raise OntickError(f"{self._url} has no tag, branch or commit {quoted(wanted or 'HEAD')}. {fix}")
+
+    def obtain(self, refs: Mapping[str, str], digits: str) -> str | None:
+        """Fetch and keep the commit that starts with these digits, wherever it is in the history."""
+        if (commit := self.expand(digits)) and self.has(commit):
+            return commit
+        if refs:
+            self._fetch(refs, refs)
+            if COMMIT.fullmatch(digits) and not self.expand(digits):
+                with suppress(Unreachable):  # Some servers hand over a commit that is on no branch.
+                    self._fetch(refs, [digits])
+        return commit if (commit := self.expand(digits)) and self._keep(commit) else None
+
+    def expand(self, digits: str) -> str | None:
+        """The one fetched commit that starts with these digits."""
+        try:
+            found = git(self.store, "rev-parse", "--verify", "--quiet", f"{digits}^{{commit}}").text
+        except GitError:
+            return None
+        return found if found.startswith(digits) else None
+
+    def _is_packed(self, commit: str) -> bool:
+        return bool(git(self.store, "for-each-ref", f"refs/kept/{commit}").data)
+
+    def _keep(self, commit: str) -> bool:
+        """A ref of our own says that the commit is whole here, whatever upstream does to it later."""
+        if self.expand(commit) is None:
+            return False
+        git(self.store, "update-ref", f"refs/kept/{commit}", commit)
+        return True
+
+    def _fetch(self, refs: Mapping[str, str], wanted: Iterable[str]) -> None:
+        self._create(sha256=any(len(commit) == 64 for commit in refs.values()))
+        options = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--stdin")
+        shallow_too = "--update-shallow"  # Or git leaves out what comes from a shallow clone, and reports success.
+        lines = "".join(f"{name}\n" for name in wanted).encode()
+        self._over_network("fetch", *options, shallow_too, "--", self._url, seconds=FETCH_SECONDS, stdin=lines)
+
+    def _create(self, *, sha256: bool) -> None:
+        if self.store.exists():
+            return
+        self.store.parent.mkdir(0o700, parents=True, exist_ok=True)
+        draft = mkdtemp(dir=self.store.parent)
+        try:
+            git(
+                None,
+                "init",
+                "--quiet",
+                "--bare",
+                "--template=",
+                f"--object-format={'sha256' if sha256 else 'sha1'}",
+                draft,
+            )
+            with suppress(OSError):  # Someone else got there first.
+                os.rename(draft, self.store)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+    def _over_network(self, *arguments: str, seconds: float, stdin: bytes = b"") -> str:
+        store = self.store if self.store.exists() else None
+        try:
+            output = git(store, *arguments, seconds=seconds, stdin=stdin, env=self._batch_ssh())
+        except GitError as error:
+            raise Unreachable(f"Cannot reach {self._url}: {error}. {self._advice(str(error))}") from None
+        if output.cut:
+            raise Unreachable(f"{self._url} lists over 64 MiB of tags and branches.")
+        return output.text
+
+    def _batch_ssh(self) -> dict[str, str]:
+        """The user's own ssh command, told not to ask anything."""
+        command = os.environ.get("GIT_SSH_COMMAND") or git(None, "config", "--default=", "core.sshCommand").text
+        if not command and "GIT_SSH" not in os.environ:
+            command = "ssh"
+        return {"GIT_SSH_COMMAND": f"{command} -o BatchMode=yes"} if re.match(r"(\S*/)?ssh(\s|$)", command) else {}
+
+    def _advice(self, complaint: str) -> str:
+        if owned := _OTHER_OWNER.search(complaint):
+            allow = f"git config --global --add safe.directory {shlex.quote(owned[1])}"
+            where = "" if self._url.startswith("file:") else " on the server"
+            return f"It belongs to another user. If you trust them, run `{allow}`{where}."
+        if "Host key verification failed" in complaint:
+            return f"Run `git ls-remote {self._url}` once in a terminal, and check and accept the host's key."
+        if _SIGN_IN.search(complaint):
+            how = "a git credential helper" if self._url.startswith("https") else "a key in ssh-agent"
+            return f"Sign in so that `git ls-remote {self._url}` works without asking, with {how}."
+        if "does not appear to be a git repository" in complaint:
+            return "Check the address; a folder inside the repository follows two slashes."
+        if self._url.startswith("file:"):
+            return "Check the path, and that you may read it."
+        return "Check the address and the network."

@@ -1,0 +1,44 @@
+"""One look at an upstream repository, and what it changes in the ledger. Drivers and commands both make them."""
+
+from collections.abc import Collection
+from contextlib import suppress
+
+from ontick_driver.ledger.ledger import Ledger
+from ontick_driver.model.records import Upstream
+from ontick_driver.remote.export import keep_approved_copy
+from ontick_driver.remote.repository import Repository, Unreachable
+from ontick_registry.errors import OntickError
+from ontick_registry.gitref import GitRef
+from ontick_registry.home import Home
+
+
+def look(ledger: Ledger, home: Home, sources: Collection[tuple[GitRef, str | None]], now: int) -> None:
+    """Resolve the refs, and fetch the pins, of sources in one repository. Failures are recorded, not raised."""
+    any_source = next(iter(sources))[0]
+    repository = Repository(home, any_source)
+    tips: dict[GitRef, str | OntickError] = {}
+    failure = None
+    try:
+        refs = repository.list_refs()
+        for source in {source._replace(subfolder="") for source, _ in sources}:
+            try:
+                tips[source] = repository.resolve(refs, source.ref).commit
+            except Unreachable:
+                raise
+            except OntickError as error:
+                tips[source] = error
+        for absent in {pin for _, pin in sources if pin and not repository.has(pin)}:
+            lacking = OntickError(f"{any_source.url} has no commit {absent}.")
+            tips[any_source._replace(ref=absent)] = repository.obtain(refs, absent) or lacking
+    except OntickError as error:
+        failure = str(error)
+    for source, pin in sources:
+        if ledger.trust.covers(source, pin) and pin:
+            with suppress(OntickError):  # Its runs say what is wrong.
+                keep_approved_copy(home, source, pin)
+    with ledger.transaction():
+        failures = ledger.upstreams.get(any_source.repository).failures + 1 if failure else 0
+        ledger.upstreams.save(Upstream(ledger.queue, any_source.repository, now, failures, failure))
+        for source, tip in tips.items():
+            sha, problem = (tip, None) if isinstance(tip, str) else (None, str(tip))
+            ledger.sightings.note(source, now, sha=sha, error=problem)

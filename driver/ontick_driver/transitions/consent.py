@@ -1,0 +1,86 @@
+"""Whether a remote schedule may fire, and the one inbox item that asks about it. No git and no network here."""
+
+from ontick_driver.ledger.ledger import Ledger
+from ontick_driver.model.reasons import Reason
+from ontick_driver.model.records import Cause, Item, Resolution, new_id
+from ontick_registry.gitref import GitRef, short
+from ontick_registry.schedules.model import OnMove, Schedule
+from ontick_registry.workflows.job import Job
+
+REVIEWS = (Cause.CONSENT, Cause.CHANGED)
+
+
+def is_approved(ledger: Ledger, job: Job) -> bool:
+    return job.remote is None or ledger.trust.covers(job.remote, job.commit)
+
+
+def upstream_error(ledger: Ledger, source: GitRef) -> str | None:
+    sighting = ledger.sightings.get(source)
+    return ledger.upstreams.get(source.repository).error or (sighting.error if sighting else None)
+
+
+def blocked(ledger: Ledger, schedule: Schedule) -> Reason | None:
+    job = schedule.job
+    if job.remote is None:
+        return None
+    if not is_approved(ledger, job):
+        return Reason.CONSENT_REQUIRED
+    if schedule.on_move is OnMove.KEEP_RUNNING:
+        return None
+    held = any(holds(item, job) for item in ledger.inbox.refused_for(schedule.id))
+    return Reason.UPSTREAM_MOVED if held or _question(ledger, schedule, 0) else None
+
+
+def holds(item: Item, job: Job) -> bool:
+    """Whether a declined change still keeps its schedule paused."""
+    declined = item.cause is Cause.CHANGED and item.resolution is Resolution.DECLINED
+    return declined and (item.source, item.old_sha) == (job.source, job.commit)
+
+
+def reconcile(ledger: Ledger, schedule: Schedule, now: int) -> Reason | None:
+    """Make the inbox ask what there is to ask about this schedule, and nothing else. Returns what blocks it."""
+    question = _question(ledger, schedule, now)
+    for item in ledger.inbox.open_for(schedule.id):
+        if item.cause not in REVIEWS:
+            continue
+        # Another commit is another item, so that an answer can only ever be about the commit that was shown.
+        if question and is_same_question(item, question, or_now_known=True):
+            if (item.summary, item.new_sha) != (question.summary, question.new_sha):
+                ledger.inbox.update(item, summary=question.summary, new_sha=question.new_sha)
+            question = None
+        else:
+            ledger.inbox.close(item, Resolution.SUPERSEDED if question else Resolution.GONE, now)
+    if question:
+        ledger.inbox.add(question)
+    return blocked(ledger, schedule)
+
+
+def is_same_question(item: Item, other: Item, *, or_now_known: bool = False) -> bool:
+    same_commit = item.new_sha == other.new_sha or (or_now_known and item.new_sha is None)
+    return same_commit and (item.cause, item.source, item.old_sha) == (other.cause, other.source, other.old_sha)
+
+
+def _question(ledger: Ledger, schedule: Schedule, now: int) -> Item | None:
+    job, source = schedule.job, schedule.job.remote
+    if source is None:
+        return None
+    sighting = ledger.sightings.get(source)
+    tip = source.commit or (sighting.sha if sighting else None)
+    item = Item(new_id(), ledger.queue, schedule.id, Cause.CONSENT, "", now, source=job.source)
+    if not is_approved(ledger, job):
+        # A pin that was declined, or that upstream does not have, leaves the ref's own commit to ask about.
+        pin = ledger.sightings.get(source._replace(ref=job.commit)) if job.commit else None
+        declined = job.commit in (other.new_sha for other in ledger.inbox.refused_for(schedule.id))
+        item.new_sha = tip if tip and (job.commit is None or declined or (pin and pin.error)) else job.commit
+        if item.new_sha:
+            item.summary = f"{job.source} at {short(item.new_sha)} runs only once you approve it."
+        else:
+            why = upstream_error(ledger, source) or "It has not been fetched yet."
+            item.summary = f"Nothing runs until {job.source} is approved. {why}"
+    elif tip and tip != job.commit:
+        item.cause, item.old_sha, item.new_sha = Cause.CHANGED, job.commit, tip
+        item.summary = f"{job.source} moved from {short(job.commit)} to {short(tip)}."
+    else:
+        return None
+    refused = ((it.cause, it.source, it.new_sha or it.summary) for it in ledger.inbox.refused_for(schedule.id))
+    return None if (item.cause, item.source, item.new_sha or item.summary) in refused else item

@@ -1,0 +1,124 @@
+"""The inbox items that report trouble. Each cause has at most one open item, which closes when the cause goes."""
+
+from ontick_driver.ledger.ledger import Ledger
+from ontick_driver.model.records import Cause, Cursor, Item, Line, Outcome, Resolution, Run, Standing, Status, new_id
+from ontick_driver.rules.plan import Moment
+from ontick_registry.cadence.timing import Timing
+from ontick_registry.durations import format_duration
+from ontick_registry.instants import NEVER, to_datetime
+from ontick_registry.text import counted, printable
+from ontick_registry.zones import LOCAL, zone_info
+
+UNDELIVERED = "alerts/undelivered"
+HANDLER = "handler/"  # Followed by its name.
+
+
+def raise_item(
+    ledger: Ledger, schedule_id: str, cause: Cause, summary: str, now: int, run_id: str | None = None
+) -> None:
+    summary = printable(summary)
+    for item in ledger.inbox.open_for(schedule_id):
+        if item.cause is cause:
+            if (item.summary, item.run_id) != (summary, run_id):
+                ledger.inbox.update(item, summary=summary, run_id=run_id)
+            return
+    ledger.inbox.add(Item(new_id(), ledger.queue, schedule_id, cause, summary, now, run_id=run_id))
+
+
+def clear(ledger: Ledger, schedule_id: str, causes: tuple[Cause, ...], now: int) -> None:
+    for item in ledger.inbox.open_for(schedule_id):
+        if item.cause in causes:
+            ledger.inbox.close(item, Resolution.GONE, now)
+
+
+def is_dismissed(ledger: Ledger, schedule_id: str, cause: Cause) -> bool:
+    return any(item.cause is cause for item in ledger.inbox.refused_for(schedule_id))
+
+
+def forget_answers(ledger: Ledger, schedule_id: str, causes: tuple[Cause, ...]) -> None:
+    """So that what was declined is raised again if it still holds."""
+    for item in ledger.inbox.refused_for(schedule_id):
+        if item.cause in causes:
+            ledger.inbox.update(item, resolution=Resolution.GONE)
+
+
+def file_is_invalid(ledger: Ledger, schedule_id: str, error: str, now: int) -> None:
+    dismissed = (item.summary for item in ledger.inbox.refused_for(schedule_id) if item.cause is Cause.INVALID)
+    if printable(error) not in dismissed:
+        raise_item(ledger, schedule_id, Cause.INVALID, error, now)
+
+
+def review_settings(ledger: Ledger, host: str, error: str | None, now: int) -> None:
+    """Each host of a pool has its own file."""
+    if error:
+        file_is_invalid(ledger, f"settings/{host}", f"{error} The last good settings stay in force.", now)
+    else:
+        file_is_sound(ledger, f"settings/{host}", now)
+
+
+def file_is_sound(ledger: Ledger, schedule_id: str, now: int) -> None:
+    clear(ledger, schedule_id, (Cause.INVALID,), now)
+    forget_answers(ledger, schedule_id, (Cause.INVALID,))
+
+
+def schedule_is_gone(ledger: Ledger, schedule_id: str, now: int) -> None:
+    clear(ledger, schedule_id, tuple(Cause), now)
+    forget_answers(ledger, schedule_id, tuple(Cause))
+
+
+def run_ended(ledger: Ledger, cursor: Cursor, run: Run, now: int) -> None:
+    if run.status is Status.SUCCEEDED and cursor.expecting_since is not None:
+        ledger.cursors.update(cursor, expecting_since=now)
+    mended = (Cause.FAILED, Cause.MISSED, Cause.OVERDUE) if run.status is Status.SUCCEEDED else ()
+    clear(ledger, cursor.schedule_id, (*mended, Cause.STRANDED), now)
+    if run.status.is_failure:
+        in_a_row = cursor.failures_in_a_row
+        what = "Its last run" if in_a_row == 1 else f"{in_a_row:,} runs in a row failed. The last"
+        summary = f"{what} {run.status.words}: {(run.reason or '').rstrip('.')}."
+        raise_item(ledger, cursor.schedule_id, Cause.FAILED, summary, now, run.id)
+
+
+def handler_ended(ledger: Ledger, run: Run, now: int) -> None:
+    if run.status.is_failure:
+        summary = f"The handler {run.handler} {run.status.words}: {(run.reason or '').rstrip('.')}."
+        raise_item(ledger, f"{HANDLER}{run.handler}", Cause.FAILED, summary, now, run.id)
+    elif run.status is Status.SUCCEEDED:
+        clear(ledger, f"{HANDLER}{run.handler}", (Cause.FAILED,), now)
+
+
+def is_stranded(ledger: Ledger, schedule_id: str, wants: str, now: int, run_id: str | None = None) -> None:
+    summary = printable(f"It has waited over a minute for a worker that {wants}.")
+    if all((item.summary, item.run_id) != (summary, run_id) for item in ledger.inbox.refused_for(schedule_id)):
+        raise_item(ledger, schedule_id, Cause.STRANDED, summary, now, run_id)
+
+
+def expect_success(ledger: Ledger, cursor: Cursor, within: int | None, moment: Moment) -> int:
+    """Raise or clear the item for `expect_success_within`. No pause counts. Returns when to look again."""
+    now = moment.now
+    if within is None or cursor.paused_until > now or cursor.standing is Standing.FINISHED:
+        if cursor.expecting_since is not None:
+            ledger.cursors.update(cursor, expecting_since=None)
+            clear(ledger, cursor.schedule_id, (Cause.OVERDUE,), now)
+        return NEVER
+    if cursor.expecting_since is None or cursor.expecting_since > now:
+        ledger.cursors.update(cursor, expecting_since=now)
+    since = max(cursor.expecting_since or now, min(now, moment.standstill[1]))
+    if now < since + within:
+        clear(ledger, cursor.schedule_id, (Cause.OVERDUE,), now)
+        return since + within
+    summary = f"It has had no success since {local_time(since)}, and one is expected within {format_duration(within)}."
+    if all(item.summary != summary for item in ledger.inbox.refused_for(cursor.schedule_id)):
+        raise_item(ledger, cursor.schedule_id, Cause.OVERDUE, summary, now)
+    return now + within
+
+
+def local_time(at: int) -> str:
+    return f"{to_datetime(at, zone_info(LOCAL)):%a %Y-%m-%d %H:%M:%S %Z}"
+
+
+def slots_lost(ledger: Ledger, line: Line, timing: Timing, now: int) -> None:
+    """Only for an infrequent cadence: a quicker one has made up for the loss before anyone reads of it."""
+    if line.outcome is Outcome.MISSED and line.reason and timing.is_infrequent:
+        when = local_time(line.last_slot)
+        summary = f"Missed {counted(line.slots, 'slot')} up to {when}: {line.reason.words}."
+        raise_item(ledger, line.schedule_id, Cause.MISSED, summary, now)

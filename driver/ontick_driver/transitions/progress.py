@@ -1,0 +1,97 @@
+"""The inbox items for a schedule that fails nowhere, yet gets nothing done: it hangs, or its slots come to nothing."""
+
+from ontick_driver.ledger.ledger import Ledger
+from ontick_driver.model.reasons import Reason
+from ontick_driver.model.records import Cause, Cursor, Line, Outcome, Run, Status
+from ontick_driver.transitions import inbox
+from ontick_registry.cadence.timing import Kind, Timing
+from ontick_registry.durations import DAY
+from ontick_registry.text import counted
+
+SLOTS_IN_A_ROW = 3
+
+# A frequent job may well lose every slot for this long by design. For any other reason it gets a day.
+_PATIENCE = {Reason.WHEN: 7 * DAY, Reason.THROTTLED: 7 * DAY}
+
+
+def slot_overran(ledger: Ledger, cursor: Cursor, running: list[Run], now: int, *, at_once: bool = False) -> None:
+    """A slot has come while earlier runs are still running, and it cannot start beside them."""
+    ledger.cursors.update(cursor, overruns=cursor.overruns + 1)
+    if cursor.overruns < SLOTS_IN_A_ROW and not at_once:
+        return
+    if inbox.is_dismissed(ledger, cursor.schedule_id, Cause.HUNG):
+        return
+    oldest = min(running, key=lambda run: run.seq)
+    if len(running) > 1:
+        summary = f"{len(running):,} of its runs are still going, which is its share of the places. They may be hung."
+    else:
+        summary = f"{counted(cursor.overruns, 'slot')} in a row found its run still going. Run {oldest.id} may be hung."
+    inbox.raise_item(ledger, cursor.schedule_id, Cause.HUNG, summary, now, oldest.id)
+    inbox.clear(ledger, cursor.schedule_id, (Cause.MISSED, Cause.STALLED, Cause.STARVED), now)
+
+
+def attempt_came_to_an_end(ledger: Ledger, cursor: Cursor, run: Run, now: int) -> None:
+    """Unless a newer run cut it short, or a backlog still waits behind it, the schedule is not hung."""
+    if not cursor.overruns or not run.is_tick or run.is_replaced:
+        return
+    others = (other for other in ledger.runs.in_flight(cursor.schedule_id) if other.id != run.id)
+    if any(other.is_tick and other.never_started and other.worker is None for other in others):
+        return
+    ledger.cursors.update(cursor, overruns=0)
+    inbox.clear(ledger, cursor.schedule_id, (Cause.HUNG,), now)
+    inbox.forget_answers(ledger, cursor.schedule_id, (Cause.HUNG,))
+
+
+def slot_came_to_nothing(ledger: Ledger, cursor: Cursor, line: Line, now: int) -> None:
+    """It was skipped or has to wait, through no pause or edit."""
+    reason = line.reason or Reason.OVERLAP
+    timing = Timing.from_key(cursor.timing)
+    why = reason.words  # Without a condition's output, which `notify` may be set to keep out of alerts.
+    is_its_only_chance = reason is not Reason.WHEN or timing.kind is Kind.AT
+    if line.outcome is Outcome.SKIPPED and timing.is_infrequent and is_its_only_chance:
+        slot_was_lost(ledger, cursor, line.last_slot, why, now)
+    else:
+        is_getting_nowhere(ledger, cursor, why, now, patience=_PATIENCE.get(reason, DAY))
+
+
+def run_was_replaced(ledger: Ledger, cursor: Cursor, run: Run, why: str, now: int) -> None:
+    """By a run that does other work."""
+    if Timing.from_key(cursor.timing).is_infrequent:
+        slot_was_lost(ledger, cursor, run.scheduled_for or now, why, now)
+    else:
+        is_getting_nowhere(ledger, cursor, why, now)
+
+
+def slot_was_lost(ledger: Ledger, cursor: Cursor, slot: int, why: str, now: int) -> None:
+    if not _is_explained(ledger, cursor):
+        summary = f"The slot of {inbox.local_time(slot)} was lost: {why}."
+        inbox.raise_item(ledger, cursor.schedule_id, Cause.MISSED, summary, now)
+
+
+def is_getting_nowhere(ledger: Ledger, cursor: Cursor, why: str, now: int, *, patience: int = DAY) -> None:
+    if cursor.slots_since_result < SLOTS_IN_A_ROW:
+        return
+    if now - cursor.no_result_since < patience and not Timing.from_key(cursor.timing).is_infrequent:
+        return
+    if _is_explained(ledger, cursor) or inbox.is_dismissed(ledger, cursor.schedule_id, Cause.STALLED):
+        return
+    since = inbox.local_time(cursor.no_result_since)
+    summary = f"None of its last {cursor.slots_since_result:,} slots, since {since}, has run to its end: {why}."
+    inbox.raise_item(ledger, cursor.schedule_id, Cause.STALLED, summary, now)
+
+
+def run_had_a_result(ledger: Ledger, schedule_id: str, slots_without: int, now: int) -> None:
+    if slots_without >= SLOTS_IN_A_ROW:
+        inbox.clear(ledger, schedule_id, (Cause.STALLED,), now)
+        inbox.forget_answers(ledger, schedule_id, (Cause.STALLED,))
+
+
+def is_running(run: Run) -> bool:
+    """As opposed to waiting: to start, to be tried again, or to wake."""
+    return run.worker is not None and run.stop is not Status.INTERRUPTED and not run.asks_first
+
+
+def _is_explained(ledger: Ledger, cursor: Cursor) -> bool:
+    """Whether another item already says why."""
+    causes = {item.cause for item in ledger.inbox.open_for(cursor.schedule_id)}
+    return bool(causes & {Cause.HUNG, Cause.STARVED}) or inbox.is_dismissed(ledger, cursor.schedule_id, Cause.HUNG)

@@ -1,0 +1,1 @@
+"""Looking after a home: its health, settings, secrets, service, graphs and handlers."""

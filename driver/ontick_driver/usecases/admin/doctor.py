@@ -1,0 +1,132 @@
+"""What would stop the next run, found by trying what a run would try, short of running."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+
+from msgspec import Struct
+
+from ontick_driver.runner.environment import base_environment
+from ontick_driver.secrets.store import SecretStore
+from ontick_driver.transitions import consent
+from ontick_driver.usecases.admin.status import home_problems, unserved_warning
+from ontick_driver.usecases.schedules.listing import folder_problem, obstacle_of
+from ontick_driver.usecases.workspace import Workspace
+from ontick_registry.alerting import SECRET, Notify
+from ontick_registry.config_in_force import config_in_force
+from ontick_registry.errors import Invalid, OntickError, quoted
+from ontick_registry.host.accounts import is_account
+from ontick_registry.host.processes import shell_command
+from ontick_registry.host.shell_programs import missing_program
+from ontick_registry.identity import pool_of
+from ontick_registry.schedules.model import Schedule
+from ontick_registry.workflows.approved import definition_path
+from ontick_registry.workflows.job import Job, compile_graph, compile_job, load_source
+from ontick_registry.workflows.model import Workflow
+
+LOW_DISK_BYTES = 200 * 2**20
+
+
+class Diagnosis(Struct, frozen=True):
+    check: str
+    schedule_id: str | None
+    problem: str
+
+
+def diagnose(space: Workspace) -> list[Diagnosis]:
+    found = [Diagnosis("home", None, problem) for problem in home_problems(space)]
+    if (free := shutil.disk_usage(space.home.state).free) < LOW_DISK_BYTES:
+        found.append(Diagnosis("disk", None, f"Only {free // 2**20} MiB is free on the home's disk. Free some space."))
+    if space.moment().all_paused:
+        found.append(Diagnosis("pause", None, "All schedules are paused. Run `ontick schedule resume --all`."))
+    entries = [entry for _, entry in sorted(space.catalog.load().items())]
+    for queue in sorted({space.queue, *(it.queue for it in entries if it.queue and pool_of(it.queue))}):
+        if warning := unserved_warning(space.for_queue(queue)):
+            found.append(Diagnosis("driver", None, warning))
+    examiner = _Examiner(space)
+    for entry in entries:
+        if entry.error and entry.queue in (None, space.queue):
+            found.append(Diagnosis("file", entry.id, str(entry.error)))
+        elif schedule := space.catalog.own_schedule(entry.id):
+            found += [
+                Diagnosis(check, entry.id, problem) for check, problem in dict.fromkeys(examiner.examine(schedule))
+            ]
+    return found
+
+
+class _Examiner:
+    def __init__(self, space: Workspace) -> None:
+        self._space, self._config = space, config_in_force(space.home)[0]
+        self._environment = base_environment(space.home, self._config.path)
+        self._path = self._environment["PATH"]
+        self._secrets: dict[str, str | None] = {}
+
+    def examine(self, schedule: Schedule) -> Iterator[tuple[str, str]]:
+        job, ledger = schedule.job, self._space.ledger
+        if blocked := consent.blocked(ledger, schedule):
+            yield "consent", f"It will not fire: {blocked.words}. See `ontick inbox list`."
+        if obstacle := obstacle_of(ledger, schedule):
+            yield "driver", obstacle
+        if problem := folder_problem(job):
+            yield "cwd", problem
+        for name, value in (job.env or {}).items():
+            if name.endswith("PATH") and "$" in value:
+                yield "env", f"Its {name} has a $, and variables are not expanded there. List the folders themselves."
+        if job.remote and not shutil.which("git"):
+            yield "tool", "It needs git, which is not on PATH. Install it."
+        workflow, path = self._workflow(schedule), (job.env or {}).get("PATH", self._path)
+        for tool in workflow.header.tools_required if workflow else ():
+            if not shutil.which(tool, path=path):
+                yield "tool", f"It needs {tool}, which is not on its PATH. Install it, or set path in config.toml."
+        for step in workflow.steps if workflow else ():
+            argv = step.argv or (shell_command("", {**(job.env or {}), **step.env}) if step.node == "shell" else ())
+            through_env = next((it for it in argv[1:2] if os.path.basename(argv[0]) == "env" and it[0] != "-"), None)
+            for program in filter(None, (*argv[:1], through_env)):
+                if not shutil.which(program, path=path):
+                    yield "interpreter", f"It needs {program}, which is missing or cannot be run. Install it."
+        for field, line in (("command", job.command), ("when", job.when)):
+            if line and (problem := self._program_problem(line, job)):
+                yield field, f"Its `{field}` starts with {problem}"
+        own_notify = schedule.notify or Notify()
+        addresses = own_notify.over(self._config.notify).to or ()
+        if own_notify.on and own_notify.to is None and not addresses:
+            problem = f"It asks for alerts on {', '.join(own_notify.on)}, but there is no `notify` target."
+            yield "notify", f"{problem} Add one to config.toml, or set its `notify` to false."
+        asked = workflow.header.secrets if workflow and job.remote else ()
+        for name in (*job.secrets, *asked, *(it.removeprefix(SECRET) for it in addresses if "://" not in it)):
+            if problem := self._secret_problem(name):
+                yield "secret", problem
+
+    def _program_problem(self, line: str, job: Job) -> str | None:
+        env = self._environment | (job.env or {})
+        program = missing_program(line, env, job.cwd or env["HOME"])
+        # A driver puts Ontick's own command on the usual PATH as it starts.
+        if program is None or (program == "ontick" and env["PATH"] == self._path):
+            return None
+        if os.path.dirname(program):
+            return f"{quoted(program)}, which is missing or cannot be run. Correct the path, or make it executable."
+        if is_account(program):
+            return f"{quoted(program)}, which is a user, as in a system crontab, and no program on its PATH. Remove it."
+        return f"{quoted(program)}, which is no program on its PATH. Correct it, install it, or give its full path."
+
+    def _workflow(self, schedule: Schedule) -> Workflow | None:
+        """None where something that is reported already stands in the way."""
+        job = schedule.job
+        with suppress(Invalid):
+            if job.graph:
+                graph = self._space.ledger.graphs.get(job.graph)
+                return compile_graph(job.graph, graph.text if graph else None)
+            return (
+                load_source(definition_path(job, self._space.home.approved) or "") if job.remote else compile_job(job)
+            )
+        return None
+
+    def _secret_problem(self, name: str) -> str | None:
+        if name not in self._secrets:
+            self._secrets[name] = None
+            try:
+                SecretStore(self._config.secrets_dir).get([name])
+            except (OntickError, OSError) as error:
+                self._secrets[name] = str(error)
+        return self._secrets[name]

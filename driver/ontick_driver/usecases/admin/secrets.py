@@ -1,0 +1,166 @@
+"""Setting, listing and removing secrets. No use case returns a value."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+
+from msgspec import Struct
+
+from ontick_driver.ledger.ledger import Ledger
+from ontick_driver.model.records import SecretName
+from ontick_driver.secrets import unset
+from ontick_driver.secrets.receivers import jobs_by_name, receivers_among
+from ontick_driver.secrets.store import SecretStore
+from ontick_driver.usecases.views import Instant
+from ontick_driver.usecases.workspace import Workspace, queue_for
+from ontick_registry import values
+from ontick_registry.alerting import SECRET, Notify
+from ontick_registry.config import load_config
+from ontick_registry.config_in_force import config_in_force
+from ontick_registry.errors import Invalid, NotFound, OntickError
+from ontick_registry.hidden_text import revealed_line
+from ontick_registry.identity import pool_of
+
+
+class SecretView(Struct, frozen=True):
+    name: str
+    kept_in: str
+    set_at: Instant | None
+    used_by: list[str]
+
+
+class SharedSecret(OntickError):
+    """A new value would replace one that others get."""
+
+    def __init__(self, others: Mapping[str, list[str]]) -> None:
+        super().__init__(" ".join(f"{name} is used by {', '.join(who)}." for name, who in others.items()))
+        self.names = list(others)
+
+
+def _store(space: Workspace) -> SecretStore:
+    return SecretStore(load_config(space.home.config).secrets_dir)
+
+
+def _on_this_host(space: Workspace) -> Ledger:
+    """The names in a keyring are the host's, never a pool's."""
+    return space.ledger.for_queue(queue_for(None))
+
+
+def set_secret(space: Workspace, name: str, value: str) -> None:
+    name, store = values.secret_name(name), _store(space)
+    if not value:
+        raise OntickError(f"No value was given for {name}.")
+    store.set(name, value)
+    if store.folder is None:
+        with _on_this_host(space).transaction():
+            _on_this_host(space).secret_names.save(SecretName(space.queue, name, space.clock()))
+    for ledger in {space.ledger, _on_this_host(space)}:
+        unset.secret_was_set(ledger, name, space.clock())
+
+
+def remove_secret(space: Workspace, name: str) -> None:
+    name, store = values.secret_name(name), _store(space)
+    existed = store.delete(name)
+    noted = [row for row in _on_this_host(space).secret_names.all() if row.name == name and store.folder is None]
+    with _on_this_host(space).transaction():
+        for row in noted:
+            _on_this_host(space).secret_names.delete(row)
+    if not existed and not noted:
+        raise NotFound(f"There is no secret {name}. See `ontick secret list`.")
+    review_secrets(space)
+
+
+def stored_secrets(space: Workspace) -> dict[str, tuple[str, int]]:
+    """Where each is kept, and since when."""
+    store, found = _store(space), {}
+    if store.folder is None:
+        found = {row.name: ("keyring", row.set_at) for row in _on_this_host(space).secret_names.all()}
+    for folder in (store.folder, store.credentials):
+        for file in folder.glob("*") if folder else ():
+            with suppress(Invalid, OSError):
+                found[values.secret_name(file.name)] = str(folder), file.stat().st_mtime_ns // 1_000_000
+    return found
+
+
+def list_secrets(space: Workspace) -> list[SecretView]:
+    receivers = receivers_of_secrets(space)
+    return [
+        SecretView(name, place, Instant(at), receivers.get(name, []))
+        for name, (place, at) in sorted(stored_secrets(space).items())
+    ]
+
+
+def receivers_of_secrets(space: Workspace) -> dict[str, list[str]]:
+    """By name, all that get a secret on this host: schedules, handlers and alerts, of its pools too."""
+    own = space.for_queue(queue_for(None))
+    pools = {entry.queue for entry in own.catalog.load().values() if entry.queue and pool_of(entry.queue)}
+    receivers: dict[str, list[str]] = defaultdict(list)
+    for queue in dict.fromkeys((own.queue, space.queue, *sorted(pools))):
+        try:
+            found = _receivers_in(own if queue == own.queue else space.for_queue(queue))
+        except OntickError:
+            if queue in (own.queue, space.queue):
+                raise
+            # The pool's database is away, so only its files here can tell.
+            files = [it.schedule for it in own.catalog.entries.values() if it.schedule and it.queue == queue]
+            found = receivers_among(own.ledger, [(schedule.id, schedule.job) for schedule in files])
+        for name, names in found.items():
+            receivers[name] += names
+    for name in _addresses_in(config_in_force(space.home)[0].notify):
+        receivers[name].append("alerts")
+    return dict(receivers)
+
+
+def _receivers_in(space: Workspace) -> dict[str, list[str]]:
+    space.catalog.load()
+    schedules = space.own_schedules()
+    receivers = receivers_among(space.ledger, jobs_by_name(space.ledger, schedules))
+    for schedule in schedules:
+        for name in _addresses_in(schedule.notify):
+            receivers.setdefault(name, []).append(f"alerts of {schedule.id}")
+    return receivers
+
+
+def _addresses_in(notify: Notify | None) -> list[str]:
+    """The secrets that hold its targets' addresses."""
+    targets = notify.to if notify and notify.to else ()
+    return [target.removeprefix(SECRET) for target in targets if target.startswith(SECRET) and "://" not in target]
+
+
+def others_using(space: Workspace, names: Collection[str], *, besides: str | None = None) -> dict[str, list[str]]:
+    """Of these secrets, those that something else gets, each with who does."""
+    receivers = receivers_of_secrets(space) if names else {}
+    others = {name: [who for who in receivers.get(name, ()) if who != besides] for name in names}
+    return {name: who for name, who in others.items() if who}
+
+
+def require_unshared(space: Workspace, names: Collection[str], *, besides: str | None = None) -> None:
+    """Before new values are stored under these names."""
+    stored = stored_secrets(space) if names else {}
+    if others := others_using(space, [name for name in names if name in stored], besides=besides):
+        raise SharedSecret(others)
+
+
+def unset_secrets(space: Workspace, names: Collection[str]) -> list[str]:
+    unlisted = unset.unlisted(space.ledger, list(dict.fromkeys(names)))
+    in_keyring = unset.found_in_keyring(space.ledger, unlisted)
+    return [name for name in unlisted if name not in in_keyring]
+
+
+def secret_notes(space: Workspace, names: Collection[str], *, besides: str | None = None) -> list[str]:
+    """For a review: who else uses each secret that is asked for."""
+    shared = [
+        f"{name}, also used by {', '.join(who)}" for name, who in others_using(space, names, besides=besides).items()
+    ]
+    return [revealed_line(f"It gets secrets that are in use: {'; '.join(shared)}.")] if shared else []
+
+
+def review_secrets(space: Workspace) -> None:
+    """Raise and close the items about unset secrets. A pool's are left to the hosts that run its work."""
+    if space.ledger.is_pooled:
+        return
+    space.catalog.load()
+    schedules = unset.unfinished(space.ledger, space.own_schedules())
+    receivers = receivers_among(space.ledger, jobs_by_name(space.ledger, schedules))
+    in_keyring = unset.found_in_keyring(space.ledger, unset.unlisted(space.ledger, receivers))
+    unset.review_unset(space.ledger, receivers, in_keyring, space.clock())

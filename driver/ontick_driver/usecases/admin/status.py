@@ -1,0 +1,119 @@
+"""The home at a glance: who is online, what is next, and what needs attention."""
+
+from collections import Counter
+from tempfile import TemporaryFile
+
+from msgspec import Struct
+
+from ontick_driver.model.records import Cause, Role
+from ontick_driver.usecases.runs.lookup import run_view
+from ontick_driver.usecases.schedules.listing import list_schedules
+from ontick_driver.usecases.views import Instant, RunView, ScheduleStatus
+from ontick_driver.usecases.workspace import Workspace
+from ontick_registry.config_in_force import config_in_force
+from ontick_registry.errors import explain_os_error
+from ontick_registry.identity import shared_flag
+from ontick_registry.text import counted
+
+_UPCOMING = 5
+
+
+class DriverView(Struct, frozen=True):
+    id: str
+    queue: str
+    role: Role
+    host: str
+    pid: int
+    started_at: Instant
+    capabilities: list[str]
+
+
+class Upcoming(Struct, frozen=True):
+    schedule_id: str
+    name: str | None
+    scheduled_for: Instant
+    fires_at: Instant
+
+
+class Overview(Struct, frozen=True):
+    home: str
+    queue: str
+    online: bool
+    drivers: list[DriverView]
+    schedules: dict[str, int]
+    next: list[Upcoming]
+    running: list[RunView]
+    queued: int
+    inbox: int
+    problems: list[str]
+
+    @property
+    def is_healthy(self) -> bool:
+        return self.online and not self.problems
+
+
+def overview(space: Workspace) -> Overview:
+    ledger, schedules = space.ledger, list_schedules(space)
+    drivers = live_drivers(space)
+    own = [view for view in schedules if view.status is not ScheduleStatus.FOREIGN]
+    upcoming = [Upcoming(view.id, view.name, slot.scheduled_for, slot.fires_at) for view in own for slot in view.next]
+    taken, alive = ledger.runs.taken(), {driver.id for driver in drivers}
+    problems = home_problems(space)
+    problems += [view.error or "" for view in own if view.status is ScheduleStatus.INVALID]
+    if space.moment().all_paused:
+        problems.append("All schedules are paused. `ontick schedule resume --all` lets them fire again.")
+    problems += [f"{view.id}: {view.warning}" for view in own if view.warning]
+    items = ledger.inbox.all_open()
+    problems += [f"{item.schedule_id}: {item.summary}" for item in items if item.cause is not Cause.INVALID]
+    problems += sorted({view.upstream_error for view in own if view.upstream_error and not view.error})
+    if orphans := sum(run.worker not in alive for run in taken):
+        problems.append(
+            f"A driver died with {counted(orphans, 'run')} going. The next driver records them as interrupted."
+        )
+    return Overview(
+        home=str(space.home.root),
+        queue=space.queue,
+        online=ledger.is_served(),
+        drivers=drivers,
+        schedules=dict(Counter(view.status.value for view in schedules)),
+        next=sorted(upcoming, key=lambda item: item.fires_at)[:_UPCOMING],
+        running=[run_view(space, run) for run in taken if run.worker in alive],
+        queued=len(ledger.runs.queued()),
+        inbox=len(items),
+        problems=problems,
+    )
+
+
+def live_drivers(space: Workspace) -> list[DriverView]:
+    return [
+        DriverView(
+            worker.id,
+            worker.queue,
+            worker.role,
+            worker.host,
+            worker.pid,
+            Instant(worker.started_at),
+            worker.capabilities.split(),
+        )
+        for worker in space.ledger.workers.of_all_queues()
+        if space.ledger.liveness.is_alive(worker.id)
+    ]
+
+
+def unserved_warning(space: Workspace) -> str | None:
+    if space.ledger.is_served():
+        return None
+    command = f"ontick work{shared_flag(space.queue)}"
+    return f"No driver is online for {space.queue}, so nothing will fire. Start one with `{command}`."
+
+
+def home_problems(space: Workspace) -> list[str]:
+    _, config_error = config_in_force(space.home)
+    problems = [config_error] if config_error else []
+    try:
+        with TemporaryFile(dir=space.home.state) as probe:
+            probe.write(bytes(65_536))
+    except OSError as error:
+        error.filename = space.home.state
+        problems.append(f"Nothing can fire, because the home cannot be written: {explain_os_error(error)}")
+    return problems

@@ -1,0 +1,1 @@
+"""Reading and answering the inbox, and trusting commits."""

@@ -1,0 +1,132 @@
+"""Answering an inbox item."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from ontick_driver.model.reasons import Reason
+from ontick_driver.model.records import Cause, Item, Outcome, Resolution
+from ontick_driver.remote.export import keep_approved_copy
+from ontick_driver.transitions import consent
+from ontick_driver.transitions.slots import record_declaration
+from ontick_driver.usecases.admin.secrets import review_secrets
+from ontick_driver.usecases.inbox import effects
+from ontick_driver.usecases.inbox.clock import go_on_from_now
+from ontick_driver.usecases.inbox.items import ItemView, brief_view, find_item, show_item
+from ontick_driver.usecases.inbox.trust import names_commit, record_approval, require_a_person
+from ontick_driver.usecases.schedules import declare
+from ontick_driver.usecases.views import SlotTime
+from ontick_driver.usecases.workspace import Workspace
+from ontick_registry.errors import OntickError, quoted
+from ontick_registry.gitref import parse_ref
+from ontick_registry.schedules.model import OnMove, Schedule
+from ontick_registry.workflows.job import Job
+from ontick_registry.workflows.model import Header
+
+
+class Approved(Struct, frozen=True):
+    item: ItemView
+    held_slot: SlotTime | None  # The newest slot that did not fire while the item waited.
+
+
+def approve(space: Workspace, wanted: str, *, sha: str, inputs: Mapping[str, object] | None = None) -> Approved:
+    """Trust the commit that the person was shown, pin the schedule to it, and lift the hold."""
+    require_a_person()
+    item = _current(space, find_item(space, wanted))
+    if item.source is None:
+        raise OntickError(
+            f"Item {item.id} has nothing to approve. It closes by itself, or `inbox decline` dismisses it."
+        )
+    view, ref = show_item(space, item.id), parse_ref(item.source)
+    if view.problem or view.new_sha is None:
+        raise OntickError(f"Item {item.id} cannot be approved. {view.problem}")
+    if not names_commit(space, ref, sha, view.new_sha):
+        raise OntickError(
+            f"Item {item.id} is about commit {view.new_sha}, not {quoted(sha)}. Nothing was approved. "
+            f"Review it with `ontick inbox show {item.id}`."
+        )
+    keep_approved_copy(space.home, ref, view.new_sha)
+    ledger = space.ledger
+    with ledger.transaction():
+        item = _still_asked(space, item.id)
+        ledger.inbox.close(item, Resolution.APPROVED, space.clock())
+        declare.lift_hold(space, item.schedule_id)
+        record_approval(space, ref, view.new_sha)
+        changes = {"resolved_sha": view.new_sha, **_cadence_to_keep(space, item, view.new_sha)}
+        written = declare.edit(space, item.schedule_id, changes | ({"input": dict(inputs)} if inputs else {}))
+    if not written.changed:  # Otherwise a driver sees the new file, and looks for itself.
+        review_secrets(space)
+    return Approved(brief_view(space, item), _held_slot(space, item))
+
+
+def accept_the_clock(space: Workspace, wanted: str) -> int:
+    """Answer the item about a clock that went back. Returns how many schedules go on from now."""
+    item = find_item(space, wanted)
+    if item.resolution not in (None, Resolution.DECLINED):
+        raise OntickError(_closed_message(item))
+    return go_on_from_now(space)
+
+
+def decline(space: Workspace, wanted: str, *, keep_running: bool = False, sha: str | None = None) -> ItemView:
+    """A declined change stays paused unless `keep_running`, and is not asked about again. Other items are dismissed."""
+    ledger = space.ledger
+    with ledger.transaction():
+        item = find_item(space, wanted)
+        if item.closed_at is not None:
+            raise OntickError(_closed_message(item))
+        if sha and not (item.new_sha or "").startswith(sha.strip().lower()):
+            raise OntickError(f"Item {item.id} is not about commit {quoted(sha)}. Nothing was declined.")
+        lasts = item.cause not in (Cause.FAILED, Cause.MISSED, Cause.REQUEST)  # The next one is a new item.
+        ledger.inbox.close(item, Resolution.DECLINED if lasts else Resolution.DISMISSED, space.clock())
+        if item.cause in consent.REVIEWS and (schedule := _schedule(space, item)):
+            if keep_running or schedule.on_move is OnMove.KEEP_RUNNING:
+                declare.lift_hold(space, item.schedule_id)
+            record_declaration(ledger, schedule, space.moment())
+    return brief_view(space, item)
+
+
+def _cadence_to_keep(space: Workspace, item: Item, commit: str) -> dict[str, object]:
+    before = space.header_of(Job(source=item.source, commit=item.old_sha))
+    after = space.header_of(Job(source=item.source, commit=commit)) or Header()
+    return effects.cadence_to_keep(effects.declared_fields(space, item.schedule_id), before, after)
+
+
+def _schedule(space: Workspace, item: Item) -> Schedule | None:
+    space.catalog.refresh(item.schedule_id)
+    return space.catalog.own_schedule(item.schedule_id)
+
+
+def _current(space: Workspace, item: Item) -> Item:
+    """The item that has taken this one's place, if any. The commit that the person names still has to match it."""
+    successors = [it for it in space.ledger.inbox.open_for(item.schedule_id) if it.cause in consent.REVIEWS]
+    return successors[0] if successors and item.resolution is Resolution.SUPERSEDED else item
+
+
+def _still_asked(space: Workspace, item_id: str) -> Item:
+    """Under the lock: the file and upstream are as the item says. A person may also change their mind on a decline."""
+    item = find_item(space, item_id)
+    schedule = space.find_runnable(item.schedule_id) if item.resolution is not Resolution.GONE else None
+    if schedule:
+        consent.reconcile(space.ledger, schedule, space.clock())
+        item = find_item(space, item_id)
+        job = schedule.job
+        same_pin = job.commit == item.old_sha if item.old_sha else not consent.is_approved(space.ledger, job)
+        applies = job.source == item.source and same_pin
+        if applies and item.resolution in (None, Resolution.DECLINED, Resolution.KEPT):
+            return item
+    raise OntickError(_closed_message(item))
+
+
+def _closed_message(item: Item) -> str:
+    if item.resolution is Resolution.SUPERSEDED:
+        return f"{item.source} changed again, so item {item.id} is out of date. See `ontick inbox list`."
+    return f"Item {item.id} is closed ({item.resolution})."
+
+
+def _held_slot(space: Workspace, item: Item) -> SlotTime | None:
+    for line in space.ledger.history.newest(item.schedule_id, 20):
+        if line.outcome is Outcome.FIRED:
+            break
+        if line.outcome is Outcome.SKIPPED and line.reason in (Reason.CONSENT_REQUIRED, Reason.UPSTREAM_MOVED):
+            return SlotTime(line.last_slot)
+    return None

@@ -1,0 +1,208 @@
+"""Reading the inbox."""
+
+from msgspec import Struct
+
+from ontick_driver.model.records import Item, Resolution, is_a_schedule
+from ontick_driver.remote import upstream
+from ontick_driver.remote.diff import diff_of
+from ontick_driver.remote.repository import Repository
+from ontick_driver.remote.review import (
+    Capabilities,
+    Commit,
+    Contents,
+    contents_of,
+    is_rewritten,
+    is_shallow,
+    log_of,
+    only_in,
+)
+from ontick_driver.secrets.unset import secret_named_by
+from ontick_driver.transitions import consent, inbox
+from ontick_driver.usecases.admin.secrets import review_secrets, secret_notes
+from ontick_driver.usecases.inbox import effects, proposals
+from ontick_driver.usecases.views import Instant, instant
+from ontick_driver.usecases.workspace import Workspace
+from ontick_registry.config_in_force import config_in_force
+from ontick_registry.errors import NotFound, OntickError, quoted
+from ontick_registry.gitref import GitRef, parse_ref, short
+from ontick_registry.hidden_text import revealed_line
+from ontick_registry.host.machine import host_name
+from ontick_registry.text import printable
+from ontick_registry.workflows.model import Header, Parameter
+
+
+class Review(Struct, frozen=True):
+    log: list[Commit]
+    files: list[str]
+    changed_files: list[str]
+    diff: str
+    history_rewritten: bool
+    new_required_parameters: list[str]
+    notes: list[str]
+    parameters_wanted: list[Parameter]
+    secrets: list[str]  # All that the schedule would get.
+
+
+class ItemView(Struct):
+    id: str
+    kind: str
+    schedule_id: str
+    label: str
+    summary: str
+    opened_at: Instant
+    closed_at: Instant | None
+    resolution: Resolution | None
+    run_id: str | None
+    source: str | None
+    old_sha: str | None
+    new_sha: str | None
+    seq: int
+    capabilities: Capabilities = {}
+    capabilities_added: Capabilities = {}
+    capabilities_removed: Capabilities = {}
+    problem: str | None = None  # Why it cannot be approved as it is.
+    review: Review | None = None
+    proposal: proposals.Proposal | None = None
+
+    @property
+    def is_about_a_schedule(self) -> bool:
+        return is_a_schedule(self.schedule_id)
+
+
+def list_items(space: Workspace, *, with_capabilities: bool = True, catch_up: bool = True) -> list[ItemView]:
+    """The open items, newest first. Nothing here goes to the network."""
+    if catch_up and not space.ledger.is_served():
+        _catch_up(space)
+    items = space.ledger.inbox.all_open()
+    return [_view(space, item, whole=False) if with_capabilities else brief_view(space, item) for item in items]
+
+
+def page_of_items(space: Workspace, *, limit: int, before_seq: int | None) -> list[ItemView]:
+    return [brief_view(space, item) for item in space.ledger.inbox.open_before(before_seq, limit)]
+
+
+def show_item(space: Workspace, wanted: str) -> ItemView:
+    """Everything about one item. A commit that no driver has fetched yet is fetched now."""
+    if not space.ledger.is_served():
+        _catch_up(space)
+    item = find_item(space, wanted)
+    if item.source and item.closed_at is None:
+        ref = parse_ref(item.source)
+        if not (item.new_sha and Repository(space.home, ref).has(item.new_sha)):
+            upstream.look(space.ledger, space.home, [(ref, item.new_sha)], space.clock())
+            _catch_up(space)
+            item = find_item(space, item.id)
+    return _view(space, item, whole=True)
+
+
+def find_item(space: Workspace, wanted: str) -> Item:
+    """By id, by the start of one, or by the id of a schedule that has one open item, or none but declined ones."""
+    inbox, text = space.ledger.inbox, printable(wanted).strip()
+    may_be_an_items_id = bool(text) and not space.is_a_schedule_id(text)
+    matches = inbox.open_for(text) or (inbox.starting_with(text.lower(), 6) if may_be_an_items_id else [])
+    matches = matches or sorted(inbox.refused_for(text), key=lambda item: item.seq)[-1:]
+    if len(matches) > 1:
+        raise OntickError(f"{quoted(wanted)} fits several items ({', '.join(item.id for item in matches)}). Name one.")
+    if not matches:
+        raise NotFound(f"There is no inbox item {quoted(wanted)}. See `ontick inbox list`.")
+    return matches[0]
+
+
+def brief_view(space: Workspace, item: Item) -> ItemView:
+    times = Instant(item.opened_at), instant(item.closed_at)
+    about = item.run_id, item.source, item.old_sha, item.new_sha
+    return ItemView(
+        item.id,
+        item.cause.kind,
+        item.schedule_id,
+        _label_of(space, item),
+        item.summary,
+        *times,
+        item.resolution,
+        *about,
+        item.seq,
+    )
+
+
+def _label_of(space: Workspace, item: Item) -> str:
+    if item.proposal:
+        return proposals.label_of(item)
+    return secret_named_by(item) or space.label_of(item.schedule_id)
+
+
+def _catch_up(space: Workspace) -> None:
+    """Raise and close what a driver would have, had one been up."""
+    ledger, now, entries = space.ledger, space.clock(), space.catalog.load()
+    with ledger.transaction():
+        inbox.review_settings(ledger, host_name(), config_in_force(space.home)[1], now)
+        with_items = ledger.inbox.ids_with_items()
+        for schedule_id in with_items - entries.keys():
+            inbox.schedule_is_gone(ledger, schedule_id, now)
+        for entry in entries.values():
+            if entry.error and entry.queue in (None, space.queue):
+                inbox.file_is_invalid(ledger, entry.id, str(entry.error), now)
+            elif entry.id in with_items:
+                inbox.file_is_sound(ledger, entry.id, now)
+            schedule = space.catalog.own_schedule(entry.id)
+            if schedule and (schedule.job.remote or entry.id in with_items):
+                consent.reconcile(ledger, schedule, now)
+    review_secrets(space)
+
+
+def _view(space: Workspace, item: Item, *, whole: bool) -> ItemView:
+    view = brief_view(space, item)
+    if item.proposal and whole:
+        view.proposal = proposals.proposal_of(space, item)
+    if item.source is None:
+        return view
+    ref = parse_ref(item.source)
+    repository = Repository(space.home, ref)
+    if not (item.new_sha and repository.has(item.new_sha)):
+        absent = f"Commit {short(item.new_sha)} has not been fetched, or upstream does not have it."
+        view.problem = consent.upstream_error(space.ledger, ref) or (
+            absent if item.new_sha else "It has not been fetched yet."
+        )
+        return view
+    old_sha = item.old_sha if item.old_sha and repository.has(item.old_sha) else None
+    new, old = (
+        contents_of(space.home, ref, item.new_sha),
+        contents_of(space.home, ref, old_sha) if old_sha else Contents(),
+    )
+    view.problem, view.capabilities = new.problem, new.capabilities
+    view.capabilities_added = only_in(new.capabilities, old.capabilities)
+    view.capabilities_removed = {} if new.problem else only_in(old.capabilities, new.capabilities)
+    if whole:
+        view.review = _review(space, item, ref, (old_sha, old), (item.new_sha, new))
+    return view
+
+
+def _review(
+    space: Workspace, item: Item, ref: GitRef, old: tuple[str | None, Contents], new: tuple[str, Contents]
+) -> Review:
+    (old_sha, before), (new_sha, after) = old, new
+    store = Repository(space.home, ref).store
+    diff = diff_of(store, ref, old_sha, new_sha)
+    rewritten = old_sha is not None and is_rewritten(store, old_sha, new_sha)
+    fields = effects.declared_fields(space, item.schedule_id)
+    header = after.header or Header()
+    required = (it for it in header.parameters if it.required and it.default is None)
+    wanted = [it for it in required if it.name not in fields.get("input", {})]
+    needed = [revealed_line(it.name) for it in wanted]
+    notes = list(diff.notes)
+    if rewritten and is_shallow(store):
+        notes.append(
+            "Upstream is a shallow clone, so nothing shows that the new commit descends from the approved one."
+        )
+    elif rewritten:
+        notes.append("History was rewritten: the new commit does not descend from the one you approved.")
+    if old_sha and not diff.files:
+        notes.append("None of the workflow's files changed.")
+    if needed:
+        notes.append(f"It has new required parameters, which need values: {', '.join(needed)}.")
+    if after.header:
+        notes += effects.default_notes(fields, before.header, header)
+        notes += effects.cadence_notes(fields, before.header, header)
+    secrets = list(dict.fromkeys((*header.secrets, *fields.get("secrets", ()))))
+    notes += secret_notes(space, secrets, besides=item.schedule_id)
+    log = log_of(store, old_sha, new_sha)
+    return Review(log, after.files, diff.files, diff.text, rewritten, needed, notes, wanted, secrets)

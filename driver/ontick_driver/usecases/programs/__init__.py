@@ -1,0 +1,1 @@
+"""What REST and MCP callers and monitors may ask for."""

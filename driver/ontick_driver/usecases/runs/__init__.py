@@ -1,0 +1,1 @@
+"""Starting, reading and cancelling runs."""

@@ -1,0 +1,180 @@
+"""Starting runs by hand."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+
+from ontick_driver.model.records import Run, Status, Trigger
+from ontick_driver.rules.admit import throttled_until
+from ontick_driver.transitions.consent import is_approved
+from ontick_driver.transitions.gates import clear_the_way, enqueue, new_run, runs_of
+from ontick_driver.transitions.slots import record_declaration
+from ontick_driver.usecases.runs.lookup import get_run
+from ontick_driver.usecases.workspace import Workspace
+from ontick_registry.errors import NotFound, OntickError
+from ontick_registry.schedules.build import build_job, fitted
+from ontick_registry.schedules.draft import edited
+from ontick_registry.schedules.fields import read_fields
+from ontick_registry.workflows.input_schema import require_conforming
+from ontick_registry.workflows.job import Job
+from ontick_registry.workflows.model import Header
+
+
+class InFlight(OntickError):
+    """Refused because the schedule already has a run going."""
+
+
+class Handled(OntickError):
+    """Tick handlers were started in place of the schedule's body, so there is no one run to name."""
+
+    def __init__(self, schedule_id: str, runs: list[Run]) -> None:
+        started = ", ".join(run.id for run in runs)
+        super().__init__(
+            f"Tick handlers replace the body of {schedule_id}, so it has no run of its own. Started: {started}."
+        )
+        self.runs = runs
+
+
+def run_now(
+    space: Workspace,
+    wanted: str,
+    *,
+    alongside: bool = False,
+    slot: int | None = None,
+    trigger: Trigger = Trigger.MANUAL,
+) -> Run:
+    """Queue a run of a schedule as a tick would, but by hand: it moves no clock and works while paused."""
+    ledger = space.ledger
+    with ledger.transaction():
+        schedule, caller = space.find_approved(wanted), _calling_run(space)
+        if not alongside:
+            _require_none_in_flight(space, schedule.id, "Wait, cancel it, or add --alongside.")
+        if ledger.cursors.get(schedule.id) is None:
+            record_declaration(ledger, schedule, space.moment())  # Its counters live on the cursor.
+        runs = runs_of(ledger, schedule, trigger=trigger, now=space.clock())
+        is_handled = runs[0].tick_handler is not None
+        if is_handled and caller and (caller.tick_handler or caller.trigger is Trigger.HANDLER):
+            raise OntickError("A handler cannot start tick handlers, which could go on for ever.")
+        for run in runs:
+            run.scheduled_for = slot
+        _queue(space, runs)
+    ledger.wake_drivers()
+    if is_handled:
+        raise Handled(schedule.id, runs)
+    return runs[0]
+
+
+def checked_job(
+    space: Workspace, fields: Mapping[str, object], *, input_is_whole: bool = True
+) -> tuple[Job, Header, tuple[str, ...]]:
+    """A job, its header and its tags, from a schedule file's fields less the cadence."""
+    read = read_fields(edited({}, fields, space.header_of))
+    job = build_job(read)
+    header = space.header_of(job)
+    if header is None or not is_approved(space.ledger, job):
+        raise OntickError(f"{job.source} has not been approved at this commit.")
+    job = fitted(job, header)
+    if input_is_whole:
+        require_conforming(header.input_schema, job.input or {})
+    return job, header, (*read.get("tags", ()), *header.tags)
+
+
+def run_source(space: Workspace, fields: Mapping[str, object], *, trigger: Trigger = Trigger.MANUAL) -> Run:
+    """Queue a run that belongs to no schedule."""
+    job, header, tags = checked_job(space, fields)
+    return _run_job(space, job, header.id, tags, trigger)
+
+
+def run_again(space: Workspace, wanted: str) -> Run:
+    """A schedule's run is repeated as the schedule now stands, for the same slot; any other exactly as it was."""
+    old = get_run(space, wanted)
+    if old.schedule_id is not None:
+        if space.catalog.refresh(old.schedule_id) is None:
+            raise NotFound(f"The schedule {old.schedule_id} has been removed.")
+        return run_now(space, old.schedule_id, slot=old.scheduled_for)
+    tags = [tag for tag in old.tag_list if tag != f"trigger:{old.trigger}"]
+    return _run_job(space, old.snapshot, old.workflow, tags, Trigger.MANUAL)
+
+
+def retry_run(space: Workspace, wanted: str) -> Run:
+    """The same run goes on from the step at which it stopped."""
+    ledger, now = space.ledger, space.clock()
+    with ledger.transaction():
+        run = get_run(space, wanted)
+        if run.queue != space.queue:
+            raise OntickError(f"Run {run.id} belongs to {run.queue}. Act for that pool with --shared.")
+        if run.finished_at is None or run.status is Status.SUCCEEDED:
+            raise OntickError(f"Run {run.id} is {run.status}. Only one that ended badly can be retried.")
+        if not is_approved(ledger, run.snapshot):
+            raise OntickError(f"The commit of run {run.id} is no longer approved.")
+        if run.schedule_id is not None:
+            _require_none_in_flight(space, run.schedule_id, "Wait, or cancel it.")
+        require_capable_driver(space, run)
+        run.when_state = None
+        clear_the_way(ledger, run, now)
+        _uncount_failure(space, run)
+        blank = dict.fromkeys(("reason", "finished_at", "exit_code", "worker", "lane", "admitted_at"))
+        counts = {"attempt": run.attempt + 1, "failures": run.failures + 1}
+        throttle, caller = run.snapshot.throttle, _calling_run(space)
+        turn = (
+            throttled_until(throttle, ledger.runs.starts(run.throttle_group or "", throttle.limit), now)
+            if throttle
+            else None
+        )
+        ledger.runs.update(
+            run,
+            handler=run.handler or (caller.handler if caller else None),
+            status=Status.QUEUED,
+            not_before=turn or 0,
+            retried_at=now,
+            last_failure=run.reason if run.status.is_failure else None,
+            announced=1,  # Whoever retries it knows.
+            is_replaced=0,
+            when_state=None,
+            **blank,
+            **counts,
+        )
+    ledger.wake_drivers()
+    return run
+
+
+def _uncount_failure(space: Workspace, run: Run) -> None:
+    """A run counts once, by how it last ended."""
+    cursor = space.ledger.cursors.get(run.schedule_id) if run.schedule_id and not run.is_backfill else None
+    if cursor and cursor.failed and run.status.is_failure:
+        space.ledger.cursors.update(cursor, failed=cursor.failed - 1)
+
+
+def require_capable_driver(space: Workspace, run: Run) -> None:
+    if (requires := run.requires.split()) and not space.ledger.is_served(requires):
+        raise OntickError(no_capable_driver(requires))
+
+
+def no_capable_driver(requires: Iterable[str]) -> str:
+    flags = " ".join(f"--capability {name}" for name in requires)
+    return f"No online driver has what it requires. Start one with `ontick work {flags}`."
+
+
+def _require_none_in_flight(space: Workspace, schedule_id: str, fix: str) -> None:
+    if in_flight := space.ledger.runs.in_flight(schedule_id):
+        listed = ", ".join(f"{run.id} ({run.status}, {run.trigger})" for run in in_flight[:10])
+        raise InFlight(f"{schedule_id} has a run in flight: {listed}. {fix}")
+
+
+def _run_job(space: Workspace, job: Job, workflow: str, tags: Iterable[str], trigger: Trigger) -> Run:
+    with space.ledger.transaction():
+        run = new_run(space.ledger, job, workflow=workflow, tags=tags, trigger=trigger, now=space.clock())
+        _queue(space, [run])
+    space.ledger.wake_drivers()
+    return run
+
+
+def _queue(space: Workspace, runs: Sequence[Run]) -> None:
+    caller = _calling_run(space)
+    for run in runs:
+        run.handler = caller.handler if caller else None
+        require_capable_driver(space, run)
+        enqueue(space.ledger, run, space.clock())
+
+
+def _calling_run(space: Workspace) -> Run | None:
+    return space.ledger.runs.get(os.environ["ONTICK_RUN_ID"]) if "ONTICK_RUN_ID" in os.environ else None

@@ -1,0 +1,1 @@
+"""Reading, declaring, importing and removing schedules."""

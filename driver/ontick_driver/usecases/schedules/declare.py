@@ -1,0 +1,233 @@
+"""Creating, editing and pausing schedules. Each writes the file and the ledger under the claim lock."""
+
+import hashlib
+import itertools
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from ontick_driver.model.reasons import Reason
+from ontick_driver.model.records import Cause, Resolution
+from ontick_driver.transitions import consent, inbox
+from ontick_driver.transitions.slots import record_declaration, record_removal
+from ontick_driver.usecases.workspace import Workspace
+from ontick_registry.durations import SECOND, parse_duration
+from ontick_registry.errors import Invalid, OntickError, quoted
+from ontick_registry.identity import identity_document
+from ontick_registry.instants import format_instant, next_whole_second, parse_instant
+from ontick_registry.schedules.document import Document, lookup, parse_document, revision_of, serialize, with_changes
+from ontick_registry.schedules.draft import edited, spelled_out, validate
+from ontick_registry.schedules.fields import BODIES, CADENCES, read_fields
+from ontick_registry.text import MAX_FILE_BYTES
+from ontick_registry.workflows.model import Header
+from ontick_registry.zones import zone_info
+
+_PAUSE_FIELDS = ("enabled", "pause_reason", "pause_until")
+
+
+class StaleRevision(OntickError):
+    def __init__(self, schedule_id: str, current: str) -> None:
+        super().__init__(f"{schedule_id} has changed since you read it. Its revision is now {current}.")
+        self.current = current
+
+
+class Written(NamedTuple):
+    id: str
+    queue: str
+    changed: bool
+
+
+def create(
+    space: Workspace,
+    fields: Mapping[str, object],
+    *,
+    schedule_id: str | None = None,
+    header: Header | None = None,
+    follow_workflow: bool = False,
+) -> Written:
+    """`fields` are as in a file, except that relative paths start at the working folder.
+
+    `header` is that of a remote commit which the person has seen, and may not have approved.
+    With `follow_workflow`, a cadence that is left to the workflow moves when the workflow's does.
+    """
+    document = document_for(space, fields, header=header, follow_workflow=follow_workflow)
+    declared = read_fields(document)
+    space = space.for_queue(declared["identity"])
+    if schedule_id is not None:
+        require_usable_id(schedule_id)
+    with space.ledger.transaction():
+        taken = space.catalog.list_ids()
+        for candidate in [schedule_id] if schedule_id else _ids_for(document):
+            if candidate not in taken and not space.catalog.is_taken(candidate):
+                record_removal(space.ledger, candidate, space.moment())  # Of an earlier one, deleted by hand.
+                _write(space, candidate, document)
+                return Written(candidate, space.queue, changed=True)
+            if _declares_the_same(space, candidate, declared):
+                space.catalog.refresh(candidate)
+                existing = space.catalog.own_schedule(candidate)
+                if "resolved_sha" in declared and existing and not consent.is_approved(space.ledger, existing.job):
+                    return edit(space, candidate, {"resolved_sha": declared["resolved_sha"]})
+                return Written(candidate, space.queue, changed=False)
+    raise OntickError(f"A different schedule is called {schedule_id}. Use `schedule edit`, or another --id.")
+
+
+def document_for(
+    space: Workspace,
+    fields: Mapping[str, object],
+    *,
+    header: Header | None = None,
+    zone: str | None = None,
+    base: str | None = None,
+    follow_workflow: bool = False,
+) -> Document:
+    """What a new schedule's file would hold. `zone` stands in for the machine's, and `base` for the working folder."""
+    given = {"identity": identity_document(space.queue), **fields}
+    return spelled_out(
+        given,
+        lambda job: header or space.header_of(job),
+        machine_zone=zone or space.machine_zone(),
+        base=base,
+        follow_workflow=follow_workflow,
+    )
+
+
+def _ids_for(document: Document) -> Iterator[str]:
+    body = next(name for name in BODIES if document.get(name))
+    cadence = next((name for name in CADENCES if document.get(name)), "schedule")
+    config = json.dumps(document["config"], sort_keys=True) if "config" in document else ""
+    text = f"{document[body]}{config}{'manual' if cadence == 'manual' else document.get(cadence, '')}"
+    stem = hashlib.sha256(text.encode()).hexdigest()[:12]
+    return itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+
+
+def require_usable_id(schedule_id: str) -> None:
+    if (
+        not (schedule_id.isprintable() and re.fullmatch(r"\w[^/\\]{0,99}(?<! )", schedule_id))
+        or len(schedule_id.encode()) > 200
+    ):
+        fix = "Use up to 100 characters, starting with a letter or digit, without slashes"
+        raise Invalid(f"{quoted(schedule_id)} cannot be a file's name", fix, field="id")
+
+
+def _declares_the_same(space: Workspace, schedule_id: str, declared: Mapping[str, object]) -> bool:
+    """A pause or an approval since it was created does not make it another schedule."""
+    try:
+        existing = read_fields(parse_document(space.catalog.content_of(schedule_id)))
+    except (Invalid, OSError):
+        return False
+    names = (
+        (existing.keys() | declared.keys())
+        - {name for name in _PAUSE_FIELDS if name not in declared}
+        - {"resolved_sha"}
+    )
+    return all(existing.get(name) == declared.get(name) for name in names)
+
+
+def edit(space: Workspace, wanted: str, changes: Mapping[str, object], *, revision: str | None = None) -> Written:
+    """Change only these fields; None removes one. `input` and `env` change key by key."""
+    return _rewrite(space, wanted, lambda document: edited(document, changes, space.header_of), revision=revision)
+
+
+def replace(space: Workspace, wanted: str, document: Document, *, revision: str | None = None) -> Written:
+    """Put a whole new declaration in the file, which need not be readable."""
+    return _rewrite(space, wanted, document, revision=revision)
+
+
+def pause(
+    space: Workspace, wanted: str, *, reason: str | None = None, until: str | None = None, revision: str | None = None
+) -> Written:
+    until = as_a_time(space, until) if until else None
+    changes = {"enabled": False, "pause_reason": reason or None, "pause_until": until}
+    read_fields(changes)
+    schedule = space.find_own(wanted).schedule
+    if until and (end := parse_instant(until, zone_info(schedule.timing.zone if schedule else "UTC"))) <= space.clock():
+        raise Invalid(f"{format_instant(end)} has passed", "Give a later time", field="pause_until")
+    return _rewrite(
+        space, wanted, lambda document: with_changes(document, changes), revision=revision, must_be_valid=False
+    )
+
+
+def as_a_time(space: Workspace, written: str) -> str:
+    """A length, such as `2h`, counts from now."""
+    with suppress(Invalid):
+        if written.strip()[-1:].isalpha():
+            return format_instant(next_whole_second(space.clock() + parse_duration(written, least=SECOND)))
+    return written
+
+
+def resume(space: Workspace, wanted: str, *, revision: str | None = None) -> Written:
+    def resumed(document: Document) -> Document:
+        enabled = None if lookup(document, "enabled") is None else True
+        return with_changes(document, {"enabled": enabled, "pause_reason": None, "pause_until": None})
+
+    with space.ledger.transaction():
+        written = _rewrite(space, wanted, resumed, revision=revision, must_be_valid=False)
+        lifted = lift_hold(space, written.id)
+        inbox.forget_answers(space.ledger, written.id, (Cause.CONSENT,))
+        if schedule := space.catalog.own_schedule(written.id):
+            record_declaration(space.ledger, schedule, space.moment())
+            if not (written.changed or lifted) and consent.blocked(space.ledger, schedule) is Reason.UPSTREAM_MOVED:
+                raise OntickError(f"{written.id} waits for your answer about a new commit. See `ontick inbox list`.")
+    return written._replace(changed=written.changed or lifted)
+
+
+def lift_hold(space: Workspace, schedule_id: str) -> bool:
+    """End the pause that a declined change left. The change stays declined."""
+    declined = [
+        item
+        for item in space.ledger.inbox.refused_for(schedule_id)
+        if item.cause is Cause.CHANGED and item.resolution is Resolution.DECLINED
+    ]
+    for item in declined:
+        space.ledger.inbox.update(item, resolution=Resolution.KEPT)
+    return bool(declined)
+
+
+def read_at_revision(space: Workspace, schedule_id: str, revision: str | None) -> bytes:
+    content = space.catalog.content_of(schedule_id)
+    if revision and revision_of(content) not in revision.split(","):
+        raise StaleRevision(schedule_id, revision_of(content))
+    return content
+
+
+def _rewrite(
+    space: Workspace,
+    wanted: str,
+    change: Document | Callable[[Document], Document],
+    *,
+    revision: str | None,
+    must_be_valid: bool = True,
+) -> Written:
+    with space.ledger.transaction():
+        entry = space.find_own(wanted)
+        path, content = space.catalog.path_of(entry.id), read_at_revision(space, entry.id, revision)
+        try:
+            before = None if entry.queue is None and not callable(change) else parse_document(content)
+            after = change(before or {}) if callable(change) else change
+            if must_be_valid:
+                # A schema that has changed since does not stand in the way of an edit to something else.
+                validate(
+                    after,
+                    space.header_of,
+                    by_schema=any(lookup(after, it) != lookup(before or {}, it) for it in ("input", *BODIES)),
+                )
+        except Invalid as error:
+            raise error.at(file=path) from None
+        if after != before:
+            _write(space, entry.id, after)
+        queue = (space.catalog.refresh(entry.id) or entry).queue or space.queue
+    return Written(entry.id, queue, changed=after != before)
+
+
+def _write(space: Workspace, schedule_id: str, document: Document) -> None:
+    content = serialize(document)
+    if len(content) > MAX_FILE_BYTES:
+        raise Invalid("the schedule would be over 1 MiB", "Move large data to a file of its own")
+    space.catalog.write(schedule_id, content)
+    entry = space.catalog.refresh(schedule_id, force=True)
+    if entry and entry.schedule and entry.queue and not entry.is_for_other_hosts:
+        ledger = space.ledger.for_queue(entry.queue)
+        with ledger.transaction():
+            record_declaration(ledger, entry.schedule, space.moment())

@@ -1,0 +1,174 @@
+"""Bringing schedules in from Cori or a project file, and what every import shares. Each shows a plan before it acts."""
+
+import json
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from enum import StrEnum
+from pathlib import Path
+
+from msgspec import Struct
+
+from ontick_driver.usecases.schedules import declare
+from ontick_driver.usecases.schedules.removal import remove
+from ontick_driver.usecases.workspace import Workspace
+from ontick_registry.cadence.timing import Kind
+from ontick_registry.cadence.words import describe
+from ontick_registry.errors import Invalid, OntickError
+from ontick_registry.host.machine import boot_id
+from ontick_registry.importing.cori import read_cori_schedule
+from ontick_registry.importing.project import read_project
+from ontick_registry.schedules.document import Document, lookup, parse_document
+from ontick_registry.schedules.draft import validate
+from ontick_registry.schedules.fields import read_fields
+from ontick_registry.workflows.yaml_fields import located
+
+ORIGIN = "_origin"  # Kept in the file, so that a schedule is known again however it has been edited.
+_MOST_NAMED = 10
+
+
+class Action(StrEnum):
+    CREATE = "create"
+    UPDATE = "update"
+    UNCHANGED = "unchanged"
+    REMOVE = "remove"
+    ORPHANED = "orphaned"
+    REFUSED = "refused"
+
+
+class Change(Struct):
+    action: Action
+    id: str | None = None
+    origin: str = ""
+    cadence: str = ""
+    body: str = ""
+    notes: list[str] = []
+    can_catch_up: bool = False
+    document: Document = {}
+
+
+def left_out_summary(changes: list[Change]) -> str | None:
+    """What to say last, so that an import that is partial is not taken for whole."""
+    origins = [change.origin for change in changes if change.action is Action.REFUSED]
+    if not origins:
+        return None
+    return f"Left out {len(origins):,} of {len(changes):,}: {_some_of(origins)}. Ontick will not run what is left out."
+
+
+def notes_to_show(changes: list[Change]) -> list[str]:
+    """Each note once, after the places that it is about."""
+    places: dict[str, list[str]] = {}
+    for change in changes:
+        verdict = "not carried over: " if change.action is Action.REFUSED else ""
+        for note in change.notes:
+            places.setdefault(verdict + note, []).append(change.origin or change.id or "")
+    return [f"{', '.join(origins)}: {note}" for note, origins in places.items()]
+
+
+def _some_of(origins: list[str]) -> str:
+    shown = ", ".join(origins[:_MOST_NAMED])
+    return shown if len(origins) <= _MOST_NAMED else f"{shown} and {len(origins) - _MOST_NAMED:,} more"
+
+
+def plan_cori(space: Workspace, folder: str | None) -> list[Change]:
+    root = Path(folder or os.environ.get("CORI_HOME") or "~/.cori").expanduser()
+    root = root / "schedules" if (root / "schedules").is_dir() else root
+    if not root.is_dir():
+        raise OntickError(f"There is no folder {root}. Name the one that holds Cori's schedule files.")
+    existing, changes = existing_documents(space), []
+    for file in sorted(root.glob("*.json")):
+        try:
+            declare.require_usable_id(file.stem)
+            fields, notes = read_cori_schedule(file)
+            if file.stem in existing and existing[file.stem].get(ORIGIN) != "cori":
+                raise Invalid("another schedule has this id", "Rename one of the files")
+            action = Action.UNCHANGED if file.stem in existing else Action.CREATE
+            notes = notes if action is Action.CREATE else []
+            document = whole_document(space, fields) | {ORIGIN: "cori"}
+            changes.append(planned_change(space, action, file.stem, file.name, document, notes))
+        except Invalid as error:
+            changes.append(Change(Action.REFUSED, None, file.name, notes=[str(error)]))
+    return changes
+
+
+def plan_project(space: Workspace, path: str, *, prune: bool) -> list[Change]:
+    """One mistake refuses the whole file, so that a typo never prunes."""
+    file, existing, changes = Path(path).expanduser().resolve(), existing_documents(space), []
+    origin, declarations = f"apply {file}", read_project(file)
+    for declared in declarations:
+        old = existing.get(declared.id)
+        try:
+            declare.require_usable_id(declared.id)
+            if old is not None and old.get(ORIGIN) != origin:
+                raise Invalid(
+                    f"there is a schedule {declared.id} that this file did not make", "Rename one", field="id"
+                )
+            fields = _with_local_decisions(declared.fields, old or {})
+            document = whole_document(space, fields, base=str(file.parent)) | {ORIGIN: origin}
+        except Invalid as error:
+            raise located(error, declared.written).at(file=file) from None
+        differing = sorted(
+            name for name in {*document, *(old or {})} if old is not None and old.get(name) != document.get(name)
+        )
+        action = Action.CREATE if old is None else Action.UPDATE if differing else Action.UNCHANGED
+        notes = [f"Changes {', '.join(differing)}."] if differing else []
+        changes.append(planned_change(space, action, declared.id, f"line {declared.written.line}", document, notes))
+    for name in sorted(existing.keys() - {declared.id for declared in declarations}):
+        if existing[name].get(ORIGIN) == origin:
+            note = "It is no longer in the file." + ("" if prune else " --prune removes it.")
+            changes.append(Change(Action.REMOVE if prune else Action.ORPHANED, name, notes=[note]))
+    return changes
+
+
+def carry_out(space: Workspace, changes: list[Change], *, catch_up: bool = False) -> None:
+    for change in changes:
+        if change.id is None:
+            continue
+        document = change.document | ({"missed": "catch-up-once"} if catch_up and change.can_catch_up else {})
+        owner = space.for_queue(read_fields(document)["identity"]) if document else _owner_of(space, change.id)
+        with owner.ledger.transaction():
+            if change.action is Action.CREATE:
+                declare.create(owner, document, schedule_id=change.id)
+                cursor = owner.ledger.cursors.get(change.id)
+                if cursor and cursor.timing.startswith(Kind.REBOOT):  # This boot's run was cron's.
+                    owner.ledger.cursors.update(cursor, boot=boot_id())
+            elif change.action is Action.UPDATE:
+                declare.replace(_owner_of(space, change.id), change.id, document)
+            elif change.action is Action.REMOVE:
+                remove(owner, change.id)
+
+
+def _owner_of(space: Workspace, schedule_id: str) -> Workspace:
+    return space.for_queue(space.find(schedule_id, exact=True).queue or space.queue)
+
+
+def _with_local_decisions(fields: Mapping[str, object], old: Document) -> dict[str, object]:
+    """A pause, an approval and the zone in force were decided here, and stay unless the file speaks of them."""
+    kept = [] if fields.keys() & {"enabled", "pause_until"} else ["enabled", "pause_reason", "pause_until"]
+    kept += ["resolved_sha"] if fields.get("source") == lookup(old, "source") else []
+    kept += [] if "source" in fields or "TZ=" in str(fields.get("schedule")) else ["schedule_tz"]
+    return {name: old[name] for name in kept if name in old} | dict(fields)
+
+
+def whole_document(space: Workspace, fields: Mapping[str, object], *, base: str | None = None) -> Document:
+    """Through JSON, so that it compares equal to a file that says the same."""
+    return dict(json.loads(json.dumps(declare.document_for(space, fields, base=base))))
+
+
+def planned_change(
+    space: Workspace, action: Action, schedule_id: str, origin: str, document: Document, notes: list[str] | None = None
+) -> Change:
+    schedule = validate(document, space.header_of)
+    can_catch_up = action is Action.CREATE and schedule.timing.is_daily_or_slower and "missed" not in document
+    return Change(
+        action, schedule_id, origin, describe(schedule.timing), schedule.job.body, notes or [], can_catch_up, document
+    )
+
+
+def existing_documents(space: Workspace) -> dict[str, Document]:
+    documents: dict[str, Document] = {}
+    for schedule_id in space.catalog.list_ids():
+        documents[schedule_id] = {}
+        with suppress(Invalid, OSError):
+            documents[schedule_id] = parse_document(space.catalog.content_of(schedule_id))
+    return documents

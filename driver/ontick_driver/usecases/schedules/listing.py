@@ -1,0 +1,198 @@
+"""Looking at schedules: their status, coming slots and history."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+from msgspec.structs import replace
+
+from ontick_driver.ledger.ledger import Ledger
+from ontick_driver.model.reasons import Reason
+from ontick_driver.model.records import Cause, Cursor, Line, Outcome, Standing
+from ontick_driver.rules.plan import Moment, Plan, cadence_of, is_spent
+from ontick_driver.runner.journal import NANO
+from ontick_driver.transitions import consent
+from ontick_driver.transitions.slots import foresee
+from ontick_driver.usecases.runs.starting import no_capable_driver
+from ontick_driver.usecases.views import Counts, LineView, ScheduleStatus, ScheduleView, SlotView, instant, slot_time
+from ontick_driver.usecases.workspace import Workspace
+from ontick_registry.cadence.slots import Cadence, NoSlots, slots_after
+from ontick_registry.cadence.timing import Kind
+from ontick_registry.cadence.words import describe
+from ontick_registry.errors import Invalid, OntickError
+from ontick_registry.gitref import without_password
+from ontick_registry.instants import NEVER, next_whole_second
+from ontick_registry.schedules.catalog import Entry
+from ontick_registry.schedules.document import Document, lookup, parse_document, revision_of, with_changes
+from ontick_registry.schedules.fields import CADENCES
+from ontick_registry.schedules.model import DstGap, Schedule
+from ontick_registry.workflows.job import Job
+from ontick_registry.zones import zone_info
+
+SLOTS_SHOWN = 8
+
+
+def list_schedules(space: Workspace, *, slots: int = 1) -> list[ScheduleView]:
+    moment = space.moment()
+    return [view_of(space, entry, moment, slots=slots) for _, entry in sorted(space.catalog.load().items())]
+
+
+def show_schedule(space: Workspace, wanted: str, *, exact: bool = False) -> ScheduleView:
+    return view_of(space, space.find(wanted, exact=exact), space.moment(), slots=SLOTS_SHOWN)
+
+
+def schedule_history(
+    space: Workspace, wanted: str, *, limit: int, before_seq: int | None = None, exact: bool = False
+) -> list[LineView]:
+    """Newest first."""
+    lines = space.ledger.history.newest(wanted if exact else space.find_id(wanted), limit, before_seq)
+    return [_line_view(space, line) for line in lines]
+
+
+def declaration_in(space: Workspace, wanted: str, shown: Document) -> tuple[Document, str | None]:
+    """The file's own keys out of what `show` printed, and the revision that it was printed at."""
+    if "revision" not in shown:
+        return shown, None
+    view = show_schedule(space, wanted)
+    for key, field in (("zone", "schedule_tz"), ("body", "source or command"), ("cadence", "schedule, every or at")):
+        if shown["revision"] == view.revision and shown.get(key, getattr(view, key)) != getattr(view, key):
+            raise Invalid("this key only reports", f"Change {field} instead", field=key)
+    declared = {key: value for key, value in shown.items() if key not in ScheduleView.__struct_fields__}
+    # Keys that the view's own hid go back as they were, and a name that the manifest gave is not copied in.
+    hidden = {
+        key: value for key, value in view.declared.items() if key.strip().lower() in ScheduleView.__struct_fields__
+    }
+    if shown.get("name") != view.name:
+        hidden = {key: value for key, value in hidden.items() if key.strip().lower() != "name"}
+        hidden |= {"name": shown["name"]} if shown.get("name") else {}
+    merged = declared | hidden
+    return {key: merged[key] for key in (*view.declared, *merged) if key in merged}, str(shown["revision"] or "")
+
+
+def view_of(space: Workspace, entry: Entry, moment: Moment, *, slots: int) -> ScheduleView:
+    view = ScheduleView(entry.id, entry.name, ScheduleStatus.INVALID, space.catalog.path_of(entry.id), entry.queue)
+    view.label = entry.label
+    try:
+        ledger = space.ledger.for_queue(entry.queue or space.queue)
+    except OntickError as error:  # A pool's database that is down must not hide a person's own schedules.
+        return replace(view, status=ScheduleStatus.FOREIGN, warning=str(error))
+    _add_the_file(view, space, entry)
+    view.in_flight = [run.id for run in ledger.runs.in_flight(entry.id)]
+    view.last_decision = next((_line_view(space, line) for line in ledger.history.newest(entry.id, 1)), None)
+    cursor = ledger.cursors.get(entry.id)
+    if cursor and cursor.standing is not Standing.REMOVED:
+        view.counts = Counts(cursor.fired, cursor.succeeded, cursor.failed, cursor.failures_in_a_row)
+        view.last_success, view.cost_usd = instant(cursor.last_success), cursor.cost / NANO
+    if schedule := entry.schedule:
+        planned = foresee(ledger, schedule, cursor, moment)
+        _add_the_plan(view, ledger, schedule, planned, moment, slots=slots)
+        _add_the_review(view, ledger, schedule, planned.cursor)
+        if entry.is_for_other_hosts:
+            view.next, view.overdue, view.warning = [], 0, f"it fires only on {', '.join(schedule.hosts)}"
+    if entry.queue not in (None, space.queue) or entry.is_for_other_hosts:
+        view.status = ScheduleStatus.FOREIGN
+    return view
+
+
+def _add_the_file(view: ScheduleView, space: Workspace, entry: Entry) -> None:
+    view.error = str(entry.error) if entry.error else None
+    with suppress(Invalid, OSError):
+        content = space.catalog.content_of(entry.id)
+        view.revision = revision_of(content)
+        view.declared = parse_document(content)
+        if entry.error and isinstance(source := lookup(view.declared, "source"), str):
+            view.declared = with_changes(view.declared, {"source": without_password(source)})
+    written = (body for name in ("source", "command") if isinstance(body := lookup(view.declared, name), str))
+    view.body = next(written, None) or (entry.schedule.job.body if entry.schedule else None)
+
+
+def _add_the_plan(
+    view: ScheduleView, ledger: Ledger, schedule: Schedule, planned: Plan, moment: Moment, *, slots: int
+) -> None:
+    cursor = planned.cursor
+    view.overdue = sum(line.slots for line in planned.lines if line.outcome is Outcome.MISSED)
+    view.overdue += bool(planned.fire and planned.fire.reason)
+    view.cadence, view.zone = describe(schedule.timing), cursor.zone
+    view.next = list(islice(coming_slots(schedule, cursor, moment), slots))
+    view.status = status_of(schedule, planned, moment)
+    view.pause_note = _pause_note(ledger, schedule, cursor, moment)
+    paused_until = max(cursor.paused_until, moment.standstill[1])
+    view.paused_until = slot_time(paused_until) if moment.now < paused_until < NEVER else None
+    view.warning = warning_of(ledger, schedule)
+    if view.overdue and not view.warning and (wants := ledger.wants_of_a_worker(schedule.job)):
+        view.warning = f"No online worker is claiming its slots. It waits for one that {wants}."
+
+
+def _add_the_review(view: ScheduleView, ledger: Ledger, schedule: Schedule, cursor: Cursor) -> None:
+    remote = schedule.job.remote
+    view.awaits_review = bool(remote) and any(it.cause in consent.REVIEWS for it in ledger.inbox.open_for(schedule.id))
+    view.can_resume = bool(cursor.paused_until or (cursor.blocked and not view.awaits_review))
+    view.upstream_error = consent.upstream_error(ledger, remote) if remote else None
+    if cursor.blocked is Reason.CONSENT_REQUIRED:
+        view.error = view.upstream_error
+        if not any(lookup(view.declared, name) for name in CADENCES):
+            view.cadence = "As its manifest says"
+
+
+def warning_of(ledger: Ledger, schedule: Schedule) -> str | None:
+    """In a pool, its folder may be on another host."""
+    return obstacle_of(ledger, schedule) or (None if ledger.is_pooled else folder_problem(schedule.job))
+
+
+def folder_problem(job: Job) -> str | None:
+    if job.cwd and not (os.path.isdir(job.cwd) and os.access(job.cwd, os.X_OK)):
+        return f"It cannot enter the folder {job.cwd}. Create it, or change cwd."
+    return None
+
+
+def obstacle_of(ledger: Ledger, schedule: Schedule) -> str | None:
+    job = schedule.job
+    if job.graph and ledger.graphs.get(job.graph) is None:
+        return f"There is no stored graph {job.graph}. Publish it with `ontick graph publish`."
+    return no_capable_driver(job.requires) if job.requires and not ledger.is_served(job.requires) else None
+
+
+def status_of(schedule: Schedule, planned: Plan, moment: Moment) -> ScheduleStatus:
+    cursor = planned.cursor
+    if cursor.blocked is Reason.CONSENT_REQUIRED:
+        return ScheduleStatus.CONSENT_REQUIRED
+    is_past = schedule.timing.kind is Kind.AT and not cadence_of(schedule.timing, cursor).after(cursor.position)
+    if is_spent(schedule, cursor) or (is_past and not planned.fire):
+        return ScheduleStatus.FINISHED
+    return (
+        ScheduleStatus.PAUSED if cursor.paused_until or cursor.blocked or moment.all_paused else ScheduleStatus.ACTIVE
+    )
+
+
+def _pause_note(ledger: Ledger, schedule: Schedule, cursor: Cursor, moment: Moment) -> str | None:
+    if cursor.paused_until:
+        return schedule.pause_reason
+    if cursor.blocked is Reason.UPSTREAM_MOVED:
+        asking = any(item.cause is Cause.CHANGED for item in ledger.inbox.open_for(schedule.id))
+        return f"upstream moved; {'review it in the inbox' if asking else 'you declined, so resume to go on'}"
+    return "all schedules are paused" if moment.all_paused else None
+
+
+def coming_cadence(schedule: Schedule, cursor: Cursor, moment: Moment) -> tuple[Cadence, int]:
+    """The slots after this instant will fire if nothing changes. `plan` must have brought the cursor up to date."""
+    timing, after = schedule.timing, max(cursor.position, moment.standstill[1] - 1 - schedule.timing.jitter)
+    if cursor.blocked or NEVER in (cursor.paused_until, moment.standstill[1]):
+        return NoSlots(), after
+    if cursor.paused_until:
+        resumed = replace(cursor, anchor=next_whole_second(cursor.paused_until))
+        return cadence_of(timing, resumed), max(after, cursor.paused_until - 1)
+    return cadence_of(timing, cursor), after
+
+
+def coming_slots(schedule: Schedule, cursor: Cursor, moment: Moment) -> Iterator[SlotView]:
+    slots, zone = slots_after(*coming_cadence(schedule, cursor, moment)), zone_info(cursor.zone)
+    if schedule.dst_gap is DstGap.SKIP:
+        slots = (slot for slot in slots if not slot.shifted)
+    remaining = None if schedule.max_runs is None else max(0, schedule.max_runs - cursor.fired)
+    return (SlotView.of(slot, zone, schedule.timing.jitter) for slot in islice(slots, remaining))
+
+
+def _line_view(space: Workspace, line: Line) -> LineView:
+    run = space.ledger.runs.get(line.run_id) if line.run_id else None
+    return LineView.of(line, run.status, run.reason) if run else LineView.of(line)

@@ -1,0 +1,67 @@
+"""Removing a schedule, and undoing that."""
+
+import os
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ontick_driver.model.records import Cursor, Standing
+from ontick_driver.transitions.slots import record_declaration, record_removal
+from ontick_driver.usecases.schedules.declare import read_at_revision
+from ontick_driver.usecases.workspace import Workspace
+from ontick_registry.atomic import write_atomically
+from ontick_registry.errors import Invalid, OntickError
+
+
+class Removed(Struct):
+    id: str
+    path: str
+    link: str | None = None
+    content: bytes | None = None
+    mode: int = 0o600
+    cursor: Cursor | None = None
+
+
+def remove(space: Workspace, wanted: str, *, revision: str | None = None) -> Removed:
+    """Its history and runs stay until retention takes them, and a running run is left to finish."""
+    ledger = space.ledger
+    with ledger.transaction():
+        schedule_id = space.find_own(wanted).id
+        removed = Removed(schedule_id, space.catalog.path_of(schedule_id))
+        if revision:
+            read_at_revision(space, schedule_id, revision)
+        removed.link = os.readlink(removed.path) if os.path.islink(removed.path) else None
+        with suppress(Invalid, OSError):
+            removed.content, removed.mode = (
+                read_at_revision(space, schedule_id, None),
+                stat.S_IMODE(os.stat(removed.path).st_mode),
+            )
+        before = ledger.cursors.get(schedule_id)
+        record_removal(ledger, schedule_id, space.moment())
+        removed.cursor = before
+        space.catalog.delete(schedule_id)
+    return removed
+
+
+def restore(space: Workspace, removed: Removed) -> None:
+    """The file comes back as it was, with its counters and the phase of its interval."""
+    ledger = space.ledger
+    with ledger.transaction():
+        if os.path.lexists(removed.path):
+            raise OntickError(f"There is a new schedule called {removed.id}, so the old one cannot come back.")
+        if removed.link:
+            os.symlink(removed.link, removed.path)
+        elif removed.content is not None:
+            write_atomically(Path(removed.path), removed.content, mode=removed.mode)
+        else:
+            raise OntickError(f"{removed.id} could not be read, so it cannot come back.")
+        cursor = ledger.cursors.get(removed.id)
+        if cursor and removed.cursor and removed.cursor.standing is not Standing.REMOVED:
+            ledger.cursors.save(replace(cursor, standing=Standing.LIVE, position=max(cursor.position, space.clock())))
+        space.catalog.list_ids()
+        space.catalog.refresh(removed.id)
+        if schedule := space.catalog.own_schedule(removed.id):
+            record_declaration(ledger, schedule, space.moment())

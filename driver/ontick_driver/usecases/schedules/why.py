@@ -1,0 +1,98 @@
+"""Why a schedule did or did not run, in a sentence."""
+
+from msgspec import Struct
+
+from ontick_driver.model.reasons import Reason
+from ontick_driver.model.records import Line, Outcome
+from ontick_driver.rules.plan import cadence_of, follow
+from ontick_driver.usecases.admin.status import unserved_warning
+from ontick_driver.usecases.schedules.listing import show_schedule
+from ontick_driver.usecases.views import ScheduleStatus, ScheduleView, SlotTime, slot_time
+from ontick_driver.usecases.workspace import Workspace
+from ontick_registry.cadence.slots import last_slot
+from ontick_registry.durations import DAY, MINUTE, SECOND
+from ontick_registry.instants import parse_instant, to_datetime
+from ontick_registry.zones import zone_info
+
+
+class Why(Struct, frozen=True):
+    schedule_id: str
+    answer: str
+    scheduled_for: SlotTime | None = None
+    outcome: Outcome | None = None
+    reason: Reason | None = None
+    run_id: str | None = None
+
+
+def why(space: Workspace, wanted: str, *, at: str | None = None) -> Why:
+    """About the latest slot, or the latest in the day, minute or second that `at` names."""
+    view, now = show_schedule(space, wanted), space.clock()
+    zone = view.zone or "UTC"
+    if at is None:
+        line = next(iter(space.ledger.history.newest(view.id, 1)), None)
+        answer = _present_obstacle(space, view)
+        if answer is None and line:
+            return _about(space, view, line, line.last_slot)
+        first = (
+            f"its first is {_when(view.next[0].fires_at, zone)}" if view.next else "it runs only by hand, or at boot"
+        )
+        return Why(view.id, answer or f"No slot of {view.id} has come yet: {first}.")
+    start = parse_instant(at, zone_info(zone))
+    end = start + {0: DAY, 1: MINUTE}.get(at.partition("+")[0].count(":"), SECOND) - 1
+    slot = _slot_between(space, view, start, end)
+    line = space.ledger.history.covering(view.id, start, end)
+    if line and (line.last_slot <= end or line.first_slot >= start or slot):
+        return _about(space, view, line, line.last_slot if line.last_slot <= end else slot or line.first_slot)
+    if slot is None:
+        no_slot = f"{view.id} has no slot then. Its cadence is: {view.cadence}."
+        return Why(view.id, no_slot if view.cadence else _present_obstacle(space, view) or no_slot)
+    if slot > now:
+        return Why(
+            view.id,
+            f"The slot of {_when(slot, zone)} is still to come. {_present_obstacle(space, view) or ''}".strip(),
+            slot_time(slot),
+        )
+    cursor = space.ledger.for_queue(view.queue or space.queue).cursors.get(view.id)
+    unknown = "the schedule did not exist with this cadence then, or that history has been deleted"
+    cause = Reason.OFFLINE.words if cursor and slot > cursor.position else unknown
+    return Why(view.id, f"The slot of {_when(slot, zone)} did not fire: {cause}.", slot_time(slot))
+
+
+def _slot_between(space: Workspace, view: ScheduleView, start: int, end: int) -> int | None:
+    entry, queue = space.catalog.refresh(view.id), view.queue or space.queue
+    if entry is None or entry.schedule is None:
+        return None
+    cursor = space.ledger.for_queue(queue).cursors.get(view.id)
+    cursor = follow(queue, entry.schedule, cursor, space.moment(), cursor.blocked if cursor else None).cursor
+    slot = last_slot(cadence_of(entry.schedule.timing, cursor), start - 1, end)
+    return slot.at if slot else None
+
+
+def _present_obstacle(space: Workspace, view: ScheduleView) -> str | None:
+    because = {
+        ScheduleStatus.INVALID: f"its file is invalid: {view.error}",
+        ScheduleStatus.FOREIGN: view.warning or f"it belongs to {view.queue}, and only that identity's driver fires it",
+        ScheduleStatus.CONSENT_REQUIRED: "its commit has not been approved; see `ontick inbox list`",
+        ScheduleStatus.PAUSED: "it is paused" + (f" ({view.pause_note})" if view.pause_note else ""),
+    }.get(view.status)
+    if because:
+        return f"{view.id} is not firing because {because.rstrip('.?')}."
+    return view.warning or (unserved_warning(space) if view.overdue else None)
+
+
+def _about(space: Workspace, view: ScheduleView, line: Line, slot: int) -> Why:
+    run, subject = space.ledger.runs.get(line.run_id or ""), f"The slot of {_when(slot, view.zone or 'UTC')}"
+    if line.outcome is not Outcome.FIRED:
+        verb = "is" if line.outcome is Outcome.WAITING else "was"
+        answer = f"{subject} {verb} {line.outcome} because {line.explanation or ''}"
+    elif run:
+        state = run.status.words if run.finished_at else f"is {run.status}"
+        answer = f"{subject} fired, and run {run.id} {state}" + (f": {run.reason.rstrip('.')}" if run.reason else "")
+    else:
+        answer = f"{subject} fired"
+    finished = "; the schedule is now finished" if view.status is ScheduleStatus.FINISHED else ""
+    return Why(view.id, f"{answer}{finished}.", slot_time(slot), line.outcome, line.reason, line.run_id)
+
+
+def _when(at: int, zone: str) -> str:
+    return f"{to_datetime(at, zone_info(zone)):%a %Y-%m-%d %H:%M:%S %Z}"

@@ -1,0 +1,1 @@
+"""What the app's tray, lists and forms show."""

@@ -1,0 +1,105 @@
+"""Past and coming fires, counted into the cells of a calendar."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from ontick_driver.model.records import Outcome
+from ontick_driver.transitions.slots import foresee
+from ontick_driver.usecases.schedules.listing import coming_cadence
+from ontick_driver.usecases.workspace import Workspace
+from ontick_registry.cadence.slots import Cadence
+from ontick_registry.instants import NEVER
+from ontick_registry.schedules.model import DstGap
+
+COMING = "coming"
+MOST_IN_A_CELL = 200
+
+
+class Fires(Struct, gc=False):
+    """One schedule's slots in one cell that share a fate: `coming`, a run's status, `skipped` or `missed`."""
+
+    schedule_id: str
+    label: str
+    first: int
+    count: int
+    fate: str
+
+
+class Cell(Struct):
+    fires: list[Fires] = []
+    left_out: int = 0
+
+
+def fires_between(space: Workspace, edges: Sequence[int], *, search: str = "") -> list[Cell]:
+    """One cell between each two edges. A line that covers many slots stands at its last."""
+    entries, wanted = space.catalog.load(), search.strip().casefold()
+    cells = [Cell() for _ in edges[1:]]
+
+    def label(schedule_id: str) -> str | None:
+        text = entries[schedule_id].label if schedule_id in entries else schedule_id
+        return text if wanted in f"{schedule_id} {text}".casefold() else None
+
+    def add(index: int, fires: Fires) -> None:
+        if len(cells[index].fires) < MOST_IN_A_CELL:
+            cells[index].fires.append(fires)
+        else:
+            cells[index].left_out += 1
+
+    past: dict[tuple[int, str, str], Fires] = {}
+    for schedule_id, outcome, status, first, count in space.ledger.history.tally(edges[0], edges[-1]):
+        if count and (text := label(schedule_id)):
+            key = (
+                bisect_right(edges, first) - 1,
+                schedule_id,
+                status if outcome == Outcome.FIRED and status else outcome,
+            )
+            fires = past.setdefault(key, Fires(schedule_id, text, first, 0, key[2]))
+            fires.first, fires.count = min(fires.first, first), fires.count + count
+    for (index, *_), fires in sorted(past.items(), key=lambda pair: pair[1].fate == "succeeded"):
+        add(index, fires)
+
+    for schedule_ids, spread in _coming(space, edges, [it for it in entries if label(it)]):
+        for index, first, count in spread:
+            shown = schedule_ids[: max(0, MOST_IN_A_CELL - len(cells[index].fires))]
+            cells[index].fires += [Fires(it, entries[it].label, first, count, COMING) for it in shown]
+            cells[index].left_out += len(schedule_ids) - len(shown)
+    for cell in cells:
+        cell.fires.sort(key=lambda fires: (fires.first, fires.label))
+    return cells
+
+
+def _coming(
+    space: Workspace, edges: Sequence[int], schedule_ids: list[str]
+) -> Iterator[tuple[list[str], Iterator[tuple[int, int, int]]]]:
+    """Schedules that fire at the same times are worked out once."""
+    moment, cursors = space.moment(), {cursor.schedule_id: cursor for cursor in space.ledger.cursors.all()}
+    groups: dict[object, list[str]] = defaultdict(list)
+    spreads = {}
+    for schedule in filter(None, map(space.catalog.own_schedule, schedule_ids)):
+        cursor = foresee(space.ledger, schedule, cursors.get(schedule.id), moment).cursor
+        cadence, after = coming_cadence(schedule, cursor, moment)
+        if first := cadence.after(after):
+            most = NEVER if schedule.max_runs is None else schedule.max_runs - cursor.fired
+            key = schedule.timing, cursor.zone, first.at, most, schedule.dst_gap
+            groups[key].append(schedule.id)
+            spreads[key] = _spread(cadence, after, edges, most, skip_shifted=schedule.dst_gap is DstGap.SKIP)
+    return ((groups[key], spread) for key, spread in spreads.items())
+
+
+def _spread(
+    cadence: Cadence, after: int, edges: Sequence[int], most: int, *, skip_shifted: bool
+) -> Iterator[tuple[int, int, int]]:
+    if after < edges[0] - 1:
+        most -= 0 if most == NEVER else cadence.count(after, edges[0] - 1)
+        after = edges[0] - 1
+    while most > 0 and (slot := cadence.after(after)) and slot.at < edges[-1]:
+        if slot.shifted and skip_shifted:
+            after = slot.at
+            continue
+        index = bisect_right(edges, slot.at) - 1
+        count = min(most, cadence.count(after, edges[index + 1] - 1))
+        yield index, slot.at, count
+        after, most = edges[index + 1] - 1, most - count

@@ -1,0 +1,97 @@
+"""Every schedule as one light row, kept current cheaply enough for a window that lists thousands."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ontick_driver.model.reasons import Reason
+from ontick_driver.model.records import Cursor
+from ontick_driver.rules.plan import Moment, Plan
+from ontick_driver.transitions.slots import foresee
+from ontick_driver.usecases.schedules.listing import coming_slots, schedule_history, status_of, warning_of
+from ontick_driver.usecases.views import LineView, ScheduleStatus
+from ontick_driver.usecases.workspace import Workspace
+from ontick_registry.cadence.timing import Timing
+from ontick_registry.instants import NEVER
+from ontick_registry.schedules.catalog import Entry
+from ontick_registry.workflows.job import Job
+
+RECENT = 12
+
+
+class Row(Struct, frozen=True, gc=False):
+    id: str
+    label: str
+    status: ScheduleStatus
+    timing: Timing | None = None
+    next_fire: int | None = None
+    failing: bool = False
+    error: str | None = None
+    words: str = ""  # What a search looks through, in lower case.
+    is_held: bool = False
+
+
+class Board:
+    def __init__(self, space: Workspace) -> None:
+        self.space = space
+        self._known: dict[str, tuple[Entry, Cursor | None, int, Row]] = {}
+        self._standstill = (0, 0)
+        self._loaded = False
+
+    def first_rows(self, count: int) -> list[Row]:
+        """Something to show while the rest are read."""
+        catalog, moment = self.space.catalog, self.space.moment()
+        entries = (catalog.refresh(schedule_id) for schedule_id in sorted(catalog.list_ids())[:count])
+        return [self._row(entry, self.space.ledger.cursors.get(entry.id), moment) for entry in entries if entry]
+
+    def rows(self, changed: Iterable[str] = ()) -> list[Row]:
+        """After the first call, only the `changed` files are read again."""
+        catalog, moment = self.space.catalog, self.space.moment()
+        if catalog.check_folder() or not self._loaded:
+            catalog.load()
+            self._loaded = True
+        for schedule_id in changed:
+            catalog.refresh(schedule_id, force=True)
+        if moment.standstill != self._standstill:
+            self._standstill, self._known = moment.standstill, {}
+        cursors = {cursor.schedule_id: cursor for cursor in self.space.ledger.cursors.all()}
+        for gone in self._known.keys() - catalog.entries.keys():
+            del self._known[gone]
+        return [self._row(entry, cursors.get(entry.id), moment) for entry in catalog.entries.values()]
+
+    def _row(self, entry: Entry, cursor: Cursor | None, moment: Moment) -> Row:
+        known = self._known.get(entry.id)
+        if known and known[0] is entry and known[1] == cursor and moment.now < known[2]:
+            return known[3]
+        schedule, good_until = entry.schedule, NEVER
+        words = " ".join((entry.id, entry.label, *((schedule.job.body, *schedule.tags) if schedule else ()))).casefold()
+        row = Row(entry.id, entry.label, ScheduleStatus.INVALID, schedule.timing if schedule else None, words=words)
+        if entry.queue not in (None, self.space.queue) or entry.is_for_other_hosts:
+            row = replace(row, status=ScheduleStatus.FOREIGN)
+        elif schedule is None:
+            row = replace(row, error=entry.error.without_file() if entry.error else None)
+        else:
+            planned = foresee(self.space.ledger, schedule, cursor, moment)
+            slot = next(coming_slots(schedule, planned.cursor, moment), None)
+            row = replace(
+                row,
+                status=status_of(schedule, planned, moment),
+                next_fire=int(slot.fires_at) if slot else None,
+                failing=bool(planned.cursor.failures_in_a_row),
+                error=warning_of(self.space.ledger, schedule),
+                is_held=planned.cursor.blocked is Reason.UPSTREAM_MOVED,
+            )
+            good_until = 0 if row.error else _good_until(schedule.job, planned, moment)
+        self._known[entry.id] = entry, cursor, good_until, row
+        return row
+
+
+def _good_until(job: Job, planned: Plan, moment: Moment) -> int:
+    if job.remote or job.graph or job.requires:  # Its row depends on more than its file and cursor.
+        return 0
+    return min(planned.wake_at, moment.standstill[1] if moment.all_paused else NEVER)
+
+
+def recent_lines(space: Workspace, schedule_ids: Iterable[str]) -> dict[str, list[LineView]]:
+    return {it: schedule_history(space, it, limit=RECENT, exact=True) for it in schedule_ids}

@@ -1,0 +1,85 @@
+"""The little that a tray shows, from the ledger alone, so that it costs the same with any number of schedules."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from ontick_driver.model.records import Cause, Resolution, Standing
+from ontick_driver.usecases.workspace import Workspace
+
+_SHOWN = 5
+_RUNNABLE_SHOWN = 25
+_ITEMS_SHOWN = 200
+
+
+class Named(Struct, frozen=True):
+    id: str
+    label: str
+    at: int = 0
+
+
+class Running(Struct, frozen=True):
+    id: str
+    label: str
+    started_at: int
+    driver_pid: int | None
+
+
+class Notice(Struct, frozen=True):
+    id: str
+    kind: str
+    label: str
+    summary: str
+
+
+class Pulse(Struct, frozen=True):
+    online: bool = False
+    all_paused_until: int | None = None
+    next: list[Named] = []
+    running: list[Running] = []
+    runnable: list[Named] = []
+    more_runnable: bool = False
+    inbox: int = 0
+    notices: list[Notice] = []  # Of the newest items only.
+    item_ids: frozenset[str] = frozenset()
+
+
+def pulse(space: Workspace) -> Pulse:
+    ledger, now = space.ledger, space.clock()
+    until = ledger.marks.standstill()[1]
+    pids = {worker.id: worker.pid for worker in ledger.workers.of_queue() if ledger.liveness.is_alive(worker.id)}
+    runnable, items = ledger.cursors.runnable_ids(_RUNNABLE_SHOWN + 1), ledger.inbox.all_open()
+    soonest = [] if until > now else ledger.cursors.soonest(_SHOWN)
+    return Pulse(
+        online=ledger.is_served(),
+        all_paused_until=until if until > now else None,
+        next=[Named(it.schedule_id, space.label_of(it.schedule_id), it.next_fire or 0) for it in soonest],
+        running=[
+            Running(
+                run.id,
+                space.label_of(run.schedule_id) if run.schedule_id else run.workflow,
+                run.started_at or now,
+                pids[run.worker],
+            )
+            for run in ledger.runs.taken()
+            if run.worker in pids
+        ],
+        runnable=sorted(
+            (Named(it, space.label_of(it)) for it in runnable[:_RUNNABLE_SHOWN]), key=lambda it: it.label.casefold()
+        ),
+        more_runnable=len(runnable) > _RUNNABLE_SHOWN,
+        inbox=len(items),
+        notices=[
+            Notice(it.id, it.cause.kind, space.label_of(it.schedule_id), it.summary) for it in items[:_ITEMS_SHOWN]
+        ],
+        item_ids=frozenset(item.id for item in items),
+    )
+
+
+def recoveries(space: Workspace, item_ids: Iterable[str]) -> list[Named]:
+    """The schedules whose failure, reported by one of these items, has given way to a success."""
+    items = (item for item_id in item_ids for item in space.ledger.inbox.starting_with(item_id, 1))
+    closed = (item for item in items if item.cause is Cause.FAILED and item.resolution is Resolution.GONE)
+    cursors = (space.ledger.cursors.get(item.schedule_id) for item in closed)
+    mended = (it for it in cursors if it and not it.failures_in_a_row and it.standing is not Standing.REMOVED)
+    return [Named(cursor.schedule_id, space.label_of(cursor.schedule_id)) for cursor in mended]
