@@ -16,7 +16,7 @@ from ontick_app.gui.widgets.review import TrustDialog
 from ontick_driver.usecases.inbox.proposals import propose
 from ontick_driver.usecases.inbox.trust import accept, offer_for
 from ontick_driver.usecases.schedules import declare
-from ontick_driver.usecases.workspace import Workspace, queue_for
+from ontick_driver.usecases.workspace import Workspace, identity_for
 from ontick_registry.durations import DAY, HOUR
 from ontick_registry.instants import system_clock
 from tests.support.common import GATED, make_workflow
@@ -81,7 +81,7 @@ def live_a_fortnight(world, upstream):
 
 def tour(gui, shoot):
     wanted = {"name": "Tidy downloads", "command": "find ~/Downloads -mtime +30 -delete", "schedule": "0 8 * * MON"}
-    with closing(Workspace(gui.site.home, queue_for(None))) as space:
+    with closing(Workspace(gui.site.home, identity_for(None))) as space:
         request = propose(space, wanted, schedule_id=None, reason="The disk is nearly full.", workflows=None).id
     gui.app.open_schedule("photos")
     shoot("schedules", gui.window)

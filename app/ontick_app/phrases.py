@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
-from ontick_driver.model.records import Outcome
+from ontick_driver.model.slots import Outcome
 from ontick_driver.remote.review import Commit
 from ontick_driver.runner.journal import NANO, dollars
 from ontick_driver.usecases.views import LineView, RunView, ScheduleStatus, ScheduleView, SlotView, StepView
@@ -67,22 +67,6 @@ def abbreviated(text: str) -> str:
 def sentence(text: str) -> str:
     """With a capital, unless it starts with a name that is spelled so, like a field's."""
     return text if re.match(r"\S*[:_./]", text) else text[:1].upper() + text[1:]
-
-
-def item_title(kind: str, label: str) -> str:
-    endings = {
-        "consent": "needs your approval",
-        "changed": "has a new version",
-        "missed": "was missed",
-        "request": "is proposed",
-        "conflict": "differs between hosts",
-    }
-    of_the_home = {"damaged": "The ledger was damaged", "clock": "The clock went back", "disk": "The disk is full"}
-    if kind in of_the_home:
-        return of_the_home[kind]
-    if kind == "secret":  # The tray's label for it starts with the host.
-        return f"The secret {label.rpartition('/')[2]} is not set"
-    return f"{label[:80]} {endings.get(kind, f'is {kind}')}"
 
 
 def gone_on_from_now(moved: int) -> str:

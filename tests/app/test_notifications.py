@@ -1,9 +1,9 @@
 """What the desktop's notifications say, and how many of them a storm makes."""
 
 from ontick_app.gui import notifier
-from ontick_driver.model.records import Cause
+from ontick_driver.model.inbox import Cause
 from ontick_driver.transitions import inbox
-from ontick_driver.usecases.workspace import Workspace, queue_for
+from ontick_driver.usecases.workspace import Workspace, identity_for
 from ontick_registry.durations import SECOND
 
 
@@ -29,11 +29,11 @@ def test_a_storm_in_many_waves_is_two_digests_that_count_them_all(gui, site, mon
     now = [0]
     monkeypatch.setattr(notifier, "system_clock", lambda: now[0], raising=False)
     shown = shown_by(gui)
-    ledger = Workspace(site.home, queue_for(None)).ledger
+    ledger = Workspace(site.home, identity_for(None)).ledger
     for wave in range(1, 5):
         with ledger.transaction():
             for number in range(250):
-                inbox.raise_item(ledger, f"handler/{wave}-{number}", Cause.FAILED, "It failed.", 0)
+                inbox.raise_item(ledger, f"handler/{wave}-{number}", Cause.HANDLER_FAILED, "It failed.", 0)
         gui.until(lambda wave=wave: gui.app.pulse.inbox == 250 * wave)
     gui.settle()
     assert gui.notifications == ["250 items need your attention"]
@@ -46,7 +46,7 @@ def test_a_storm_in_many_waves_is_two_digests_that_count_them_all(gui, site, mon
 
     now[0] += 120 * SECOND
     with ledger.transaction():
-        inbox.clear(ledger, "handler/4-249", (Cause.FAILED,), 0)
+        inbox.clear(ledger, "handler/4-249", (Cause.HANDLER_FAILED,), 0)
     gui.until(lambda: gui.app.pulse.inbox == 999)
     gui.settle()
     assert len(gui.notifications) == 2, "an old item was announced as new"

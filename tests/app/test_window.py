@@ -18,12 +18,12 @@ from PySide6.QtWidgets import (
 )
 
 from ontick_app.gui import theme
-from ontick_driver.ledger.ledger import open_ledger
+from ontick_driver.ledger.opening import open_ledger
 from ontick_driver.ledger.sqlite import SqliteStore
-from ontick_driver.model.records import Status, Trigger
-from ontick_driver.transitions.gates import new_run
+from ontick_driver.model.runs import Status, Trigger
+from ontick_driver.transitions.new_runs import new_run
 from ontick_driver.usecases.inbox.proposals import propose
-from ontick_driver.usecases.workspace import Workspace, queue_for
+from ontick_driver.usecases.workspace import Workspace, identity_for
 from ontick_registry.workflows.job import Job
 from tests.support.common import GATED
 
@@ -121,7 +121,7 @@ def test_history_gives_the_reason_and_leads_to_a_live_run(gui, site, opened):
 
 
 def test_runs_are_fetched_a_page_at_a_time_and_filtered(gui, site):
-    ledger = open_ledger(site.home, queue_for(None))
+    ledger = open_ledger(site.home, identity_for(None))
     with ledger.transaction():
         for number in range(250):
             run = new_run(ledger, Job(command="x"), workflow=f"w{number}", tags=(), trigger=Trigger.MANUAL, now=number)
@@ -278,7 +278,7 @@ def test_a_pipelines_steps_each_have_their_result_and_log_and_it_can_be_retried(
 
 
 def test_an_agents_request_is_shown_whole_and_approved(gui, site):
-    with closing(Workspace(site.home, queue_for(None))) as space:
+    with closing(Workspace(site.home, identity_for(None))) as space:
         propose(space, {"command": "echo <b>hi</b>", "every": "1h"}, schedule_id="asked", reason=None, workflows=None)
     gui.go("Inbox")
     gui.until(lambda: gui.cells("Inbox"))

@@ -6,7 +6,7 @@ from collections import defaultdict
 
 import psutil
 
-from ontick_driver.ledger.ledger import open_ledger
+from ontick_driver.ledger.opening import open_ledger
 from ontick_registry.instants import format_instant
 from tests.bench.harness import JOB, bare_loop, compare, fresh_site, median_lateness, report, sleep_until, starts
 from tests.bench.peers import SCHEDULERS, ontick

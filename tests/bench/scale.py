@@ -7,7 +7,8 @@ from contextlib import closing
 
 import psutil
 
-from ontick_driver.model.records import Line, Run
+from ontick_driver.model.records import Line
+from ontick_driver.model.runs import Run
 from tests.bench.firing import rare_lines
 from tests.bench.harness import compare, fresh_site
 from tests.bench.peers import ontick

@@ -10,10 +10,12 @@ from pathlib import Path
 import psutil
 import pytest
 
-from ontick_driver.ledger.ledger import open_ledger
-from ontick_driver.model.records import Line, Outcome, Status, Trigger
-from ontick_driver.transitions.gates import new_run
-from ontick_driver.usecases.workspace import queue_for
+from ontick_driver.ledger.opening import open_ledger
+from ontick_driver.model.records import Line
+from ontick_driver.model.runs import Status, Trigger
+from ontick_driver.model.slots import Outcome
+from ontick_driver.transitions.new_runs import new_run
+from ontick_driver.usecases.workspace import identity_for
 from ontick_registry.instants import system_clock
 from ontick_registry.workflows.job import Job
 from tests.bench.firing import rare_lines
@@ -26,7 +28,7 @@ from tests.support.site import Site
 
 def fill(site, schedules=10_000, runs=100_000):
     ontick(site, rare_lines(schedules))
-    with closing(open_ledger(site.home, queue_for(None))) as ledger, ledger.transaction():
+    with closing(open_ledger(site.home, identity_for(None))) as ledger, ledger.transaction():
         for number in range(runs):
             at = system_clock() // 1000 * 1000 - (runs - number) * 10_000
             run = new_run(
@@ -39,7 +41,7 @@ def fill(site, schedules=10_000, runs=100_000):
                 at,
             )
             ledger.runs.add(run)
-            ledger.history.add(Line(ledger.queue, run.schedule_id, at, at, 1, Outcome.FIRED, None, at, run.id))
+            ledger.history.add(Line(ledger.identity, run.schedule_id, at, at, 1, Outcome.FIRED, None, at, run.id))
 
 
 def app(idle_seconds=120):

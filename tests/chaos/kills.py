@@ -17,9 +17,9 @@ from pathlib import Path
 import psutil
 
 import ontick_driver
-from ontick_driver.loop.driver import Driver
+from ontick_driver.process.wiring import open_driver
 from ontick_driver.usecases.schedules.listing import schedule_history
-from ontick_driver.usecases.workspace import Workspace, queue_for
+from ontick_driver.usecases.workspace import Workspace, identity_for
 from tests.chaos.invariants import assert_accounted_for
 from tests.support.common import Place, at, is_running
 
@@ -39,14 +39,14 @@ def drive(place, second, on_line):
         return None
 
     now = START + second * 1000
-    driver = Driver(place.home, queue_for(None), clock=lambda: now, boot="one")
+    driver = open_driver(place.home, identity_for(None), clock=lambda: now, boot="one")
     threading.settrace(trace)
     deadline = time.monotonic() + 30
     while True:
         sys.settrace(trace)
         driver.step(gather=False)
         sys.settrace(None)
-        if not any(run.stop for run in driver.ledger.runs.taken()):
+        if not any(run.stop for run in driver.ledger.runs.active()):
             if not (driver.ledger.runs.in_flight("short") or driver.ledger.runs.queued()):
                 return driver
             now = max([now, *(run.not_before for run in driver.ledger.runs.queued())])
@@ -106,7 +106,7 @@ def main(count, seed):
                 hit.add(target)
     finally:
         in_a_fork(lambda: wind_up(place, second + 1))
-    with closing(Workspace(place.home, queue_for(None))) as space:
+    with closing(Workspace(place.home, identity_for(None))) as space:
         history = schedule_history(space, "short", limit=0)[::-1]
         assert_accounted_for(history, [at(slot) for slot in place.lines("slots")])
         assert_accounted_for(schedule_history(space, "long", limit=0)[::-1], [])

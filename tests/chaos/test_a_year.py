@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from ontick_driver.model.records import Status
+from ontick_driver.model.runs import Status
 from ontick_driver.usecases.schedules import declare
 from ontick_driver.usecases.schedules.listing import schedule_history
 from ontick_registry.durations import DAY, HOUR, MINUTE

@@ -11,7 +11,8 @@ import pytest
 
 from ontick_driver.ledger.outbox import Outbox
 from ontick_driver.ledger.runs import RunFilter
-from ontick_driver.model.records import Event, Status, WhenState
+from ontick_driver.model.records import Event
+from ontick_driver.model.runs import Status, WhenState
 from ontick_driver.runner.reports import Ending
 from ontick_driver.usecases.admin.handlers import set_handler
 from ontick_driver.usecases.inbox.clock import go_on_from_now
@@ -67,7 +68,7 @@ class Jobs:
         self.asked = set()
 
     def ask(self, run):
-        if not (run.snapshot.when and run.is_tick and run.attempt == 1) or run.when_state is WhenState.MET:
+        if not (run.snapshot.when and run.is_for_a_slot and run.attempt == 1) or run.when_state is WhenState.MET:
             return None
         mood = self.moods[run.schedule_id]
         if mood == "unanswered":
@@ -80,7 +81,7 @@ class Jobs:
         return Ending(Status.QUEUED) if run.asks_first else None
 
     def start(self, run):
-        if run.is_tick and run.attempt == 1:
+        if run.is_for_a_slot and run.attempt == 1:
             self.first_attempts[run.schedule_id, run.scheduled_for, run.tick_handler] += 1
         mood = self.moods[run.schedule_id]
         if mood == "hanging":

@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 
 from ontick_driver.usecases.schedules.listing import schedule_history
-from ontick_driver.usecases.workspace import Workspace, queue_for
+from ontick_driver.usecases.workspace import Workspace, identity_for
 from tests.chaos import SCALE, SEED
 from tests.chaos.invariants import assert_accounted_for
 from tests.support.common import GATED, at, until
@@ -72,7 +72,7 @@ def test_faults_in_any_order(site):
     goes_on(site)
     site.ontick("schedule", "pause", "job")
     until(lambda: all(run["finished_at"] for run in site.runs()))
-    with closing(Workspace(site.home, queue_for(None))) as space:
+    with closing(Workspace(site.home, identity_for(None))) as space:
         assert_accounted_for(schedule_history(space, "job", limit=0)[::-1], [at(it) for it in site.lines("slots")])
     assert not any("Traceback" in process.said() for process in site.processes)
 

@@ -18,7 +18,7 @@ def test_memory_descriptors_and_disk_stay_flat(world):
     def after(seconds):
         for _ in range(seconds // 25):
             world.pass_time("25s")
-            prune(world.space.ledger, world.home, driver.settings.config, world.now)
+            prune(world.space.ledger, world.home, driver.live_config.config, world.now)
         gc.collect()
         files = [it for it in world.home.root.rglob("*") if it.is_file()]
         disk = sum(it.stat().st_size for it in files if not it.name.endswith("-wal"))

@@ -8,7 +8,8 @@ import threading
 
 import pytest
 
-from ontick_driver.model.records import Alert, Cause
+from ontick_driver.model.inbox import Cause
+from ontick_driver.model.records import Alert
 from ontick_driver.runner.logs import log_path
 from ontick_driver.transitions import inbox
 from ontick_driver.usecases.runs.starting import run_now
@@ -74,7 +75,7 @@ def test_log_false_leaves_the_lines_out_and_a_schedule_overrides_the_default(wor
 def test_a_thousand_items_at_once_are_all_counted(world, target):
     with world.space.ledger.transaction():
         for number in range(1000):
-            inbox.raise_item(world.space.ledger, f"handler/{number}", Cause.FAILED, "It failed.", world.now)
+            inbox.raise_item(world.space.ledger, f"handler/{number}", Cause.HANDLER_FAILED, "It failed.", world.now)
     world.run_until(lambda: target.taken)
     assert target.titles() == ["1,000 alerts"]
 
@@ -94,7 +95,7 @@ def test_a_long_alert_is_cut_in_the_middle_to_the_services_limit_in_bytes(world,
     ledger = world.space.ledger
     with ledger.transaction():
         for address in (f"ntfy://{target.address}/topic", f"mmost://{target.address}/token"):
-            ledger.outbox.add(Alert(ledger.queue, address, "A title", f"first\n{'é' * 5000}\nlast"))
+            ledger.outbox.add(Alert(ledger.identity, address, "A title", f"first\n{'é' * 5000}\nlast"))
     drain(world)
     received = {request.path.split("?")[0]: request.content for request in target.taken}
     mattermost = json.loads(received.pop("/hooks/token"))["text"]  # It has no title of its own.
@@ -153,7 +154,7 @@ def test_a_target_that_chokes_on_one_message_gets_the_next(world, target):
 def test_giving_up_is_reported(world, target):
     target.answer = lambda request: 503
     with world.space.ledger.transaction():
-        world.space.ledger.outbox.add(Alert(world.space.queue, target.url, "a: b", "c", tries=299))
+        world.space.ledger.outbox.add(Alert(world.space.identity, target.url, "a: b", "c", tries=299))
     drain(world)
     assert "1 alert to http://… went unsent" in summaries(world, "alerts/lost")[0]
 
@@ -163,7 +164,7 @@ def test_a_storm_is_a_digest_that_counts_them_all_and_the_next_gathers(world, ta
     def add(names):
         with world.space.ledger.transaction():
             for name in names:
-                world.space.ledger.outbox.add(Alert(world.space.queue, target.url, f"x: {name} failed", f"{name}!"))
+                world.space.ledger.outbox.add(Alert(world.space.identity, target.url, f"x: {name} failed", f"{name}!"))
         world.step()
 
     add(f"job{number}" for number in range(1000))

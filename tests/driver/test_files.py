@@ -7,14 +7,15 @@ import sqlite3
 import pytest
 
 from ontick_driver.ledger import sqlite
-from ontick_driver.ledger.ledger import open_ledger
-from ontick_driver.loop.driver import Driver
+from ontick_driver.ledger.opening import open_ledger
+from ontick_driver.ledger.runs import ChosenRuns
+from ontick_driver.process.wiring import open_driver
 from ontick_driver.usecases.inbox.items import list_items
 from ontick_driver.usecases.runs.backfill import preview_backfill, start_backfill
 from ontick_driver.usecases.runs.lookup import cancel_run, get_run
 from ontick_driver.usecases.runs.starting import run_now, run_source
 from ontick_driver.usecases.schedules import declare
-from ontick_driver.usecases.screens.schedule_list import Board
+from ontick_driver.usecases.screens.schedule_list import ScheduleList
 from ontick_registry.errors import Invalid, OntickError
 from ontick_registry.schedules.watch import Watcher
 from tests.support.common import GATED, make_workflow, until
@@ -118,7 +119,7 @@ def test_create_spells_everything_out_and_hashes_the_id(world):
         "source": str(folder),
         "schedule": "0 3 * * *",
         "schedule_tz": "Asia/Tokyo",
-        "identity": {"Person": {"user_id": world.space.queue.removeprefix("ontick.user.")}},
+        "identity": {"Person": {"user_id": world.space.identity.removeprefix("ontick.user.")}},
         "input": {"out": str(world.user_home / "here")},
     }
 
@@ -225,7 +226,7 @@ def test_a_missing_folder_shows_before_a_run_fails_for_it(world):
     assert world.show().warning is None
     folder.rmdir()
     assert world.show().warning == f"It cannot enter the folder {folder}. Create it, or change cwd."
-    board = Board(world.space)
+    board = ScheduleList(world.space)
     assert board.rows()[0].error == world.show().warning
     folder.mkdir()
     assert board.rows()[0].error is None
@@ -262,7 +263,7 @@ def test_a_command_that_waits_its_turn_is_not_an_outage(world):
     world.configure(max_parallel=1)
     for command in (GATED, "true", "true"):
         run = run_source(world.space, {"command": command})
-        world.drivers.append(Driver(world.home, run.queue, only=run.id, clock=lambda: world.now))
+        world.drivers.append(open_driver(world.home, run.identity, only=ChosenRuns(run.id), clock=lambda: world.now))
         world.pass_time("70s", settle=False)
     world.open_gate()
     world.run_until(lambda: world.statuses() == ["succeeded"] * 3)

@@ -6,7 +6,7 @@ import pytest
 
 from ontick_driver.model.records import Upstream
 from ontick_driver.remote import export, repository
-from ontick_driver.rules.polling import is_due
+from ontick_driver.rules.delays import is_upstream_due
 from ontick_driver.usecases.inbox.trust import accept, offer_for
 from ontick_driver.usecases.runs.starting import run_source
 from ontick_registry.errors import OntickError
@@ -173,6 +173,6 @@ def test_polling_and_back_off(failures, next_fire, due_after):
     due = (
         second
         for second in range(4000)
-        if is_due(upstream, now=second * 1000, poll=300_000, next_fire=next_fire * 1000)
+        if is_upstream_due(upstream, now=second * 1000, poll=300_000, next_fire=next_fire * 1000)
     )
     assert next(due) == due_after

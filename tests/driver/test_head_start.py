@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from ontick_driver.loop import head_start
-from ontick_driver.loop.timetable import Timetable
+from ontick_driver.loop.wake_times import WakeTimes
 from ontick_driver.usecases.runs.starting import run_now
 from tests.support.common import GATED, at
 
@@ -73,7 +73,7 @@ def test_nor_is_it_once_another_driver_has_started_one(world, waits):
     world.write("slow", command=GATED, manual=True)
     run = run_now(world.space, "slow")
     world.start()
-    assert world.space.ledger.runs.get(run.id).worker not in (None, crowded.me.id)
+    assert world.space.ledger.runs.get(run.id).driver_id not in (None, crowded.me.id)
     world.now = SLOT - 15
     crowded.step()
     assert world.now == SLOT - 15 and len(world.runs()) == 1
@@ -89,7 +89,7 @@ def test_a_run_that_another_driver_claimed_ahead_does_not_start_early(world, wai
 
 
 def test_the_crowd_is_those_who_share_the_earliest_time():
-    timetable = Timetable()
+    timetable = WakeTimes()
     assert timetable.crowd(100) == 0
     for number in range(90):
         timetable.set(f"job{number}", 5 + number % 3)

@@ -18,7 +18,7 @@ def items(world, schedule_id="job"):
 
 
 def running(world, schedule_id):
-    return [run for run in world.space.ledger.runs.in_flight(schedule_id) if run.worker]
+    return [run for run in world.space.ledger.runs.in_flight(schedule_id) if run.driver_id]
 
 
 def in_group(world, name, policy, script=GATED):

@@ -100,7 +100,7 @@ def test_a_backfill_pushes_out_no_other_run_and_its_slots_are_remembered(world):
 
 @pytest.mark.one_host
 def test_past_slots_are_remembered_exactly(world):
-    past, names = world.space.ledger.pruning.past_slots, iter(range(10**6))
+    past, names = world.space.ledger.past_slots, iter(range(10**6))
 
     @settings(max_examples=150)
     @given(st.lists(st.sets(st.integers(0, 40), min_size=1), max_size=5))

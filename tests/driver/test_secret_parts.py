@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from ontick_driver.pool.opening import run_log
+from ontick_driver.runner.stored_logs import run_log
 from ontick_driver.secrets.store import SecretStore
 from ontick_driver.usecases.runs.lookup import get_run, run_view
 from ontick_driver.usecases.runs.starting import retry_run, run_source

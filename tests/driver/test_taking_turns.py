@@ -10,9 +10,9 @@ from contextlib import closing
 
 import pytest
 
-from ontick_driver.ledger.ledger import open_ledger
+from ontick_driver.ledger.opening import open_ledger
 from ontick_driver.ledger.store import LedgerUnavailable
-from ontick_driver.usecases.workspace import queue_for
+from ontick_driver.usecases.workspace import identity_for
 from tests.support.common import until
 
 HOLD_THE_LOCK = """
@@ -28,7 +28,7 @@ with open_ledger(Home.from_environment(), "any").transaction():
 @pytest.mark.both_stores
 def test_commands_outwait_their_patience_while_the_lock_changes_hands(world):
     def command(number):
-        with closing(open_ledger(world.home, world.space.queue, patience=0.5)) as ledger, ledger.transaction():
+        with closing(open_ledger(world.home, world.space.identity, patience=0.5)) as ledger, ledger.transaction():
             ledger.marks.set("count", ledger.marks.all().get("count", 0) + 1)
             time.sleep(0.05)
 
@@ -44,7 +44,7 @@ def test_a_driver_goes_ahead_of_commands_that_are_waiting(world):
     served, is_over = [], threading.Event()
 
     def command():
-        with closing(open_ledger(world.home, world.space.queue)) as ledger:
+        with closing(open_ledger(world.home, world.space.identity)) as ledger:
             while not is_over.is_set():
                 with ledger.transaction():
                     served.append(threading.get_ident())
@@ -71,7 +71,7 @@ def test_only_a_holder_that_is_stopped_is_called_stopped(world):
         [sys.executable, "-c", HOLD_THE_LOCK], stdin=subprocess.PIPE, stdout=subprocess.PIPE
     ) as holder:
         holder.stdout.readline()
-        with closing(open_ledger(world.home, world.space.queue, patience=0.05)) as ledger:
+        with closing(open_ledger(world.home, world.space.identity, patience=0.05)) as ledger:
             with (
                 pytest.raises(LedgerUnavailable, match=f"(?s)Process {holder.pid} .* slow to let go"),
                 ledger.transaction(),
@@ -92,7 +92,7 @@ def test_a_command_waits_for_one_of_the_servers_connections(cluster, world, monk
     monkeypatch.setenv("ONTICK_DATABASE_URL", cluster.url(database, f"few_{database}:few"))
 
     def command(number):
-        with closing(open_ledger(world.home, queue_for("etl"))) as ledger, ledger.transaction():
+        with closing(open_ledger(world.home, identity_for("etl"))) as ledger, ledger.transaction():
             ledger.marks.set(f"command {number}", 1)
             return len([name for name in ledger.marks.all() if name.startswith("command")])
 

@@ -10,7 +10,7 @@ from itertools import count
 
 import pytest
 
-from ontick_driver.ledger.ledger import open_ledger
+from ontick_driver.ledger.opening import open_ledger
 from tests.support.common import GATED, at, is_running, until
 
 SCHEDULES = [f"job{number}" for number in range(8)]

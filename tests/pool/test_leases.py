@@ -3,8 +3,8 @@ import time
 import pytest
 from msgspec.structs import replace
 
-from ontick_driver.ledger.store import LedgerUnavailable
-from ontick_driver.model.records import Event, Status
+from ontick_driver.model.records import Event
+from ontick_driver.model.runs import Status
 from ontick_driver.usecases.admin.handlers import set_handler
 from ontick_driver.usecases.runs.starting import run_now
 
@@ -15,10 +15,10 @@ def test_no_run_is_taken_on_a_lease_that_the_wait_for_the_lock_used_up(world):
     driver = world.start()
     world.create(manual=True)
     run_now(world.space, "job")
-    driver._fence_at = time.monotonic()
-    driver._renewed_at = driver._fence_at - 20
+    driver.pool.lease.fence_at = time.monotonic()
+    driver.pool.lease.renewed_at = driver.pool.lease.fence_at - 20
     driver._pass()
-    assert world.space.ledger.runs.taken() == []
+    assert world.space.ledger.runs.active() == []
     world.run_until(lambda: world.statuses() == ["succeeded"])
 
 
@@ -34,10 +34,10 @@ def test_a_dead_workers_run_is_announced_even_just_after_a_database_error(world,
     with ledger.transaction():
         [run] = ledger.runs.ready(world.now, 1, driver.me, None)
         if was_adopted:
-            ledger.runs.update(run, worker=driver.me.id, stop=Status.INTERRUPTED)
+            ledger.runs.update(run, driver_id=driver.me.id, stop=Status.INTERRUPTED)
         else:
-            ledger.workers.save(replace(driver.me, id="dead"))
-            ledger.runs.update(run, worker="dead")
-    driver._note_trouble(LedgerUnavailable("The connection was lost."))
+            ledger.drivers.save(replace(driver.me, id="dead"))
+            ledger.runs.update(run, driver_id="dead")
+    driver._note_trouble("The connection was lost.")
     world.now += 1000
     world.run_until(lambda: world.lines("heard") == ["interrupted"])

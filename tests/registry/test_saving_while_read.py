@@ -42,7 +42,7 @@ def test_the_newest_is_read(world, monkeypatch, source, file, before, after):
                 path.write_text(after)
 
     monkeypatch.setattr(sources, "load_source", load_then_save)
-    catalog = Catalog(world.home, world.space.queue)
+    catalog = Catalog(world.home, world.space.identity)
     catalog.load()
     entry = catalog.load()["job"]
     assert entry.error is None and entry.sources.header.schedule == "0 22 * * *"

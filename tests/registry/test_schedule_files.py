@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 
 from ontick_registry.host.accounts import current_user
-from ontick_registry.identity import user_queue
+from ontick_registry.identity import user_identity
 from ontick_registry.schedules.catalog import Catalog
 from ontick_registry.schedules.fields import json_schema
 from tests.support.common import Place, at, make_workflow
@@ -31,7 +31,7 @@ def place(user_home):
 
 
 def load(place):
-    return Catalog(place.home, user_queue(current_user())).load()
+    return Catalog(place.home, user_identity(current_user())).load()
 
 
 def read(place, content):
@@ -125,7 +125,7 @@ def test_which_files_are_schedules(place):
     ],
 )
 def test_identity_forms(place, identity, queue):
-    assert read(place, json.dumps(CLEAN | {"identity": identity})).queue == queue
+    assert read(place, json.dumps(CLEAN | {"identity": identity})).identity == queue
 
 
 def test_a_file_or_folder_that_others_could_write_is_refused(place, tmp_path):
@@ -148,14 +148,14 @@ def test_another_users_file_is_theirs_and_cannot_claim_my_identity(place):
     os.chown(place.write("theirs", **CLEAN), 65534, -1)
     os.chown(place.write("forged", **CLEAN, identity="ontick.user.root"), 65534, -1)
     entries = load(place)
-    assert entries["theirs"].queue == "ontick.user.nobody"
+    assert entries["theirs"].identity == "ontick.user.nobody"
     assert "can be changed by its owner, nobody" in str(entries["forged"].error)
 
 
 def test_cadence_and_zone_come_from_the_manifest_and_follow_it(place):
     folder = make_workflow(place.user_home / "weekly", "schedule: 0 3 * * *\nschedule_tz: Asia/Tokyo")
     place.write("job", source="./weekly", pause_until="2027-01-05")
-    catalog = Catalog(place.home, user_queue(current_user()))
+    catalog = Catalog(place.home, user_identity(current_user()))
     schedule = catalog.load()["job"].schedule
     assert (schedule.job.source, schedule.timing.rule) == (str(folder), "0 0 3 * * *")
     assert schedule.paused_until == at("2027-01-04T15:00Z")

@@ -1,11 +1,11 @@
 """Real drivers, files, ledger and processes in the test's own process, on a clock that the test moves."""
 
-from ontick_driver.pool.opening import run_log
 from ontick_driver.process.wiring import open_driver
+from ontick_driver.runner.stored_logs import run_log
 from ontick_driver.usecases.runs.lookup import list_runs
 from ontick_driver.usecases.schedules import declare
 from ontick_driver.usecases.schedules.listing import schedule_history, show_schedule
-from ontick_driver.usecases.workspace import Workspace, queue_for
+from ontick_driver.usecases.workspace import Workspace, identity_for
 from ontick_registry.durations import parse_duration
 from ontick_registry.instants import format_instant
 from tests.support.common import Place, at, until
@@ -17,12 +17,12 @@ class World(Place):
         self.pool = pool
         self.now, self.zone, self.boot = at("2027-01-04T12:00:00Z"), "UTC", "first boot"
         self.drivers = []
-        self.space = Workspace(self.home, queue_for(pool), clock=lambda: self.now, machine_zone=lambda: self.zone)
+        self.space = Workspace(self.home, identity_for(pool), clock=lambda: self.now, machine_zone=lambda: self.zone)
 
     def start(self, pool=None):
         driver = open_driver(
             self.home,
-            queue_for(pool or self.pool),
+            identity_for(pool or self.pool),
             clock=lambda: self.now,
             machine_zone=lambda: self.zone,
             boot=self.boot,
@@ -44,7 +44,7 @@ class World(Place):
         self.space.ledger.store.close()
 
     def write(self, schedule_id, **fields):
-        return super().write(schedule_id, **({"identity": self.space.queue} if self.pool else {}) | fields)
+        return super().write(schedule_id, **({"identity": self.space.identity} if self.pool else {}) | fields)
 
     def create(self, schedule_id="job", **fields):
         body = {} if "source" in fields else {"command": "true"}

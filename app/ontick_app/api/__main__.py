@@ -24,10 +24,10 @@ from ontick_registry.text import one_line
 
 def _prepare(listening: Listening) -> tuple[uvicorn.Server, socket.socket]:
     home = Home(Path(listening.home))
-    with closing(Workspace(home, listening.queue)) as space:
+    with closing(Workspace(home, listening.identity)) as space:
         tokens = load_tokens(space)
     config = uvicorn.Config(
-        build_app(Backend(home, listening.queue, listening.workflows), tokens),
+        build_app(Backend(home, listening.identity, listening.workflows), tokens),
         log_level="error",
         lifespan="off",
         ws="none",

@@ -15,8 +15,8 @@ Result = TypeVar("Result")
 class Backend:
     """Reads have threads of their own, so that they never wait behind a write."""
 
-    def __init__(self, home: Home, queue: str, workflows: str | None) -> None:
-        self.home, self.queue, self.workflows = home, queue, workflows
+    def __init__(self, home: Home, identity: str, workflows: str | None) -> None:
+        self.home, self.identity, self.workflows = home, identity, workflows
         self._per_thread = threading.local()
         self._readers, self._writer = ThreadPoolExecutor(2), ThreadPoolExecutor(1)
 
@@ -28,6 +28,6 @@ class Backend:
 
     def _call(self, task: Callable[[Workspace], Result]) -> Result:
         if not hasattr(self._per_thread, "space"):
-            self._per_thread.space = Workspace(self.home, self.queue, exact_ids=True)
+            self._per_thread.space = Workspace(self.home, self.identity, exact_ids=True)
         self._per_thread.space.catalog.check_folder()
         return task(self._per_thread.space)

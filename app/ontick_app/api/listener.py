@@ -20,7 +20,7 @@ _RESTART_SECONDS = 2
 
 class Listening(msgspec.Struct):
     home: str
-    queue: str
+    identity: str
     host: str
     port: int
     workflows: str | None

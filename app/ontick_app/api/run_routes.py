@@ -13,7 +13,7 @@ from ontick_app.api.backend import Backend
 from ontick_app.api.openapi import STREAM, fields_named, gives, takes
 from ontick_app.api.replies import PAGE, Limit, Position, json_response, page
 from ontick_app.api.requests import Body, Key, TheBackend
-from ontick_driver.model.records import Run, Status, Trigger
+from ontick_driver.model.runs import Run, Status, Trigger
 from ontick_driver.runner.logs import RunLog
 from ontick_driver.usecases.programs import callers
 from ontick_driver.usecases.programs.confinement import RUN_FIELDS
@@ -64,7 +64,7 @@ async def list_runs(
             tags=tag or (),
             trigger=trigger,
             statuses=status or (),
-            queue=space.queue,
+            identity=space.identity,
             before_seq=cursor,
         )
     )

@@ -24,7 +24,7 @@ class ApiFlags:
     tls_key: Annotated[str | None, Parameter(help="Its private key.", metavar="FILE")] = None
     allow_plain_http: Annotated[bool, Parameter(help="Listen beyond loopback without TLS.")] = False
 
-    def listening(self, home: Home, queue: str) -> "Listening | None":
+    def listening(self, home: Home, identity: str) -> "Listening | None":
         """The server's settings, checked, or None without --listen."""
         if self.tls_key and not self.tls_cert:
             raise UsageError("--tls-key goes with --tls-cert.")
@@ -37,11 +37,11 @@ class ApiFlags:
         require_extra("api", "fastapi", "uvicorn")
         host, port = parse_address(self.listen, may_leave_the_host=bool(self.tls_cert) or self.allow_plain_http)
         cert, key = (os.path.abspath(file) if file else None for file in (self.tls_cert, self.tls_key))
-        return Listening(str(home.root), queue, host, port, workflows_folder(self.workflows), cert, key)
+        return Listening(str(home.root), identity, host, port, workflows_folder(self.workflows), cert, key)
 
-    def as_arguments(self, home: Home, queue: str) -> list[str]:
+    def as_arguments(self, home: Home, identity: str) -> list[str]:
         """The same flags, checked, for a command that starts later in another folder."""
-        listening = self.listening(home, queue)
+        listening = self.listening(home, identity)
         if listening is None:
             return []
         values = {

@@ -13,6 +13,7 @@ from ontick_app.cli.prompts import at_terminal, confirm
 from ontick_app.cli.secret import ask_for_unset
 from ontick_app.cli.waiting import report_end, start_now
 from ontick_app.phrases import capability_rows, commit_line, gone_on_from_now, relative, standing, wall_time
+from ontick_driver.model.inbox import Answer
 from ontick_driver.usecases.inbox import decide, proposals
 from ontick_driver.usecases.inbox.items import ItemView, list_items, show_item
 from ontick_driver.usecases.inbox.trust import FULL_RIGHTS, require_a_person
@@ -35,7 +36,7 @@ def list_all(*, shared: Shared = None, json: Json = False) -> None:
     items, now = list_items(space, with_capabilities=json), space.clock()
 
     def row_of(item: ItemView) -> tuple[object, ...]:
-        subject = item.label if item.kind in ("request", "secret") else item.schedule_id
+        subject = item.label if item.answer in (Answer.CREATE_SCHEDULE, Answer.SET_SECRET) else item.schedule_id
         return item.id, item.kind, subject, relative(item.opened_at, now), item.summary
 
     headings = "ITEM", "KIND", "SCHEDULE", "SINCE", "WHAT"
@@ -46,7 +47,7 @@ def list_all(*, shared: Shared = None, json: Json = False) -> None:
 def show_one(item_id: ItemId, /, *, shared: Shared = None, json: Json = False) -> None:
     """Show an item: for code, the commits, capabilities and diff."""
     space = workspace(shared)
-    item, flag = show_item(space, item_id), shared_flag(space.queue)
+    item, flag = show_item(space, item_id), shared_flag(space.identity)
     if json:
         show_json(item)
         return
@@ -55,7 +56,7 @@ def show_one(item_id: ItemId, /, *, shared: Shared = None, json: Json = False) -
         say(f"\nTo approve: ontick inbox approve {item.id} --sha {item.new_sha}{flag}")
     elif item.proposal and item.closed_at is None:
         say(f"\nTo approve: ontick inbox approve {item.id}{flag}")
-    elif item.kind == "clock" and item.closed_at is None:
+    elif item.answer is Answer.ACCEPT_CLOCK and item.closed_at is None:
         say(f"\nIf the time is right now, to go on from now: ontick inbox approve {item.id}{flag}")
 
 
@@ -79,7 +80,7 @@ def approve(
     space, asking = workspace(shared), at_terminal() and not json and not sha
     inputs = {key: value or None for key, value in pairs_of("input", input or []).items()}
     item = show_item(space, item_id)
-    if item.kind == "clock":
+    if item.answer is Answer.ACCEPT_CLOCK:
         if sha or inputs or run:
             raise OntickError("This item is approved without --sha, --input or --run.")
         moved = decide.accept_the_clock(space, item.id)
@@ -113,7 +114,7 @@ def approve(
     if run or (asking and confirm(f"{held} Run it now?")):
         return report_end(start_now(space, item.schedule_id, slot=approved.held_slot, quiet=json))
     if not asking:
-        say(f"{held} To make up for it: ontick schedule run {item.schedule_id}{shared_flag(space.queue)}")
+        say(f"{held} To make up for it: ontick schedule run {item.schedule_id}{shared_flag(space.identity)}")
     return 0
 
 

@@ -4,7 +4,7 @@ import os
 
 from ontick_app.api.listener import workflows_folder
 from ontick_app.cli.options import Shared, Workflows
-from ontick_driver.usecases.workspace import queue_for
+from ontick_driver.usecases.workspace import identity_for
 from ontick_registry.extras import require_extra
 from ontick_registry.home import Home
 
@@ -15,6 +15,6 @@ def serve(*, workflows: Workflows = None, shared: Shared = None) -> None:
     from ontick_app.api.backend import Backend
     from ontick_app.api.mcp_server import build_server
 
-    backend = Backend(Home.from_environment(), queue_for(shared), workflows_folder(workflows))
+    backend = Backend(Home.from_environment(), identity_for(shared), workflows_folder(workflows))
     os.chdir(backend.workflows or ".")  # Where a relative path in a caller's input starts.
     build_server(backend).run("stdio")

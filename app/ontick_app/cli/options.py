@@ -4,7 +4,7 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from ontick_driver.usecases.workspace import Workspace, queue_for
+from ontick_driver.usecases.workspace import Workspace, identity_for
 from ontick_registry.home import Home
 from ontick_registry.values import plain_names
 
@@ -24,7 +24,7 @@ Workflows = Annotated[str | None, Parameter(help="The folder whose workflows cal
 
 
 def workspace(shared: str | None = None) -> Workspace:
-    return Workspace(Home.from_environment(), queue_for(shared))
+    return Workspace(Home.from_environment(), identity_for(shared))
 
 
 def capabilities_in(given: list[str] | None) -> tuple[str, ...]:

@@ -9,17 +9,18 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from ontick_app.phrases import log_text
+from ontick_driver.model.inbox import Colour, colours_by_name
 from ontick_driver.usecases.views import as_json
 from ontick_registry.text import one_line, printable
 
 View = TypeVar("View")
 
+_OF_INBOX_COLOURS = {Colour.RED: 31, Colour.AMBER: 33}
 _COLOURS = {
+    **{kind: _OF_INBOX_COLOURS.get(colour) for kind, colour in colours_by_name().items()},
     **dict.fromkeys(("active", "succeeded", "fired", "ok", "online"), 32),
-    **dict.fromkeys(("invalid", "failed", "timed_out", "interrupted", "missed", "refused", "failing"), 31),
-    **dict.fromkeys(
-        ("paused", "skipped", "waiting", "cancelled", "draining", "consent_required", "consent", "changed"), 33
-    ),
+    **dict.fromkeys(("invalid", "failed", "timed_out", "interrupted", "missed", "refused"), 31),
+    **dict.fromkeys(("paused", "skipped", "waiting", "cancelled", "draining", "consent_required"), 33),
     **dict.fromkeys(("running", "queued", "sleeping"), 36),
 }
 _WIDEST_INNER_CELL = 48

@@ -11,7 +11,7 @@ from ontick_app.cli.output import LogPrinter, say_if_more, show, show_fields, sh
 from ontick_app.cli.remote import pin_source
 from ontick_app.cli.waiting import await_cancellation, report_end, see_through
 from ontick_app.phrases import relative, spend, step_result, took, wall_time
-from ontick_driver.model.records import Status, Trigger
+from ontick_driver.model.runs import Status, Trigger
 from ontick_driver.usecases.runs.lookup import cancel_run, get_run, is_abandoned, list_runs, log_of, run_view
 from ontick_driver.usecases.runs.starting import retry_run, run_source
 from ontick_registry.errors import OntickError
@@ -30,13 +30,15 @@ def run(
     json: Json = False,
 ) -> int:
     """Run a workflow once, as a schedule would, and print its log. Ctrl-C cancels it."""
-    from ontick_driver.process.foreground import attend
+    from ontick_driver.process.foreground import wait_for_runs
 
     space, fields = workspace(shared), given_fields(flags or JobFlags(), source=source)
     pin_source(space, fields, trust, required=True)
     started = run_source(space, fields)
     log, printer = log_of(space, started), LogPrinter()
-    [ended] = attend(space, [started], lambda run: None if json else printer.write(log.read(run.attempt)))
+    [ended] = wait_for_runs(
+        space.ledger, space.clock, [started], lambda run: None if json else printer.write(log.read(run.attempt))
+    )
     if json:
         show_json(run_view(space, ended))
     return report_end(ended, was_log_shown=not json)
@@ -64,7 +66,7 @@ def list_all(
         tags=tag or (),
         trigger=trigger,
         statuses=status or (),
-        queue=space.queue if shared else None,
+        identity=space.identity if shared else None,
     )
     views, now = found[: limit or None], space.clock()
     show_listing(
@@ -161,10 +163,10 @@ def logs(
 @app.command
 def retry(run_id: RunId, /, *, wait: Wait = False, shared: Shared = None, json: Json = False) -> int:
     """Go on with a run that ended badly, from the step at which it stopped."""
-    from ontick_driver.process.foreground import recover
+    from ontick_driver.process.foreground import recover_if_no_driver
 
     space = workspace(shared)
-    recover(space)
+    recover_if_no_driver(space.ledger, space.clock)
     current = retry_run(space, run_id)
     if not json:
         show(current.id)

@@ -54,7 +54,7 @@ def create(
 ) -> None:
     """Write a new schedule and print its id."""
     space, fields = workspace(shared), given_fields(flags or ScheduleFlags(), source=source)
-    owner = space.for_queue(parse_identity(fields["identity"])) if fields.get("identity") else space
+    owner = space.for_identity(parse_identity(fields["identity"])) if fields.get("identity") else space
     header = pin_source(owner, fields, trust)
     _ask_for_granted(owner, fields, json=json)
     written = declare.create(space, fields, schedule_id=id, header=header)
@@ -177,7 +177,7 @@ def _read_document(file: Path) -> dict[str, object]:
 
 
 def _report(space: Workspace, written: declare.Written, verb: str, *, json: bool) -> None:
-    space = space.for_queue(written.queue)
+    space = space.for_identity(written.identity)
     view, now = show_schedule(space, written.id), space.clock()
     if json:
         show_json(view)

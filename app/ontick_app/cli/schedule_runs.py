@@ -10,7 +10,7 @@ from ontick_app.cli.prompts import at_terminal, confirm
 from ontick_app.cli.schedule_reports import show_slots
 from ontick_app.cli.waiting import report_end, start_now
 from ontick_app.phrases import wall_time
-from ontick_driver.model.records import Run, Status
+from ontick_driver.model.runs import Run, Status
 from ontick_driver.usecases.runs.backfill import preview_backfill, start_backfill
 from ontick_driver.usecases.runs.lookup import run_view
 from ontick_registry.text import counted
@@ -45,7 +45,7 @@ def backfill(
     json: Json = False,
 ) -> int:
     """List past slots and, once confirmed, run them one at a time in order."""
-    from ontick_driver.process.foreground import attend
+    from ontick_driver.process.foreground import wait_for_runs
 
     space = workspace(shared)
     plan = preview_backfill(space, schedule_id, start=start, end=end, again=again)
@@ -66,7 +66,7 @@ def backfill(
         if run.finished_at is not None and run.scheduled_for is not None:
             say(f"{wall_time(run.scheduled_for, plan.zone)}  {run.id}  {run.status}  {run.reason or ''}".rstrip())
 
-    ended = attend(space, start_backfill(space, plan), announce)
+    ended = wait_for_runs(space.ledger, space.clock, start_backfill(space, plan), announce)
     if json:
         show_json([run_view(space, run) for run in ended])
     return 0 if all(run.status is Status.SUCCEEDED for run in ended) else 1

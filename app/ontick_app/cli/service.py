@@ -74,7 +74,7 @@ def _define(
     manager: str | None = None,
 ) -> Service:
     flags = [word for name in capabilities_in(capability) for word in ("--capability", name)]
-    flags += api.as_arguments(space.home, space.queue) if api else []
+    flags += api.as_arguments(space.home, space.identity) if api else []
     return service.definition(space, flags, system=system, manager=manager)
 
 

@@ -3,7 +3,7 @@
 import time
 
 from ontick_app.cli.output import say, show
-from ontick_driver.model.records import Run, Status
+from ontick_driver.model.runs import Run, Status
 from ontick_driver.usecases.runs.lookup import get_run, is_abandoned
 from ontick_driver.usecases.runs.starting import Handled, run_now
 from ontick_driver.usecases.workspace import Workspace
@@ -22,9 +22,9 @@ def start_now(
     slot: int | None = None,
     quiet: bool,
 ) -> Run:
-    from ontick_driver.process.foreground import recover
+    from ontick_driver.process.foreground import recover_if_no_driver
 
-    recover(space)
+    recover_if_no_driver(space.ledger, space.clock)
     try:
         started = run_now(space, schedule_id, alongside=alongside, slot=slot)
     except Handled as handled:
@@ -38,20 +38,20 @@ def start_now(
 
 def see_through(space: Workspace, run: Run, *, wait: bool) -> Run:
     """Leave the run to a driver, unless told to wait or none is online."""
-    from ontick_driver.process.foreground import attend
+    from ontick_driver.process.foreground import wait_for_runs
 
-    return attend(space, [run])[0] if wait or not space.ledger.is_served() else run
+    return wait_for_runs(space.ledger, space.clock, [run])[0] if wait or not space.ledger.is_served() else run
 
 
 def await_cancellation(space: Workspace, current: Run) -> Run:
-    from ontick_driver.process.foreground import recover
+    from ontick_driver.process.foreground import recover_if_no_driver
 
     deadline = time.monotonic() + _CANCEL_PATIENCE_SECONDS
     while current.finished_at is None:
         if time.monotonic() > deadline:
             raise OntickError(f"Run {current.id} was asked to stop, but its driver has not answered. Is it stopped?")
         if is_abandoned(space, current):
-            recover(space.for_queue(current.queue))
+            recover_if_no_driver(space.ledger.for_identity(current.identity), space.clock)
         time.sleep(0.02)
         current = get_run(space, current.id)
     return current
@@ -63,5 +63,5 @@ def report_end(run: Run, *, was_log_shown: bool = False) -> int:
         return 0
     say(f"Run {run.id} {run.status.words}" + (f": {run.reason}" if run.reason else "."))
     if run.status.is_failure and not was_log_shown:
-        say(f"See its output with: ontick runs logs {run.id}{shared_flag(run.queue)}")
+        say(f"See its output with: ontick runs logs {run.id}{shared_flag(run.identity)}")
     return 0 if run.status is Status.SUCCEEDED else 1

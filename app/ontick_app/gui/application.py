@@ -14,7 +14,7 @@ from ontick_app.gui.backend import Backend
 from ontick_app.gui.controller import Controller
 from ontick_app.gui.supervisor import Supervisor
 from ontick_app.instance import Instance
-from ontick_driver.usecases.workspace import Workspace, queue_for
+from ontick_driver.usecases.workspace import Workspace, identity_for
 from ontick_registry.home import Home
 from ontick_registry.host.processes import stop_signals
 from ontick_registry.instants import system_clock
@@ -49,8 +49,8 @@ def run(home: Home, instance: Instance, *, in_tray: bool, advice: str) -> int:
 
 
 def make_controller(home: Home) -> Controller:
-    queue = queue_for(None)
-    return Controller(Backend(lambda: Workspace(home, queue), system_clock), Supervisor(home))
+    identity = identity_for(None)
+    return Controller(Backend(lambda: Workspace(home, identity), system_clock), Supervisor(home))
 
 
 def _when_readable(descriptor: int, react: Callable[[], object], parent: QObject) -> None:

@@ -13,10 +13,10 @@ from ontick_app.gui.supervisor import Supervisor
 from ontick_app.gui.tray import Tray
 from ontick_app.gui.widgets.controls import ask, open_path
 from ontick_app.phrases import pause_end
-from ontick_driver.model.records import Run
+from ontick_driver.model.runs import Run
 from ontick_driver.usecases.runs import lookup, starting
 from ontick_driver.usecases.schedules import pause_all
-from ontick_driver.usecases.screens.tray_summary import Pulse, pulse
+from ontick_driver.usecases.screens.tray_summary import TraySummary, pulse
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import OntickError
 from ontick_registry.instants import NEVER
@@ -36,7 +36,7 @@ class Controller(QObject):
         super().__init__()
         self.backend, self.supervisor = backend, supervisor
         self.window: Window | None = None
-        self.pulse = Pulse()
+        self.pulse = TraySummary()
         self._pulses, self._is_starting, self._trouble = Latest(backend, self), True, ""
         self._dialogs: set[QWidget] = set()
         self.tray = Tray(self, self)
@@ -131,7 +131,7 @@ class Controller(QObject):
         self.notifier.close()
         self.finished.emit()
 
-    def _quit_or_ask(self, current: Pulse) -> None:
+    def _quit_or_ask(self, current: TraySummary) -> None:
         ours = [run for run in current.running if run.driver_pid == self.supervisor.pid]
         if not ours:
             self.quit()
@@ -176,9 +176,9 @@ class Controller(QObject):
         self._take_pulse()
 
     def _take_pulse(self) -> None:
-        self._pulses.ask(pulse, self._on_pulse, lambda error: self._on_pulse(Pulse(), str(error)))
+        self._pulses.ask(pulse, self._on_pulse, lambda error: self._on_pulse(TraySummary(), str(error)))
 
-    def _on_pulse(self, current: Pulse, trouble: str = "") -> None:
+    def _on_pulse(self, current: TraySummary, trouble: str = "") -> None:
         self.pulse = current
         self._trouble = trouble
         self._is_starting = self._is_starting and not current.online

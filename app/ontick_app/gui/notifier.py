@@ -8,11 +8,10 @@ from PySide6.QtWidgets import QSystemTrayIcon
 
 from ontick_app.gui import theme
 from ontick_app.gui.shell import Shell
-from ontick_app.phrases import item_title
 from ontick_driver.alerts.pace import Pace
 from ontick_driver.system.notifications import NotificationService
 from ontick_driver.usecases.screens.notices import NOTICE_CHARACTERS, notice_text
-from ontick_driver.usecases.screens.tray_summary import Named, Notice, Pulse, recoveries
+from ontick_driver.usecases.screens.tray_summary import Named, Notice, TraySummary, recoveries
 from ontick_registry.instants import system_clock
 from ontick_registry.text import one_line, printable
 
@@ -30,7 +29,7 @@ class Notifier(QObject):
         super().__init__(tray)
         self._shell, self._tray = shell, tray
         self._service = NotificationService(self._clicked.emit)
-        self._pulse: Pulse | None = None
+        self._pulse: TraySummary | None = None
         self._unannounced: set[str] = set()
         self._recovered: dict[str, Named] = {}
         self._pace = Pace(_SEPARATELY)
@@ -41,7 +40,7 @@ class Notifier(QObject):
         self._clicked.connect(self._act, Qt.ConnectionType.QueuedConnection)
         tray.messageClicked.connect(lambda: self._act(None))
 
-    def present(self, pulse: Pulse) -> None:
+    def present(self, pulse: TraySummary) -> None:
         """What was open before the app started is in the icon, not announced again."""
         before = self._pulse
         self._pulse = pulse
@@ -91,7 +90,7 @@ class Notifier(QObject):
         self._unannounced.clear()
         self._recovered.clear()
 
-    def _announce_items(self, pulse: Pulse, *, is_storm: bool) -> None:
+    def _announce_items(self, pulse: TraySummary, *, is_storm: bool) -> None:
         new = [notice for notice in pulse.notices if notice.id in self._unannounced]
         if is_storm and len(self._unannounced) > 1:
             names = ", ".join(notice.label[:_NAME_CHARACTERS] for notice in new[:_NAMED])
@@ -100,8 +99,7 @@ class Notifier(QObject):
             self.notify(f"{pulse.inbox:,} items need your attention", names, self._shell.open_item)
             return
         for notice in new:
-            title = item_title(notice.kind, notice.label)
-            show = partial(self.notify, title, on_click=partial(self._shell.open_item, notice.id))
+            show = partial(self.notify, notice.title, on_click=partial(self._shell.open_item, notice.id))
             self._read_text(notice, show)
 
     def _read_text(self, notice: Notice, show: Callable[[str], None]) -> None:

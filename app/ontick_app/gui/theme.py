@@ -8,6 +8,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
+from ontick_driver.model.inbox import Colour, colours_by_name
+
 
 class Tone(Enum):
     """Each is a colour for text on a light, and on a dark, background."""
@@ -30,12 +32,12 @@ class Tone(Enum):
         return colour
 
 
+_OF_INBOX_COLOURS = {Colour.RED: Tone.BAD, Colour.AMBER: Tone.WARN, Colour.PLAIN: Tone.MUTED}
 _TONES = {
+    **{kind: _OF_INBOX_COLOURS[colour] for kind, colour in colours_by_name().items()},
     **dict.fromkeys(("active", "succeeded", "fired"), Tone.GOOD),
-    **dict.fromkeys(("invalid", "failed", "failing", "timed_out", "interrupted", "missed"), Tone.BAD),
-    **dict.fromkeys(
-        ("paused", "held", "skipped", "waiting", "consent_required", "consent", "changed", "request"), Tone.WARN
-    ),
+    **dict.fromkeys(("invalid", "failed", "timed_out", "interrupted", "missed"), Tone.BAD),
+    **dict.fromkeys(("paused", "held", "skipped", "waiting", "consent_required"), Tone.WARN),
     **dict.fromkeys(("running", "queued", "sleeping"), Tone.BUSY),
 }
 _WORDS = {

@@ -14,7 +14,7 @@ from ontick_app.gui.shell import Shell
 from ontick_app.gui.widgets.controls import menu_text
 from ontick_app.phrases import length, pause_end, short_time
 from ontick_driver.usecases.schedules import pause_all
-from ontick_driver.usecases.screens.tray_summary import Pulse
+from ontick_driver.usecases.screens.tray_summary import TraySummary
 from ontick_registry.durations import HOUR
 from ontick_registry.text import counted
 
@@ -32,7 +32,7 @@ class TrayShell(Shell, Protocol):
     def ask_to_quit(self) -> None: ...
 
 
-def state_of(pulse: Pulse, *, driver_is_down: bool) -> tuple[str, str]:
+def state_of(pulse: TraySummary, *, driver_is_down: bool) -> tuple[str, str]:
     """The icon, and the same in words."""
     if driver_is_down:
         return "attention", "No driver is online, so nothing will fire"
@@ -47,7 +47,7 @@ class Tray(QSystemTrayIcon):
     def __init__(self, shell: TrayShell, parent: QObject) -> None:
         super().__init__(theme.icon(), parent)
         self._shell, self._backend = shell, shell.backend
-        self._pulse, self.state, self._words = Pulse(), "idle", ""
+        self._pulse, self.state, self._words = TraySummary(), "idle", ""
         self.menu = QMenu()
         self.menu.setAccessibleName("Ontick")
         # Made once and refilled: clearing a menu would leak its submenus.
@@ -60,7 +60,7 @@ class Tray(QSystemTrayIcon):
         self._fill()
         self.setContextMenu(self.menu)
 
-    def present(self, pulse: Pulse, *, driver_is_down: bool) -> None:
+    def present(self, pulse: TraySummary, *, driver_is_down: bool) -> None:
         state, words = state_of(pulse, driver_is_down=driver_is_down)
         if state != self.state:
             self.setIcon(theme.icon(state))

@@ -4,36 +4,19 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from ontick_driver.alerts.courier import LOST
 from ontick_driver.alerts.excerpt import last_lines, output_of
 from ontick_driver.alerts.messages import titled
 from ontick_driver.ledger.ledger import Ledger
-from ontick_driver.model.records import Alert, Cause, Cursor, Item, Run, Status, is_a_schedule
-from ontick_driver.transitions.inbox import UNDELIVERED
+from ontick_driver.model.inbox import Cause, InboxItem
+from ontick_driver.model.records import Alert
+from ontick_driver.model.runs import Run, Status
+from ontick_driver.model.slots import Cursor
 from ontick_registry.alerting import Notify, Topic
 from ontick_registry.identity import shared_flag
 from ontick_registry.schedules.catalog import Catalog
 from ontick_registry.text import counted, printable
 
 _NAME_CHARACTERS = 100
-_TITLES = {
-    Cause.CONSENT: "needs your approval",
-    Cause.CHANGED: "has a new version to approve",
-    Cause.REQUEST: "needs your approval",
-    Cause.CONFLICT: "differs between hosts",
-    Cause.DAMAGED: "was set aside",
-    Cause.STRANDED: "has no worker",
-    Cause.STARVED: "is waiting for a place to run",
-    Cause.STALLED: "is getting nothing done",
-    Cause.SHORTAGE: "has been reached",
-    Cause.CLOCK: "went back",
-    Cause.SECRET: "is not set",
-    Cause.DISK: "is full",
-    Cause.INVALID: "is invalid",
-    Cause.HUNG: "may be hung",
-    Cause.MISSED: "was missed",
-    Cause.OVERDUE: "has not succeeded in time",
-}
 
 
 class Alerts:
@@ -41,7 +24,7 @@ class Alerts:
         self._ledger = ledger
         self._catalog = catalog
         self._default = default
-        self._shared = shared_flag(ledger.queue)
+        self._shared = shared_flag(ledger.identity)
 
     def of_runs(self, ended: Iterable[Run]) -> None:
         for run in ended:
@@ -57,9 +40,8 @@ class Alerts:
     def of_new_items(self) -> None:
         for item in self._ledger.inbox.unalerted():
             self._ledger.inbox.update(item, alerted=1)
-            is_told_by_its_run = item.cause is Cause.FAILED and is_a_schedule(item.schedule_id)
-            if not is_told_by_its_run and item.schedule_id not in (UNDELIVERED, LOST):
-                self._of_item(item, self._policy(item.schedule_id))
+            if what := item.cause.kind.alert:
+                self._of_item(item, what, self._policy(item.schedule_id, is_a_schedule=item.is_about_a_schedule))
 
     def _of_run(self, run: Run, cursor: Cursor, policy: Notify) -> None:
         schedule_id = cursor.schedule_id
@@ -73,14 +55,14 @@ class Alerts:
         if policy.targets_for(Topic.OUTPUT) and (output := output_of(self._ledger, run)):
             self._add(policy, Topic.OUTPUT, schedule_id, f"printed output ({run.status.words})", output)
 
-    def _of_item(self, item: Item, policy: Notify) -> None:
+    def _of_item(self, item: InboxItem, what: str, policy: Notify) -> None:
         topic = Topic.APPROVAL if item.source or item.proposal else Topic.FAILURE
         body = item.summary
         if topic is Topic.APPROVAL:
             body += f"\nReview it with: ontick inbox show {item.id}{self._shared}"
         elif item.run_id and (run := self._ledger.runs.get(item.run_id)) and run.started_at:
             body += self._about_log(run, policy)
-        self._add(policy, topic, item.schedule_id, _TITLES.get(item.cause, "needs you"), body)
+        self._add(policy, topic, item.schedule_id, what, body)
         if item.cause is Cause.OVERDUE and (cursor := self._ledger.cursors.get(item.schedule_id)):
             self._ledger.cursors.update(cursor, alerted=1)
 
@@ -91,10 +73,10 @@ class Alerts:
             return f"{pointer}\n\n{lines}"
         return pointer
 
-    def _policy(self, schedule_id: str) -> Notify:
+    def _policy(self, schedule_id: str, *, is_a_schedule: bool = True) -> Notify:
         schedule = self._catalog.own_schedule(schedule_id)
         policy = ((schedule.notify if schedule else None) or Notify()).over(self._default)
-        if schedule is None and is_a_schedule(schedule_id):
+        if schedule is None and is_a_schedule:
             return replace(policy, log=False)  # Its file is gone or invalid, and may have said no.
         return policy
 
@@ -103,4 +85,4 @@ class Alerts:
         name = entry.label if entry else schedule_id
         title = titled(f"{name[:_NAME_CHARACTERS]} {what}")
         for target in policy.targets_for(topic):
-            self._ledger.outbox.add(Alert(self._ledger.queue, target, title, printable(body)))
+            self._ledger.outbox.add(Alert(self._ledger.identity, target, title, printable(body)))

@@ -3,8 +3,8 @@
 import re
 
 from ontick_driver.ledger.ledger import Ledger
-from ontick_driver.model.records import Run
-from ontick_driver.pool.opening import run_log
+from ontick_driver.model.runs import Run
+from ontick_driver.runner.stored_logs import run_log
 from ontick_registry.text import printable
 
 _LINES = 10

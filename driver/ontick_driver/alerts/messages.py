@@ -41,12 +41,12 @@ def digest(counts: Sequence[tuple[str, int]], oldest: Sequence[Alert]) -> Messag
         if alert.body and len(in_full) <= room:
             parts.append(in_full)
             room -= len(in_full)
-    shared = shared_flag(oldest[0].queue)
+    shared = shared_flag(oldest[0].identity)
     parts.append(f"See them all with: ontick inbox list{shared}; ontick runs list{shared}")
     return Message(titled(counted(total, "alert")), "\n\n".join(parts))
 
 
-def stand_in_for(message: Message, problem: str, queue: str) -> Message:
+def stand_in_for(message: Message, problem: str, identity: str) -> Message:
     """For a target that will not take `message`. It is short, and holds nothing that a job printed."""
     body = f"{without_host(message.title)}\nThe alert itself was not delivered: {problem}."
-    return Message(titled("an alert was refused"), f"{body}\nSee: ontick inbox list{shared_flag(queue)}")
+    return Message(titled("an alert was refused"), f"{body}\nSee: ontick inbox list{shared_flag(identity)}")

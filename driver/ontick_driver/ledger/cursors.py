@@ -1,17 +1,19 @@
 from ontick_driver.ledger.past_slots import PastSlots
 from ontick_driver.ledger.store import Table, limited
-from ontick_driver.model.records import Cursor
+from ontick_driver.model.slots import Cursor
 
 
 class Cursors(Table[Cursor]):
-    name, key, record = "cursors", ("schedule_id", "queue"), Cursor
+    name = "cursors"
+    key = ("schedule_id", "identity")
+    record = Cursor
 
     def get(self, schedule_id: str) -> Cursor | None:
-        return self._first("schedule_id = ? AND queue = ?", schedule_id, self._queue)
+        return self._first("schedule_id = ? AND queue = ?", schedule_id, self._identity)
 
     def last_success(self, schedule_id: str) -> int | None:
         sql = "SELECT last_success FROM cursors WHERE schedule_id = ? AND queue = ?"
-        return next(iter(self._column(sql, schedule_id, self._queue)), None)
+        return next(iter(self._column(sql, schedule_id, self._identity)), None)
 
     def count_fire(self, cursor: Cursor) -> None:
         """By the row's own count, which runs that were dropped to make way may have lowered since it was read."""
@@ -21,27 +23,28 @@ class Cursors(Table[Cursor]):
 
     def delete(self, record: Cursor) -> None:
         super().delete(record)
-        PastSlots(self._store, self._queue).forget(record.schedule_id)
+        PastSlots(self._store, self._identity).forget(record.schedule_id)
 
     def ahead_of(self, instant: int) -> list[Cursor]:
-        return self._where("queue = ? AND position > ?", self._queue, instant)
+        return self._where("queue = ? AND position > ?", self._identity, instant)
 
     def all(self) -> list[Cursor]:
-        return self._where("queue = ?", self._queue)
+        return self._where("queue = ?", self._identity)
 
     def soonest(self, limit: int) -> list[Cursor]:
         return self._where(
-            f"queue = ? AND standing = 'live' AND next_fire IS NOT NULL ORDER BY next_fire{limited(limit)}", self._queue
+            f"queue = ? AND standing = 'live' AND next_fire IS NOT NULL ORDER BY next_fire{limited(limit)}",
+            self._identity,
         )
 
     def runnable_ids(self, limit: int) -> list[str]:
         sql = (
             "SELECT schedule_id FROM cursors WHERE queue = ? AND standing IN ('live', 'finished') ORDER BY schedule_id"
         )
-        return self._column(sql + limited(limit), self._queue)
+        return self._column(sql + limited(limit), self._identity)
 
     def known_ids(self) -> list[str]:
-        return self._column("SELECT schedule_id FROM cursors WHERE queue = ? AND standing <> 'removed'", self._queue)
+        return self._column("SELECT schedule_id FROM cursors WHERE queue = ? AND standing <> 'removed'", self._identity)
 
     def removed_before(self, instant: int) -> list[Cursor]:
-        return self._where("queue = ? AND standing = 'removed' AND standing_since < ?", self._queue, instant)
+        return self._where("queue = ? AND standing = 'removed' AND standing_since < ?", self._identity, instant)

@@ -7,21 +7,25 @@ from ontick_driver.model.records import Event, Graph, Handler
 
 
 class Graphs(Table[Graph]):
-    name, key, record = "graphs", ("queue", "name", "version"), Graph
+    name = "graphs"
+    key = ("identity", "name", "version")
+    record = Graph
 
     def get(self, reference: str) -> Graph | None:
         """`name` is the latest version, and `name@3` that one."""
         name, _, version = reference.partition("@")
         if version:
-            return self._first("queue = ? AND name = ? AND version = ?", self._queue, name, int(version))
-        return self._first("queue = ? AND name = ? ORDER BY version DESC", self._queue, name)
+            return self._first("queue = ? AND name = ? AND version = ?", self._identity, name, int(version))
+        return self._first("queue = ? AND name = ? ORDER BY version DESC", self._identity, name)
 
     def names(self) -> list[str]:
-        return self._column("SELECT DISTINCT name FROM graphs WHERE queue = ? ORDER BY name", self._queue)
+        return self._column("SELECT DISTINCT name FROM graphs WHERE queue = ? ORDER BY name", self._identity)
 
 
 class Handlers(Table[Handler]):
-    name, key, record = "handlers", ("queue", "name"), Handler
+    name = "handlers"
+    key = ("identity", "name")
+    record = Handler
 
     def save(self, record: Handler) -> None:
         self._memos().pop(self.name, None)
@@ -33,9 +37,9 @@ class Handlers(Table[Handler]):
 
     def all(self) -> list[Handler]:
         by_queue = self._memos().setdefault(self.name, {})
-        if self._queue not in by_queue:
-            by_queue[self._queue] = self._where("queue = ? ORDER BY name", self._queue)
-        return list(by_queue[self._queue])
+        if self._identity not in by_queue:
+            by_queue[self._identity] = self._where("queue = ? ORDER BY name", self._identity)
+        return list(by_queue[self._identity])
 
     def matching(self, event: Event, schedule_id: str | None, tags: Collection[str]) -> list[Handler]:
         return [

@@ -1,42 +1,46 @@
 from ontick_driver.ledger.store import Table, limited
-from ontick_driver.model.records import Item, Resolution, is_a_schedule
+from ontick_driver.model.inbox import Cause, InboxItem, Resolution
 
 _OPEN = "closed_at IS NULL AND queue = ?"
 _REFUSED = "resolution IN ('declined', 'kept') AND queue = ?"
+_ABOUT_A_SCHEDULE = frozenset(cause for cause in Cause if cause.kind.subject is None)
 
 
-class Inbox(Table[Item]):
-    name, key, record = "inbox", ("seq",), Item
+class Inbox(Table[InboxItem]):
+    name = "inbox"
+    key = ("seq",)
+    record = InboxItem
 
-    def add(self, item: Item) -> None:
+    def add(self, item: InboxItem) -> None:
         self._append(item)
 
-    def close(self, item: Item, resolution: Resolution, now: int) -> None:
+    def close(self, item: InboxItem, resolution: Resolution, now: int) -> None:
         self.update(item, closed_at=now, resolution=resolution)
 
-    def starting_with(self, prefix: str, limit: int) -> list[Item]:
-        return self._where(f"queue = ? AND id >= ? AND id < ?{limited(limit)}", self._queue, prefix, prefix + "z")
+    def starting_with(self, prefix: str, limit: int) -> list[InboxItem]:
+        return self._where(f"queue = ? AND id >= ? AND id < ?{limited(limit)}", self._identity, prefix, prefix + "z")
 
-    def all_open(self) -> list[Item]:
-        return self._where(f"{_OPEN} ORDER BY seq DESC", self._queue)
+    def all_open(self) -> list[InboxItem]:
+        return self._where(f"{_OPEN} ORDER BY seq DESC", self._identity)
 
-    def open_before(self, seq: int | None, limit: int) -> list[Item]:
-        return self._where(f"{_OPEN} AND seq < ? ORDER BY seq DESC{limited(limit)}", self._queue, seq or 2**62)
+    def open_before(self, seq: int | None, limit: int) -> list[InboxItem]:
+        return self._where(f"{_OPEN} AND seq < ? ORDER BY seq DESC{limited(limit)}", self._identity, seq or 2**62)
 
-    def unalerted(self) -> list[Item]:
-        return self._where(f"{_OPEN} AND alerted = 0", self._queue)
+    def unalerted(self) -> list[InboxItem]:
+        return self._where(f"{_OPEN} AND alerted = 0", self._identity)
 
-    def open_for(self, schedule_id: str) -> list[Item]:
-        return self._where(f"{_OPEN} AND schedule_id = ?", self._queue, schedule_id)
+    def open_for(self, schedule_id: str) -> list[InboxItem]:
+        return self._where(f"{_OPEN} AND schedule_id = ?", self._identity, schedule_id)
 
     def ids_with_items(self) -> set[str]:
         """The schedules with an item that is open, or whose answer still has an effect."""
-        sql = f"SELECT schedule_id FROM inbox WHERE {_OPEN} UNION SELECT schedule_id FROM inbox WHERE {_REFUSED}"
-        return set(filter(is_a_schedule, self._column(sql, self._queue, self._queue)))
+        select = "SELECT schedule_id, cause FROM inbox WHERE"
+        rows = self._store.execute(f"{select} {_OPEN} UNION {select} {_REFUSED}", (self._identity, self._identity))
+        return {schedule_id for schedule_id, cause in rows if cause in _ABOUT_A_SCHEDULE}
 
-    def refused_for(self, schedule_id: str) -> list[Item]:
-        return self._where(f"{_REFUSED} AND schedule_id = ?", self._queue, schedule_id)
+    def refused_for(self, schedule_id: str) -> list[InboxItem]:
+        return self._where(f"{_REFUSED} AND schedule_id = ?", self._identity, schedule_id)
 
     def delete_settled(self, *, keep: int) -> None:
         sql = "DELETE FROM inbox WHERE queue = ? AND seq < ? AND resolution NOT IN ('declined', 'kept')"
-        self._store.execute(sql, (self._queue, self._last_seq() + 1 - keep))
+        self._store.execute(sql, (self._identity, self._last_seq() + 1 - keep))

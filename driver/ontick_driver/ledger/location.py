@@ -11,19 +11,19 @@ from ontick_registry.identity import pool_of
 VARIABLE = "ONTICK_DATABASE_URL"
 
 
-def database_url(home: Home, queue: str) -> str | None:
+def database_url(home: Home, identity: str) -> str | None:
     """None is the home's own SQLite file, which is where a person's queue always is."""
-    if pool_of(queue) is None:
+    if pool_of(identity) is None:
         return None
     if given := os.environ.get(VARIABLE, "").strip():
         try:
             return parse_database_url(given)
         except Invalid as error:
             raise error.at(field=VARIABLE) from None
-    url, trace = _configured_url(home), home.pooled_runs / queue
+    url, trace = _configured_url(home), home.pooled_runs / identity
     if url is None and trace.exists():
         raise OntickError(
-            f"The pool {pool_of(queue)} is on a database, and neither {VARIABLE} nor database_url is set. "
+            f"The pool {pool_of(identity)} is on a database, and neither {VARIABLE} nor database_url is set. "
             f"Set one, or delete {trace} to serve the pool from this host alone."
         )
     return url

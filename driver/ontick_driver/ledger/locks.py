@@ -122,14 +122,14 @@ class Liveness:
         self._folder = folder
         self._locks: dict[str, FileLock] = {}
 
-    def hold(self, worker_id: str) -> wake.WakePipe:
-        self._lock(worker_id).acquire()
-        return wake.WakePipe(self._folder / f"{worker_id}.wake")
+    def hold(self, driver_id: str) -> wake.WakePipe:
+        self._lock(driver_id).acquire()
+        return wake.WakePipe(self._folder / f"{driver_id}.wake")
 
-    def is_alive(self, worker_id: str) -> bool:
-        if not self.has_lock_file(worker_id):
+    def is_alive(self, driver_id: str) -> bool:
+        if not self.has_lock_file(driver_id):
             return False
-        lock = self._lock(worker_id)
+        lock = self._lock(driver_id)
         if lock.is_locked:
             return True
         try:
@@ -138,28 +138,28 @@ class Liveness:
         except Timeout:
             return True
 
-    def has_lock_file(self, worker_id: str) -> bool:
+    def has_lock_file(self, driver_id: str) -> bool:
         try:
-            os.stat(self._lock(worker_id).lock_file)
+            os.stat(self._lock(driver_id).lock_file)
         except FileNotFoundError:
             return False
         return True
 
-    def wake(self, worker_id: str) -> None:
-        wake.wake(self._folder / f"{worker_id}.wake")
+    def wake(self, driver_id: str) -> None:
+        wake.wake(self._folder / f"{driver_id}.wake")
 
-    def end(self, worker_id: str) -> None:
+    def end(self, driver_id: str) -> None:
         """Remove what the ledger keeps of its being alive. Of a lock, that is nothing."""
 
-    def forget(self, worker_id: str) -> None:
+    def forget(self, driver_id: str) -> None:
         for suffix in ("wake", "lock"):
             with suppress(OSError):
-                (self._folder / f"{worker_id}.{suffix}").unlink()
-        if lock := self._locks.pop(worker_id, None):
+                (self._folder / f"{driver_id}.{suffix}").unlink()
+        if lock := self._locks.pop(driver_id, None):
             lock.release()
 
-    def _lock(self, worker_id: str) -> FileLock:
-        if worker_id not in self._locks:
-            path = self._folder / f"{worker_id}.lock"
-            self._locks[worker_id] = FileLock(path, thread_local=False, blocking=False, fallback_to_soft=False)
-        return self._locks[worker_id]
+    def _lock(self, driver_id: str) -> FileLock:
+        if driver_id not in self._locks:
+            path = self._folder / f"{driver_id}.lock"
+            self._locks[driver_id] = FileLock(path, thread_local=False, blocking=False, fallback_to_soft=False)
+        return self._locks[driver_id]

@@ -3,20 +3,20 @@
 from collections.abc import Iterable
 
 from ontick_driver.ledger.store import Table
-from ontick_driver.model.records import SlotSeries
+from ontick_driver.model.slots import SlotSeries
 
 SERIES_KEPT = 10_000  # For each schedule. A regular cadence needs only a few.
 
 
 class PastSlots(Table[SlotSeries]):
     name = "past_slots"
-    key = ("queue", "schedule_id", "first_slot", "last_slot", "step")
+    key = ("identity", "schedule_id", "first_slot", "last_slot", "step")
     record = SlotSeries
 
     def remember(self, schedule_id: str, slots: Iterable[int]) -> None:
         ordered = sorted(set(slots))
         earlier = "queue = ? AND schedule_id = ? AND first_slot < ? ORDER BY first_slot DESC"
-        series = self._first(earlier, self._queue, schedule_id, ordered[0])
+        series = self._first(earlier, self._identity, schedule_id, ordered[0])
         if series:
             self.delete(series)
         for slot in ordered:
@@ -26,7 +26,7 @@ class PastSlots(Table[SlotSeries]):
             else:
                 if series:
                     self._add(series)
-                series = SlotSeries(self._queue, schedule_id, slot, slot, 1)
+                series = SlotSeries(self._identity, schedule_id, slot, slot, 1)
         if series:
             self._add(series)
         self._forget_the_oldest(schedule_id)
@@ -37,7 +37,7 @@ class PastSlots(Table[SlotSeries]):
             return set()
         overlapping = "queue = ? AND schedule_id = ? AND last_slot >= ? AND first_slot <= ?"
         found: set[int] = set()
-        for series in self._where(overlapping, self._queue, schedule_id, min(slots), max(slots)):
+        for series in self._where(overlapping, self._identity, schedule_id, min(slots), max(slots)):
             members = range(series.first_slot, series.last_slot + 1, series.step)
             if len(members) < len(slots):
                 found.update(slot for slot in members if slot in slots)
@@ -46,13 +46,13 @@ class PastSlots(Table[SlotSeries]):
         return found
 
     def forget(self, schedule_id: str) -> None:
-        self._store.execute("DELETE FROM past_slots WHERE queue = ? AND schedule_id = ?", (self._queue, schedule_id))
+        self._store.execute("DELETE FROM past_slots WHERE queue = ? AND schedule_id = ?", (self._identity, schedule_id))
 
     def _add(self, series: SlotSeries) -> None:
-        row = series.queue, series.schedule_id, series.first_slot, series.last_slot, series.step
+        row = series.identity, series.schedule_id, series.first_slot, series.last_slot, series.step
         self._store.execute(f"{self._insert} ON CONFLICT DO NOTHING", row)
 
     def _forget_the_oldest(self, schedule_id: str) -> None:
         own = "FROM past_slots WHERE queue = ? AND schedule_id = ?"
         last_kept = f"SELECT first_slot {own} ORDER BY first_slot DESC LIMIT 1 OFFSET {SERIES_KEPT - 1}"
-        self._store.execute(f"DELETE {own} AND first_slot < ({last_kept})", (self._queue, schedule_id) * 2)
+        self._store.execute(f"DELETE {own} AND first_slot < ({last_kept})", (self._identity, schedule_id) * 2)

@@ -16,9 +16,10 @@ _AGE = {"runs": "finished_at", "history": "decided_at"}
 
 
 class Pruning:
-    def __init__(self, store: Store, queue: str) -> None:
-        self._store, self._queue = store, queue
-        self.past_slots = PastSlots(store, queue)
+    def __init__(self, store: Store, identity: str, past_slots: PastSlots) -> None:
+        self._store = store
+        self._identity = identity
+        self._past_slots = past_slots
 
     def expired(self, table: str, *, keep: int, before: int, spare: int, known: set[str]) -> Iterator[list[int]]:
         """In batches, each schedule's rows past its newest `keep`, or older than `before`.
@@ -33,7 +34,7 @@ class Pruning:
     ) -> Iterator[list[int]]:
         settled = f"queue = ? AND {kind}"
         groups = f"SELECT schedule_id, COUNT(*), MIN({_AGE[table]}) FROM {table} WHERE {settled} GROUP BY schedule_id"
-        for schedule_id, count, oldest in self._store.execute(groups, (self._queue,)):
+        for schedule_id, count, oldest in self._store.execute(groups, (self._identity,)):
             spared = min(spare, keep) if schedule_id in known else 0
             if count <= spared or (count <= keep and oldest >= before):
                 continue
@@ -41,7 +42,7 @@ class Pruning:
                 ("schedule_id IS NULL", ()) if schedule_id is None else ("schedule_id = ?", (schedule_id,))
             )
             sql = f"SELECT seq, {_AGE[table]} FROM {table} WHERE {settled} AND {owner} ORDER BY seq DESC"
-            rows = self._store.execute(sql, (self._queue, *arguments))
+            rows = self._store.execute(sql, (self._identity, *arguments))
             doomed = [seq for rank, (seq, at) in enumerate(rows) if rank >= keep or (rank >= spared and at < before)]
             doomed.reverse()
             yield from (doomed[start : start + _BATCH] for start in range(0, len(doomed), _BATCH))
@@ -66,7 +67,7 @@ class Pruning:
         for schedule_id, slot in self._store.execute(sql, seqs):
             slots[schedule_id].append(slot)
         for schedule_id, own in slots.items():
-            self.past_slots.remember(schedule_id, own)
+            self._past_slots.remember(schedule_id, own)
 
 
 def _among(seqs: Sequence[int]) -> str:

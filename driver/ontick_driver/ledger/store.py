@@ -1,6 +1,6 @@
 """What the ledger needs from a database, and the mapping between records and rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence, Sized
 from contextlib import AbstractContextManager
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
@@ -10,6 +10,16 @@ from msgspec.structs import astuple
 from ontick_registry.errors import OntickError
 
 Record = TypeVar("Record", bound=msgspec.Struct)
+
+
+# The fields whose columns were released under another name.
+_COLUMN_NAMES = {
+    "identity": "queue",
+    "driver_id": "worker",
+    "backfill_id": "lane",
+    "file_state": "standing",
+    "file_state_since": "standing_since",
+}
 
 
 class LedgerUnavailable(OntickError):
@@ -43,19 +53,23 @@ class Store(Protocol):
 
 
 class Table(Generic[Record]):
+    """One table, as one identity sees it. Each field of `record` is a column, and `key` names fields."""
+
     name: ClassVar[str]
     key: ClassVar[tuple[str, ...]]
     record: type[Record]
 
-    def __init__(self, store: Store, queue: str) -> None:
-        self._store, self._queue = store, queue
-        columns = self._columns = self.record.__struct_fields__
+    def __init__(self, store: Store, identity: str) -> None:
+        self._store = store
+        self._identity = identity
         self._rows: Any = list[self.record]  # type: ignore[name-defined]
+        columns = columns_of(self.record.__struct_fields__)
+        key = columns_of(self.key)
         self._select = f"SELECT {', '.join(columns)} FROM {self.name}"
-        self._insert = f"INSERT INTO {self.name} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
-        changes = ", ".join(f"{column} = excluded.{column}" for column in columns if column not in self.key)
-        self._upsert = f"{self._insert} ON CONFLICT ({', '.join(self.key)}) DO UPDATE SET {changes}"
-        self._this_row = " AND ".join(f"{column} = ?" for column in self.key)
+        self._insert = f"INSERT INTO {self.name} ({', '.join(columns)}) VALUES ({placeholders(columns)})"
+        changes = ", ".join(f"{column} = excluded.{column}" for column in columns if column not in key)
+        self._upsert = f"{self._insert} ON CONFLICT ({', '.join(key)}) DO UPDATE SET {changes}"
+        self._this_row = " AND ".join(f"{column} = ?" for column in key)
         self._updates: dict[tuple[str, ...], str] = {}
 
     def save(self, record: Record) -> None:
@@ -63,18 +77,19 @@ class Table(Generic[Record]):
 
     def update(self, record: Record, **changes: object) -> None:
         """Change some fields, of the record and of its row."""
-        for column, value in changes.items():
-            setattr(record, column, value)
-        columns = tuple(changes)
-        if columns not in self._updates:
-            self._updates[columns] = f"UPDATE {self.name} SET {' = ?, '.join(columns)} = ? WHERE {self._this_row}"
-        self._store.execute(self._updates[columns], (*changes.values(), *self._key_of(record)))
+        for field, value in changes.items():
+            setattr(record, field, value)
+        fields = tuple(changes)
+        if fields not in self._updates:
+            assignments = ", ".join(f"{column} = ?" for column in columns_of(fields))
+            self._updates[fields] = f"UPDATE {self.name} SET {assignments} WHERE {self._this_row}"
+        self._store.execute(self._updates[fields], (*changes.values(), *self._key_of(record)))
 
     def delete(self, record: Record) -> None:
         self._store.execute(f"DELETE FROM {self.name} WHERE {self._this_row}", self._key_of(record))
 
     def _key_of(self, record: Record) -> list[object]:
-        return [getattr(record, column) for column in self.key]
+        return [getattr(record, field) for field in self.key]
 
     def _where(self, clause: str, *parameters: object) -> list[Record]:
         rows = self._store.execute(f"{self._select} WHERE {clause}", parameters)
@@ -102,6 +117,14 @@ class Table(Generic[Record]):
 
     def _memos(self) -> dict[str, Any]:
         return {} if self._store.memos is None else self._store.memos
+
+
+def columns_of(fields: Iterable[str]) -> list[str]:
+    return [_COLUMN_NAMES.get(field, field) for field in fields]
+
+
+def placeholders(values: Sized) -> str:
+    return ", ".join("?" * len(values))
 
 
 def limited(limit: int) -> str:

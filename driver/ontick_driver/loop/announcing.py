@@ -2,24 +2,27 @@
 
 from ontick_driver.alerts.deciding import Alerts
 from ontick_driver.ledger.ledger import Ledger
-from ontick_driver.model.records import Event, Run, Status, Trigger
-from ontick_driver.transitions.gates import Refused, enqueue, handler_run
+from ontick_driver.model.records import Event
+from ontick_driver.model.runs import Run, Status, Trigger
+from ontick_driver.transitions import runs
+from ontick_driver.transitions.gates import Refused, enqueue
+from ontick_driver.transitions.new_runs import handler_run
 
 
 def announce(ledger: Ledger, alerts: Alerts, run: Run, now: int) -> None:
     """Before the next run's end is recorded, so that a success cannot hide the failure before it."""
     if not run.announced:
-        ledger.runs.update(run, announced=1)
+        runs.mark_announced(ledger, run)
     _start_handlers(ledger, run, now)
     alerts.of_runs([run])
 
 
 def announce_the_rest(ledger: Ledger, alerts: Alerts, now: int) -> bool:
     """The failures that no attempt reported, such as a retry that was called off. Returns whether there were any."""
-    runs = ledger.runs.unannounced()
-    for run in runs:
+    unannounced = ledger.runs.unannounced()
+    for run in unannounced:
         announce(ledger, alerts, run, now)
-    return bool(runs)
+    return bool(unannounced)
 
 
 def _start_handlers(ledger: Ledger, ended: Run, now: int) -> None:

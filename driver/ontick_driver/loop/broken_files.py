@@ -1,11 +1,8 @@
 """Saying that a file is invalid: once, and not while an editor is half-way through saving it."""
 
 from ontick_driver.system.driver_log import log
-from ontick_registry.durations import SECOND
 from ontick_registry.instants import NEVER
-from ontick_registry.schedules.catalog import Catalog
-
-SAVE_TIME = SECOND // 2  # An editor's save leaves a file empty or absent for a moment.
+from ontick_registry.schedules.catalog import SAVE_TIME, Catalog
 
 
 class BrokenFiles:
@@ -17,7 +14,7 @@ class BrokenFiles:
     def review(self, schedule_id: str, now: int, *, at_once: bool) -> tuple[str | None, int]:
         """The file's error if it has lasted, and when to be asked again."""
         entry = self._catalog.broken.get(schedule_id)
-        if entry is None or entry.queue not in (None, self._catalog.queue):
+        if entry is None or entry.identity not in (None, self._catalog.identity):
             self._since.pop(schedule_id, None)
             if self._said.pop(schedule_id, None) and schedule_id in self._catalog.entries:
                 log.info("%s: the file is valid again", schedule_id)

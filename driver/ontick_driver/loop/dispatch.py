@@ -1,21 +1,22 @@
-"""Taking queued runs for this driver to start."""
+"""Reserving waiting runs for this driver to start."""
 
 from collections import Counter
 from typing import NamedTuple
 
 from ontick_driver.ledger.ledger import Ledger
-from ontick_driver.ledger.runs import Taken
-from ontick_driver.loop.broken_files import SAVE_TIME
+from ontick_driver.ledger.runs import ActiveRun, ChosenRuns
 from ontick_driver.loop.claim import Claim
 from ontick_driver.loop.places import holding_places
 from ontick_driver.model.reasons import Reason
-from ontick_driver.model.records import Outcome, Run, Status, Worker
+from ontick_driver.model.records import DriverRecord
+from ontick_driver.model.runs import Run, RunState, Status
+from ontick_driver.model.slots import Outcome
 from ontick_driver.rules.admit import may_take_a_place
 from ontick_driver.runner.reports import Start
-from ontick_driver.transitions import consent, endings
-from ontick_driver.transitions.gates import may_start
+from ontick_driver.transitions import consent, endings, gates, runs
 from ontick_registry.instants import NEVER
-from ontick_registry.schedules.catalog import Catalog
+from ontick_registry.schedules.catalog import SAVE_TIME, Catalog
+from ontick_registry.workflows.job import Job
 
 
 class Dispatched(NamedTuple):
@@ -24,95 +25,96 @@ class Dispatched(NamedTuple):
     is_full: bool  # Whether a run may have been left waiting for a place.
 
 
-def take_runs(
-    ledger: Ledger,
-    catalog: Catalog,
-    claim: Claim,
-    worker: Worker,
-    now: int,
-    *,
-    taken: list[Taken],
-    max_parallel: int,
-    only: str | None,
-) -> Dispatched:
-    """Oldest first, passing over each schedule that has its share of the places."""
-    held = Counter(run.owner for run in holding_places(ledger, taken, worker))
-    free = max_parallel - held.total()
-    starts: list[Start] = []
+class Dispatch:
+    """One pass's worth."""
 
-    def take(run: Run) -> bool:
-        if not _may_start(ledger, catalog, claim, run, now):
+    def __init__(self, ledger: Ledger, catalog: Catalog, claim: Claim, me: DriverRecord, now: int) -> None:
+        self._ledger = ledger
+        self._catalog = catalog
+        self._claim = claim
+        self._me = me
+        self._now = now
+        self._starts: list[Start] = []
+        self._has_claimed_again = False  # If so, runs that were read before may have been dropped since.
+
+    def reserve_runs(self, active: list[ActiveRun], max_parallel: int, only: ChosenRuns | None) -> Dispatched:
+        """Oldest first, passing over each schedule that has its share of the places."""
+        ledger = self._ledger
+        held = Counter(run.owner for run in holding_places(ledger, active, self._me))
+        free = max_parallel - held.total()
+        if only is None:
+            # These need no place, since the runs that they would replace may hold them all.
+            for run in ledger.runs.ready_to_ask(self._now, self._me):
+                self._reserve(run)
+
+        being_cleared = {run.owner for run in active if run.is_replaced or run.stop == Status.INTERRUPTED}
+        at_their_share = set()
+        if ledger.is_pooled:  # It pays several statements for each run that it passes over.
+            at_their_share = {owner for owner, count in held.items() if not may_take_a_place(count, free)}
+        while free > 0:
+            wanted = free
+            batch = ledger.runs.ready(self._now, wanted, self._me, only, without=being_cleared | at_their_share)
+            for run in batch:
+                if run.owner in being_cleared:
+                    ledger.runs.remove_job(run)
+                elif not may_take_a_place(held[run.owner], free):
+                    at_their_share.add(run.owner)
+                    ledger.runs.remove_job(run)
+                elif self._reserve(run):
+                    held[run.owner] += 1
+                    free -= 1
+            if len(batch) < wanted:
+                next_ready = ledger.runs.next_ready_at(self._me, only, without=being_cleared | at_their_share)
+                return Dispatched(self._starts, next_ready, is_full=bool(at_their_share))
+        return Dispatched(self._starts, NEVER, is_full=True)
+
+    def _reserve(self, run: Run) -> bool:
+        """Returns whether it was reserved. If not, it has been ended, held or put off."""
+        ledger = self._ledger
+        job = run.snapshot
+        if self._has_claimed_again and not self._is_still_waiting(run):
             return False
-        ledger.runs.update(run, worker=worker.id)
-        starts.append(start_of(ledger, run))
+        if not consent.is_approved(ledger, job):
+            endings.drop(ledger, run, Outcome.SKIPPED, Reason.CONSENT_REQUIRED, self._now)
+            return False
+        if run.awaits_its_schedule and not self._is_still_wanted(run):
+            return False
+        if not run.asks_first and not gates.may_start(ledger, run, self._now):
+            return False
+        runs.reserve(ledger, run, self._me.id)
+        self._starts.append(_start_of(ledger, run, job, was_begun=False))
         return True
 
-    # These need no place, since the runs that they would replace may hold them all.
-    for run in [] if only else ledger.runs.ready_to_ask(now, worker):
-        take(run)
+    def _is_still_waiting(self, run: Run) -> bool:
+        current = self._ledger.runs.get(run.id)
+        return current is not None and current.state is RunState.WAITING
 
-    being_cleared = {run.owner for run in taken if run.is_replaced or run.stop == Status.INTERRUPTED}
-    # A pool pays several statements for each run that it passes over, so there they are left out from the start.
-    at_their_share = {it for it in held if not may_take_a_place(held[it], free)} if ledger.is_pooled else set()
-    while free > 0:
-        wanted = free
-        batch = ledger.runs.ready(now, wanted, worker, only, without=being_cleared | at_their_share)
-        for run in batch:
-            if run.owner in being_cleared:
-                ledger.runs.pass_over(run)
-            elif not may_take_a_place(held[run.owner], free):
-                at_their_share.add(run.owner)
-                ledger.runs.pass_over(run)
-            elif take(run):
-                held[run.owner] += 1
-                free -= 1
-        if len(batch) < wanted:
-            next_ready = ledger.runs.next_ready_at(worker, only, without=being_cleared | at_their_share)
-            return Dispatched(starts, next_ready, is_full=bool(at_their_share))
-    return Dispatched(starts, NEVER, is_full=True)
+    def _is_still_wanted(self, run: Run) -> bool:
+        """Starting checks pause and removal again, against the file as it is now."""
+        schedule_id = run.schedule_id or ""
+        self._catalog.refresh(schedule_id)
+        schedule = self._catalog.own_schedule(schedule_id)
+        if schedule:
+            is_paused = schedule.paused_until > self._now or self._claim.moment.all_paused
+            if not is_paused and not consent.blocked(self._ledger, schedule):
+                return True
+        self._has_claimed_again = True
+        self._claim.look_at([schedule_id])
+        if self._is_still_waiting(run):
+            if schedule:
+                endings.drop(self._ledger, run, Outcome.SKIPPED, Reason.PAUSED, self._now)
+            else:
+                runs.put_off(self._ledger, run, self._now + SAVE_TIME)
+        return False
 
 
-def start_of(ledger: Ledger, run: Run, *, was_begun: bool = False) -> Start:
+def start_of_an_orphan(ledger: Ledger, run: Run) -> Start:
+    return _start_of(ledger, run, run.snapshot, was_begun=True)
+
+
+def _start_of(ledger: Ledger, run: Run, job: Job, *, was_begun: bool) -> Start:
     last_success = ledger.cursors.last_success(run.schedule_id) if run.schedule_id is not None else None
-    graph = ledger.graphs.get(run.snapshot.graph or "") if '"graph":' in run.job else None
+    graph = ledger.graphs.get(job.graph) if job.graph else None
     first = run.attempt if was_begun else run.resumes_from
     earlier = ledger.steps.of(run.id, from_attempt=first) if was_begun or first < run.attempt else []
     return Start(run, last_success, graph.text if graph else None, tuple(earlier))
-
-
-def _may_start(ledger: Ledger, catalog: Catalog, claim: Claim, run: Run, now: int) -> bool:
-    """If not, the run has been ended or put off."""
-    if claim.has_looked_again and not _is_still_queued(ledger, run):
-        return False
-    if not consent.is_approved(ledger, run.snapshot):
-        endings.drop(ledger, run, Outcome.SKIPPED, Reason.CONSENT_REQUIRED, now)
-        return False
-    if run.awaits_its_schedule and not _is_still_wanted(ledger, catalog, claim, run, now):
-        return False
-    return run.asks_first or may_start(ledger, run, now)
-
-
-def _is_still_queued(ledger: Ledger, run: Run) -> bool:
-    current = ledger.runs.get(run.id)
-    return current is not None and current.finished_at is None
-
-
-def _is_still_wanted(ledger: Ledger, catalog: Catalog, claim: Claim, run: Run, now: int) -> bool:
-    """Starting checks pause and removal again, against the file as it is now."""
-    schedule_id = run.schedule_id or ""
-    catalog.refresh(schedule_id)
-    schedule = catalog.own_schedule(schedule_id)
-    if (
-        schedule
-        and schedule.paused_until <= now
-        and not claim.moment.all_paused
-        and not consent.blocked(ledger, schedule)
-    ):
-        return True
-    claim.look_again_at(schedule_id)
-    if _is_still_queued(ledger, run):
-        if schedule:
-            endings.drop(ledger, run, Outcome.SKIPPED, Reason.PAUSED, now)
-        else:
-            ledger.runs.update(run, not_before=now + SAVE_TIME)
-    return False

@@ -2,131 +2,179 @@
 
 import importlib
 import os
-from collections import deque
 from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ontick_driver.alerts.courier import Courier
 from ontick_driver.alerts.deciding import Alerts
-from ontick_driver.alerts.ledger_alarm import LedgerAlarm
-from ontick_driver.ledger.ledger import open_ledger
-from ontick_driver.ledger.store import LedgerDamaged, LedgerUnavailable
+from ontick_driver.alerts.sender import AlertSender, OutgoingMessage
+from ontick_driver.ledger.ledger import Ledger
+from ontick_driver.ledger.opening import open_ledger
+from ontick_driver.ledger.runs import ChosenRuns
+from ontick_driver.ledger.store import LedgerUnavailable
 from ontick_driver.loop import recovery
 from ontick_driver.loop.announcing import announce_the_rest
 from ontick_driver.loop.broken_files import BrokenFiles
+from ontick_driver.loop.changed_files import ChangedFiles
 from ontick_driver.loop.claim import Claim
-from ontick_driver.loop.clock_watch import Alertness
-from ontick_driver.loop.dispatch import start_of, take_runs
+from ontick_driver.loop.clock_watch import ClockWatch
+from ontick_driver.loop.dispatch import Dispatch, start_of_an_orphan
 from ontick_driver.loop.head_start import FOR_THE_COMMIT, LARGEST_CROWD, HeadStart
-from ontick_driver.loop.live_config import Settings
-from ontick_driver.loop.periodic_checks import Surroundings
+from ontick_driver.loop.ledger_trouble import LedgerTrouble
+from ontick_driver.loop.live_config import LiveConfig
+from ontick_driver.loop.mode import Mode
+from ontick_driver.loop.periodic_checks import PeriodicChecks
 from ontick_driver.loop.places import PlaceWatch
-from ontick_driver.loop.rebuilding import rebuild_if_damaged, require_readable
+from ontick_driver.loop.rebuilding import require_readable
 from ontick_driver.loop.recording import record_reports
-from ontick_driver.loop.running_attempts import Crew
+from ontick_driver.loop.running_attempts import RunningAttempts
 from ontick_driver.loop.secret_watch import SecretWatch
-from ontick_driver.loop.timetable import Timetable
 from ontick_driver.loop.upstream_watch import UpstreamWatch
-from ontick_driver.model.records import Role, Run, Status, Worker, new_id
-from ontick_driver.pool.opening import catalog_of
+from ontick_driver.loop.wake_times import WakeTimes
+from ontick_driver.model.records import DriverRecord, Role, new_id
+from ontick_driver.model.runs import Run, Status
+from ontick_driver.pool.hooks import DriverControls, PoolHooks
 from ontick_driver.rules.plan import Moment
 from ontick_driver.runner.attempt import Attempt
 from ontick_driver.runner.environment import install_own_command
-from ontick_driver.runner.reports import Report, Setting, Start
+from ontick_driver.runner.reports import DriverServices, Report, Start
 from ontick_driver.system.driver_log import log, log_each
 from ontick_driver.transitions import inbox, wrong_clock
-from ontick_registry import zones
 from ontick_registry.cadence.timing import Kind
 from ontick_registry.durations import SECOND
 from ontick_registry.errors import explain_os_error
-from ontick_registry.home import Home
-from ontick_registry.host.machine import boot_id, host_name
-from ontick_registry.instants import NEVER, Clock, system_clock
+from ontick_registry.host.machine import host_name
+from ontick_registry.instants import NEVER, Clock
+from ontick_registry.schedules.catalog import Catalog
 
-_GLANCE = SECOND  # The longest sleep. It bounds how late a wake from suspend or a dead peer is noticed.
+_CHECK_EVERY = SECOND  # The longest sleep. It bounds how late a wake from suspend or a dead peer is noticed.
 _GATHER_REPORTS = 5  # A commit for each report would cost several times the runs themselves in a burst.
-_FILES_A_PASS = 200
-_RETRY = SECOND // 2
+
+
+class DriverParts(NamedTuple):
+    ledger: Ledger
+    catalog: Catalog  # The schedules in force.
+    files: Catalog  # This home's files. Only in a pool are the two different.
+    pool: PoolHooks
+
+
+class _Registration(NamedTuple):
+    """What was so at this driver's last commit."""
+
+    role: Role
+    config_error: str | None
+    generation: int
+    plans_version: int
+
+
+class _Committed(NamedTuple):
+    """What one pass's transaction leaves to be done."""
+
+    now: int
+    registration: _Registration
+    wake_times: dict[str, int]
+    may_have_cancelled: bool
+    starts: list[Start]
+    orphans: list[Start]  # Runs of dead drivers, whose surviving processes are to be ended.
+    dead_drivers: list[DriverRecord]
+    messages: list[OutgoingMessage]
+    next_pass: int
 
 
 class Driver:
     def __init__(
         self,
-        home: Home,
-        queue: str,
+        parts: DriverParts,
         *,
-        only: str | None = None,
-        capabilities: Iterable[str] = (),
-        clock: Clock | None = None,
-        machine_zone: Callable[[], str] = zones.machine_zone,
-        boot: str | None = None,
+        only: ChosenRuns | None,
+        capabilities: Iterable[str],
+        clock: Clock | None,
+        machine_zone: Callable[[], str],
+        boot: str,
     ) -> None:
-        """With `only`, a run's id or a lane, it claims no slots and starts nothing else."""
-        try:
-            self.ledger = open_ledger(home, queue, patience=2, goes_first=not only)
-        except LedgerDamaged:
-            rebuild_if_damaged(home, queue, Moment((clock or system_clock)(), machine_zone(), boot=boot or boot_id()))
-            self.ledger = open_ledger(home, queue, patience=2, goes_first=not only)
-        self._head_start = HeadStart(clock or self.ledger.clock, is_moving=clock is None)
-        clock = clock or self.ledger.clock
-        self.home, self._only, self._clock = home, only, clock
-        self.catalog = self.files = catalog_of(self.ledger)
-        self.settings = Settings(home)
-        role = Role.SOLO if only else Role.ONLINE
-        self.me = Worker(
-            new_id(), queue, role, host_name(), os.getpid(), boot or boot_id(), clock(), "\n".join(capabilities)
-        )
-        install_own_command(home)
-        self._pipe = self.ledger.liveness.hold(self.me.id)
-        self._crew = Crew(self._pipe.wake)
-        self._timetable, self._broken_files = Timetable(), BrokenFiles(self.catalog)
-        self._upstreams = UpstreamWatch(home, queue, self.settings, clock, self.files_changed)
-        self._courier = Courier(lambda: open_ledger(home, queue), clock)
-        self._ledger_alarm = LedgerAlarm()
-        self._secret_watch = SecretWatch(self.ledger, self.catalog, self.me, clock)
-        self._surroundings = Surroundings(self.ledger, self.me, machine_zone, clock())
-        self._alertness = Alertness(clock())
-        self._places = PlaceWatch()
+        """`process.wiring.open_driver` makes one. A `clock` that is given is taken to stand still between steps."""
+        self.ledger, self.catalog, self.files, self.pool = parts
+        ledger = self.ledger
+        self.home = ledger.home
+        self.live_config = LiveConfig(self.home)
+        self._clock = clock or ledger.clock
+        self._only = only
+        self._mode = Mode.FIRING if only is None else Mode.FOREGROUND
+        self._registration: _Registration | None = None  # None until the first pass has committed.
+        self._next_pass = 0
+        self._next_check = 0
         self._clock_catches_up_at = NEVER
-        self._plans_version = 0
-        self._reported_files: deque[set[str]] = deque()
-        self._changed_files: set[str] = set()
-        self._next_pass = self._next_glance = self._blocked_until = 0
-        self._stop_requests, self._generation = 0, self.ledger.store.generation
-        self._trouble = ""
-        self._settings_error: str | None = None  # As the inbox has it.
-        self._review_everything = False
-        self.is_ready = self.is_displaced = False
+
+        now = self._clock()
+        role = Role.ONLINE if only is None else Role.SOLO
+        self.me = DriverRecord(
+            new_id(), ledger.identity, role, host_name(), os.getpid(), boot, now, "\n".join(capabilities)
+        )
+        install_own_command(self.home)
+        self._pipe = ledger.liveness.hold(self.me.id)
+
+        self._attempts = RunningAttempts(self._pipe.wake)
+        self._wake_times = WakeTimes()
+        self._head_start = HeadStart(self._clock, is_moving=clock is None)
+        self._changed_files = ChangedFiles(self.catalog, ledger)
+        self._broken_files = BrokenFiles(self.catalog)
+        self._trouble = LedgerTrouble()
+        self._checks = PeriodicChecks(ledger, self.me, machine_zone, now)
+        self._clock_watch = ClockWatch(now)
+        self._place_watch = PlaceWatch()
+        self._secret_watch = SecretWatch(ledger, self.catalog, self.me, self._clock)
+        self._upstream_watch = UpstreamWatch(
+            self.home, ledger.identity, self.live_config, self._clock, self.files_changed
+        )
+        self._alert_sender = AlertSender(lambda: open_ledger(self.home, ledger.identity), self._clock)
+        self.pool.join(
+            DriverControls(
+                me=self.me,
+                config=lambda: self.live_config.config,
+                wake=self._pipe.wake,
+                look_at=self._changed_files.report,
+                stop_all=self._attempts.stop_all,
+            )
+        )
 
     def files_changed(self, schedule_ids: set[str]) -> None:
         """Safe from any thread."""
-        self._reported_files.append(schedule_ids)
+        self.pool.files_changed(schedule_ids)
+        self._changed_files.report(schedule_ids)
         self._pipe.wake()
 
     def request_stop(self) -> None:
         """The first request drains; the second cancels what is running. Safe from a signal handler."""
-        self._stop_requests += 1
+        self._mode = self._mode.after_stop_request()
         self._pipe.wake()
 
     @property
+    def is_ready(self) -> bool:
+        return self._registration is not None
+
+    @property
     def is_idle(self) -> bool:
-        return not self._crew
+        return not self._attempts
 
     @property
     def is_stopping(self) -> bool:
-        return self._stop_requests > 0
+        return self._mode.is_stopping
 
     @property
     def is_done(self) -> bool:
         """Told to stop, with nothing left running. Told twice, it does not wait for a ledger that is stuck."""
-        return self.is_stopping and (
-            self.is_idle or (self._stop_requests > 1 and bool(self._trouble) and self._crew.has_ended)
-        )
+        if self._mode is Mode.CANCELLING and self._trouble.is_ongoing and self._attempts.have_all_ended:
+            return True
+        return self.is_stopping and self.is_idle
+
+    @property
+    def has_lost_its_ledger(self) -> bool:
+        return self._checks.was_state_taken_away
 
     def unrecorded_endings(self) -> dict[str, Status]:
         """By run, how attempts ended that the ledger still takes for running. Safe from any thread."""
-        return self._crew.unrecorded_endings()
+        return self._attempts.unrecorded_endings()
 
     def step(self, *, gather: bool = True) -> None:
         """Do whatever is due. A ledger that cannot be written delays it and loses nothing.
@@ -136,241 +184,280 @@ class Driver:
         """
         now = self._clock()
         if not self.is_ready:
-            self._alertness = Alertness(now)
-        if self._alertness.look(now) or not 0 < self._next_glance - now <= _GLANCE:
-            self._glance(now)
-        if self.is_displaced and not self.is_stopping:
-            log.error("%s was removed or replaced, so this driver stops. Start it again.", self.home.state)
-            self.request_stop()
-        if self.is_stopping:
-            self._crew.stop_boot_runs()
-        if self._stop_requests > 1:
-            self._crew.stop_all(Status.CANCELLED, "the driver was told to stop")
-        if 0 < self._blocked_until - now <= _RETRY:
+            self._clock_watch = ClockWatch(now)
+        has_jumped = self._clock_watch.look(now)
+        if has_jumped or not 0 < self._next_check - now <= _CHECK_EVERY:
+            self._make_periodic_checks(now)
+        self._carry_out_a_stop()
+        if self._trouble.is_too_soon(now):
             return
+        record_by = now + _GATHER_REPORTS + self._attempts.backlog // 2 if gather else now
         try:
-            if self._has_work(now + _GATHER_REPORTS + self._crew.backlog // 2 if gather else now, now):
+            if self._has_work(record_by, now):
                 self._pass()
-        except (LedgerUnavailable, OSError) as error:
-            self._note_trouble(error)
+        except LedgerUnavailable as error:
+            self._note_trouble(str(error))
+        except OSError as error:
+            self._note_trouble(explain_os_error(error))
         except ImportError as error:  # As during a reinstall. Its runs go on, and still time out.
             importlib.invalidate_caches()
-            self._note_trouble(LedgerUnavailable(f"Ontick's installation is incomplete: {error}."))
+            self._note_trouble(f"Ontick's installation is incomplete: {error}.")
         else:
-            if self._trouble and self.is_ready:
-                self._trouble = ""
-                self._ledger_alarm.note_recovery()
-                log.info("the ledger can be written again")
+            if self.is_ready:
+                self._trouble.end()
 
-    def sleep(self, at_most: int = _GLANCE) -> None:
-        now = self._clock()
-        chores = self._blocked_until if self._trouble else min(self._next_pass, self._next_glance)
-        to_slot = NEVER if self._trouble else self._next_slot() - self._head_start.length - now
-        self._pipe.sleep(min(chores - now, at_most, to_slot) / SECOND)
+    def sleep(self, at_most: int = _CHECK_EVERY) -> None:
+        if self._trouble.is_ongoing:
+            wake_at = self._trouble.try_again_at
+        else:
+            wake_at = min(self._next_pass, self._next_check, self._next_slot() - self._head_start.length)
+        self._pipe.sleep(min(wake_at - self._clock(), at_most, self.pool.longest_sleep) / SECOND)
 
     def close(self) -> None:
-        self._upstreams.stop()
+        self.pool.close()
+        self._upstream_watch.stop()
         self._secret_watch.stop()
-        self._surroundings.close()
-        self._courier.wait(10 if self._only else 2)
+        self._checks.close()
+        self._alert_sender.wait(2 if self._only is None else 10)
         try:
             if self.is_idle and self.is_ready:
                 with self.ledger.transaction():
-                    self.ledger.workers.delete(self.me)
+                    self.ledger.drivers.delete(self.me)
         except LedgerUnavailable:
             pass  # The next driver clears the row, as it would after a crash.
         self.ledger.liveness.forget(self.me.id)
-        self._crew.close()
+        self._attempts.close()
         self._pipe.close()
         self.ledger.close()
 
-    @property
-    def _claims_slots(self) -> bool:
-        return not self._only and not self._stop_requests
-
     def _next_slot(self) -> int:
-        return self._timetable.earliest() if self._claims_slots else NEVER
+        return self._wake_times.earliest() if self._mode is Mode.FIRING else NEVER
 
-    def _glance(self, now: int) -> None:
-        surroundings, jumped = self._surroundings, abs(now - self._next_glance) > 5 * _GLANCE
-        went_back = self.is_ready and jumped and now < self._next_glance
-        self._next_glance = now + _GLANCE
-        self._crew.tidy()
-        is_firing = self.is_ready and self._claims_slots and not self._trouble
-        is_busy = self._crew.needs_the_machine_awake(now)
-        surroundings.show_signs_of_life(self.settings.config, now, is_busy=is_busy, is_firing=is_firing)
-        if any((went_back, surroundings.has_zone_changed(now, look_now=jumped), self.catalog.check_folder())):
-            self._review_everything = True
+    def _make_periodic_checks(self, now: int) -> None:
+        config = self.live_config.config
+        has_jumped = abs(now - self._next_check) > 5 * _CHECK_EVERY
+        went_back = self.is_ready and has_jumped and now < self._next_check
+        self._next_check = now + _CHECK_EVERY
+        self._attempts.tidy()
+        self._checks.keep_awake(config, is_busy=self._attempts.needs_the_machine_awake(now))
+        if self.is_ready and self._mode is Mode.FIRING and not self._trouble.is_ongoing:
+            self._checks.send_heartbeat(config, now)
+        has_new_zone = self._checks.has_zone_changed(now, look_now=has_jumped)
+        has_new_folder = self.catalog.check_folder()
+        if went_back or has_new_zone or has_new_folder:
+            self._changed_files.is_everything = True
         try:
-            surroundings.rebuild_a_damaged_ledger(now)
-            self.is_displaced |= surroundings.was_state_taken_away()
-            if self.settings.refresh() or self._dead_peers():
+            self._checks.check_the_ledger(now)
+            if self.live_config.refresh() or self._dead_drivers():
                 self._next_pass = 0
         except (LedgerUnavailable, OSError):
             self._next_pass = 0
 
+    def _carry_out_a_stop(self) -> None:
+        if self.has_lost_its_ledger and not self.is_stopping:
+            log.error("%s was removed or replaced, so this driver stops. Start it again.", self.home.state)
+            self.request_stop()
+        if self.is_stopping:
+            self._attempts.stop_boot_runs()
+        if self._mode is Mode.CANCELLING:
+            self._attempts.stop_all(Status.CANCELLED, "the driver was told to stop")
+
     def _has_work(self, record_by: int, now: int) -> bool:
-        while self._reported_files:
-            self._changed_files |= self._reported_files.popleft()
-        if self._crew.has_reports:
-            self._next_pass = min(self._next_pass, now if self._crew.is_awaited else record_by)
+        if self.pool.between_passes(now, is_ready=self.is_ready):
+            self._next_pass = 0
+        if self._attempts.has_reports:
+            self._next_pass = min(self._next_pass, now if self._attempts.is_awaited else record_by)
+        has_changed_files = self._changed_files.any()
         return (
             min(self._next_pass, self._next_slot() - self._head_start.length) <= now
-            or (self._claims_slots and (self._review_everything or bool(self._changed_files)))
-            or (self._stop_requests > 0 and self.me.role is Role.ONLINE)
+            or (has_changed_files and self._mode is Mode.FIRING)
+            or self._role() is not self.me.role
             or self.ledger.store.changed_elsewhere()
         )
 
     def _pass(self) -> None:
-        ledger, starting = self.ledger, not self.is_ready
         notes: list[str] = []
-        self.settings.refresh()
-        schedule_ids = self._read_changed_files()
-        reports = self._crew.unrecorded()
+        self.live_config.refresh()
+        self.pool.before_pass(is_ready=self.is_ready)
+        schedule_ids = self._changed_files.read() if self._mode is Mode.FIRING else []
+        reports = self._attempts.unrecorded()
         try:
-            with ledger.transaction():
-                ledger.store.changed_elsewhere()
-                dead = self._dead_peers()
-                if self._head_start.length > FOR_THE_COMMIT and ledger.runs.taken_briefly():
-                    self._head_start.fit(0)  # Another driver has started a run since it was fitted.
-                now = self._head_start.instant_to_claim_for(self._next_slot())
-                self._alertness.look(now)
-                orphans = [start_of(ledger, run, was_begun=True) for run in self._adopt(dead, now)]
-                role = self._register(now, starting=starting)
-                if starting or self.settings.error != self._settings_error:
-                    inbox.review_settings(ledger, self.me.host, self.settings.error, now)
-                alerts = Alerts(ledger, self.catalog, self.settings.config.notify)
-                announce_the_rest(ledger, alerts, now)
-                self._record(alerts, reports, now, notes.append)
-                limit = self.settings.config.max_parallel
-                claim = Claim(ledger, self.catalog, self._broken_files, self.me, self._moment(now), notes.append, limit)
-                if self._claims_slots:
-                    schedule_ids += self._timetable.take_due(now)
-                    claim.look_at(dict.fromkeys(schedule_ids))
-                    claim.release_waiting()
-                    if starting or self._review_everything or self._clock_catches_up_at <= now:
-                        self._clock_catches_up_at = wrong_clock.review(ledger, now)
-                plans_version = ledger.marks.plans_version()
-                self._head_start.wait_until(now - FOR_THE_COMMIT)  # Until then, a pause can still call a run off.
-                starts, next_pass = self._dispatch(claim, now)
-                if announce_the_rest(ledger, alerts, now):
-                    next_pass = 0  # For their handlers.
-                alerts.of_new_items()
-                mail, next_mail = self._courier.lease(ledger, now)
+            with self.ledger.transaction():
+                committed = self._transact(schedule_ids, reports, notes.append)
         except BaseException as error:
             for schedule_id in schedule_ids:
-                self._timetable.set(schedule_id, 0)
+                self._wake_times.set(schedule_id, 0)
             if not isinstance(error, LedgerUnavailable | OSError):
-                require_readable(ledger)
+                require_readable(self.ledger)
             raise
-        # A queued run may be one that another driver claimed ahead.
-        self._head_start.wait_until(max([now, *(start.run.created_at for start in starts)]))
-        self._launch(starts, orphans, reports)
-        self._courier.deliver(mail, self.settings.config)
+        self._act_on(committed, reports)
+        self._prepare_the_next_pass(committed, notes)
 
-        self.me.role, self.is_ready, self._settings_error = role, True, self.settings.error
-        self._review_everything, self._generation = self._generation != ledger.store.generation, ledger.store.generation
-        self._review_everything |= plans_version != self._plans_version and not starting
-        self._plans_version = plans_version
-        if self._claims_slots:
-            next_pass = min(next_pass, self._clock_catches_up_at)
-        self._next_pass = 0 if self._changed_files and self._claims_slots else min(next_pass, next_mail)
-        for schedule_id, wake_at in claim.wake_times.items():
-            self._timetable.set(schedule_id, wake_at)
-            if not self._only:
-                self._upstreams.note(schedule_id, self.catalog.own_schedule(schedule_id), wake_at)
-        if not self._only:
-            self._secret_watch.note(claim.wake_times)
-        for peer in dead:
-            ledger.liveness.forget(peer.id)
-            log.warning("the driver with pid %s died; its runs are taken over", peer.pid)
-        if claim.cancelled_any or any(it.ending and it.ending.status is Status.QUEUED for it in reports):
-            ledger.wake_drivers()
+    def _transact(self, schedule_ids: list[str], reports: list[Report], note: Callable[[str], None]) -> _Committed:
+        """The schedules that are due are added to `schedule_ids`, so that the caller can put them back on an error."""
+        ledger = self.ledger
+        config = self.live_config.config
+        ledger.store.changed_elsewhere()
+        dead_drivers = self._dead_drivers()
+        if self._head_start.length > FOR_THE_COMMIT and ledger.runs.active_briefly():
+            self._head_start.fit(0)  # Another driver has started a run since it was fitted.
+        now = self._head_start.instant_to_claim_for(self._next_slot())
+        self._clock_watch.look(now)
+
+        orphans = self._adopt(dead_drivers, now)
+        registration = self._register(now)
+
+        alerts = Alerts(ledger, self.catalog, config.notify)
+        announce_the_rest(ledger, alerts, now)
+        record_reports(ledger, self.catalog, alerts, self.pool.accept_reports(reports), now, note)
+
+        claim = Claim(ledger, self.catalog, self._broken_files, self.me, self._moment(now), note, config.max_parallel)
+        if self._mode is Mode.FIRING:
+            schedule_ids += self._wake_times.take_due(now)
+            claim.look_at(dict.fromkeys(schedule_ids))
+            claim.release_waiting()
+            if self._changed_files.is_everything or self._clock_catches_up_at <= now:
+                self._clock_catches_up_at = wrong_clock.review(ledger, now)
+
+        self._head_start.wait_until(now - FOR_THE_COMMIT)  # Until then, a pause can still call a run off.
+        starts, next_pass = self._dispatch(claim, now)
+
+        if announce_the_rest(ledger, alerts, now):
+            next_pass = 0  # For their handlers.
+        alerts.of_new_items()
+        messages, next_message_at = self._alert_sender.lease(ledger, now)
+        has_met_a_condition = any(report.ending and report.ending.status is Status.QUEUED for report in reports)
+        return _Committed(
+            now=now,
+            registration=registration,
+            wake_times=claim.wake_times,
+            may_have_cancelled=claim.may_have_cancelled or has_met_a_condition,
+            starts=starts,
+            orphans=orphans,
+            dead_drivers=dead_drivers,
+            messages=messages,
+            next_pass=min(next_pass, next_message_at),
+        )
+
+    def _act_on(self, committed: _Committed, recorded: list[Report]) -> None:
+        # A queued run may be one that another driver claimed ahead.
+        self._head_start.wait_until(max([committed.now, *(start.run.created_at for start in committed.starts)]))
+        started = [start.run for start in (*committed.starts, *committed.orphans)]
+        self.pool.after_commit(started, [report.run_id for report in recorded if report.ending])
+        self._launch(committed.starts, committed.orphans, recorded)
+        self._alert_sender.deliver(committed.messages, self.live_config.config)
+        for dead in committed.dead_drivers:
+            self.ledger.liveness.forget(dead.id)
+            log.warning("the driver with pid %s died; its runs are taken over", dead.pid)
+
+    def _prepare_the_next_pass(self, committed: _Committed, notes: list[str]) -> None:
+        before = self._registration
+        after = self._registration = committed.registration
+        self.me.role = after.role
+        is_new_ledger = before is not None and before.generation != after.generation
+        needs_new_plans = before is not None and before.plans_version != after.plans_version
+        self._changed_files.is_everything = is_new_ledger or needs_new_plans
+        self._next_pass = committed.next_pass
+        if self._mode is Mode.FIRING:
+            self._next_pass = 0 if self._changed_files.any() else min(self._next_pass, self._clock_catches_up_at)
+        wake_times = committed.wake_times
+        for schedule_id, wake_at in wake_times.items():
+            self._wake_times.set(schedule_id, wake_at)
+        if self._only is None:
+            for schedule_id, wake_at in wake_times.items():
+                self._upstream_watch.note(schedule_id, self.catalog.own_schedule(schedule_id), wake_at)
+            self._secret_watch.note(wake_times)
+        if committed.may_have_cancelled:
+            self.ledger.wake_drivers()
         log_each(notes)
-        if starting:
-            self._alertness.was_busy_until(self._clock())
+        if before is None:
+            self._clock_watch.was_busy_until(self._clock())
         self._fit_head_start()
 
     def _moment(self, now: int) -> Moment:
-        awake_since, gap, standstill = self._alertness.awake_since, self._alertness.gap, self.ledger.marks.standstill()
-        return Moment(now, self._surroundings.zone, awake_since, gap, self.me.boot, not self.is_ready, standstill)
+        return Moment(
+            now,
+            machine_zone=self._checks.zone,
+            awake_since=self._clock_watch.awake_since,
+            gap=self._clock_watch.gap,
+            boot=self.me.boot,
+            starting=not self.is_ready,
+            pause_of_all=self.ledger.marks.pause_of_all(),
+        )
 
-    def _fit_head_start(self) -> None:
-        """A run under way might end just before the slot, so then overlap cannot be judged long ahead."""
-        crowd = self._timetable.crowd(LARGEST_CROWD) if self.is_idle else 0
-        self._head_start.fit(crowd if crowd > 1 and not self.ledger.runs.taken_briefly() else 0)
+    def _role(self) -> Role:
+        return Role.DRAINING if self.is_stopping and self._only is None else self.me.role
 
-    def _read_changed_files(self) -> list[str]:
-        """Parse outside the lock, and only so many at a time that no slot waits for it."""
-        if not self._claims_slots:
-            return []
-        if not self.is_ready or self._review_everything:
-            return sorted({*self.catalog.load(), *self.ledger.cursors.known_ids(), *self.ledger.inbox.ids_with_items()})
-        changed = [self._changed_files.pop() for _ in range(min(_FILES_A_PASS, len(self._changed_files)))]
-        for schedule_id in changed:
-            self.catalog.refresh(schedule_id, force=True)
-        return changed
+    def _register(self, now: int) -> _Registration:
+        """Bring the ledger up to date with this driver: as it starts, as it stops, and when the ledger is a new one."""
+        ledger = self.ledger
+        before = self._registration
+        after = _Registration(
+            self._role(), self.live_config.error, ledger.store.generation, ledger.marks.plans_version()
+        )
+        if self._changed_files.is_everything:
+            recovery.pull_back_delays(ledger, now)
+        if before is None and not ledger.is_served():
+            recovery.apply_missed_rule(ledger, self.catalog, now, sparing=self._only)
+        is_new_ledger = before is not None and before.generation != after.generation
+        if before is None or is_new_ledger or before.role is not after.role:
+            ledger.drivers.save(replace(self.me, role=after.role))
+        if is_new_ledger:
+            for run in self._attempts.runs():
+                ledger.runs.add(replace(run, status=Status.RUNNING, started_at=run.started_at or now))
+        if before is None or before.config_error != after.config_error:
+            inbox.review_settings(ledger, self.me.host, after.config_error, now)
+        return after
 
-    def _register(self, now: int, *, starting: bool) -> Role:
-        role = Role.DRAINING if self._stop_requests and not self._only else self.me.role
-        if starting or self._review_everything:
-            recovery.pull_back_delays(self.ledger, now)
-        if starting and not self.ledger.is_served():
-            recovery.apply_missed_rule(self.ledger, self.catalog, now, sparing=self._only)
-        is_new_ledger = self._generation != self.ledger.store.generation
-        if starting or is_new_ledger or role is not self.me.role:
-            self.ledger.workers.save(replace(self.me, role=role))
-        for run in self._crew.runs() if is_new_ledger else ():
-            self.ledger.runs.add(replace(run, status=Status.RUNNING, started_at=run.started_at or now))
-        return role
+    def _dead_drivers(self) -> list[DriverRecord]:
+        return recovery.dead_drivers(self.ledger, self.me) if self.pool.can_tell_who_is_dead else []
+
+    def _adopt(self, dead_drivers: list[DriverRecord], now: int) -> list[Start]:
+        """The runs whose surviving processes this driver is to end."""
+        runs = self.pool.begin_pass(now, is_ready=self.is_ready, after_trouble=self._trouble.is_ongoing)
+        for dead in dead_drivers:
+            runs += recovery.adopt_runs(self.ledger, dead, self.me, now)
+        return [start_of_an_orphan(self.ledger, run) for run in runs]
 
     def _dispatch(self, claim: Claim, now: int) -> tuple[list[Start], int]:
         """The runs to start, and when to look for more."""
-        taken = self.ledger.runs.taken_briefly()
-        for run in taken:
-            if run.stop and run.worker == self.me.id:
-                self._crew.stop(run.id, Status(run.stop), run.reason)
-        if self._stop_requests:
+        if not self.pool.may_start_runs:
+            return [], 0
+        active = self.ledger.runs.active_briefly()
+        for run in active:
+            if run.stop and run.driver_id == self.me.id:
+                self._attempts.stop(run.id, Status(run.stop), run.reason)
+        if self.is_stopping:
             return [], NEVER
-        limit = self.settings.config.max_parallel
-        starts, look_again_at, is_full = take_runs(
-            self.ledger, self.catalog, claim, self.me, now, taken=taken, max_parallel=limit, only=self._only
-        )
-        review_at = self._places.review(self.ledger, self.me, now, is_full=is_full, max_parallel=limit)
-        return starts, min(look_again_at, review_at)
+        places = self.live_config.config.max_parallel
+        dispatched = Dispatch(self.ledger, self.catalog, claim, self.me, now).reserve_runs(active, places, self._only)
+        review_at = self._place_watch.review(self.ledger, self.me, now, is_full=dispatched.is_full, max_parallel=places)
+        return dispatched.starts, min(dispatched.look_again_at, review_at)
 
-    def _dead_peers(self) -> list[Worker]:
-        return recovery.dead_peers(self.ledger, self.me)
-
-    def _adopt(self, dead: list[Worker], now: int) -> list[Run]:
-        """The runs whose surviving processes this driver is to end."""
-        return [run for peer in dead for run in recovery.adopt_runs(self.ledger, self.home, peer, self.me, now)]
+    def _fit_head_start(self) -> None:
+        """A run under way might end just before the slot, so then overlap cannot be judged long ahead."""
+        crowd = self._wake_times.crowd(LARGEST_CROWD) if self.is_idle else 0
+        self._head_start.fit(crowd if crowd > 1 and not self.ledger.runs.active_briefly() else 0)
 
     def _report(self, report: Report) -> None:
-        self._crew.report(report)
-
-    def _record(self, alerts: Alerts, reports: list[Report], now: int, note: Callable[[str], None]) -> None:
-        record_reports(self.ledger, self.catalog, alerts, reports, now, note)
+        self._attempts.report(self.pool.correct_report(report))
 
     def _launch(self, starts: list[Start], orphans: list[Start], recorded: list[Report]) -> None:
-        self._crew.forget(recorded)
+        self._attempts.forget(recorded)
         if not starts and not orphans:
             return
-        setting = Setting(self.home, self._clock, self._report, self.settings.environment, self.settings.config)
-        attempts = [Attempt(it, setting, is_boot_run=self._is_boot_run(it.run)) for it in starts]
-        self._crew.start(attempts, [Attempt(it, setting) for it in orphans])
+        config = self.live_config
+        services = DriverServices(self.home, self._clock, self._report, config.environment, config.config)
+        attempts = [Attempt(it, services, is_boot_run=self._is_boot_run(it.run)) for it in starts]
+        self._attempts.start(attempts, [Attempt(it, services) for it in orphans])
 
     def _is_boot_run(self, run: Run) -> bool:
         schedule = self.catalog.own_schedule(run.schedule_id) if run.schedule_id else None
         return schedule is not None and schedule.timing.kind is Kind.REBOOT
 
-    def _note_trouble(self, error: LedgerUnavailable | OSError) -> None:
+    def _note_trouble(self, message: str) -> None:
         now = self._clock()
-        self._blocked_until, self._next_pass = now + _RETRY, 0
+        self._next_pass = 0
         if self.is_ready:
-            self._alertness.could_not_claim(now)
-        trouble = explain_os_error(error) if isinstance(error, OSError) else str(error)
-        self._ledger_alarm.note_trouble(trouble, self.settings.config, now)
-        if trouble != self._trouble:
-            self._trouble = trouble
-            log.error("%s Nothing can fire until this clears; trying again.", trouble)
+            self._clock_watch.could_not_claim(now)
+        self._trouble.note(message, self.live_config.config, now)

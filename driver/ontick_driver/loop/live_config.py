@@ -7,7 +7,7 @@ from ontick_registry.config_in_force import config_in_force, keep_as_last_good
 from ontick_registry.home import Home
 
 
-class Settings:
+class LiveConfig:
     """A broken `config.toml` stops nothing: the last good settings stay in force, and nothing is pruned."""
 
     def __init__(self, home: Home) -> None:

@@ -1,19 +1,22 @@
 """The `max_parallel` places: who holds them, and the inbox items for runs that have waited a minute for one."""
 
 from ontick_driver.ledger.ledger import Ledger
-from ontick_driver.ledger.runs import Taken
-from ontick_driver.model.records import Cause, Run, Worker
+from ontick_driver.ledger.runs import ActiveRun
+from ontick_driver.model.inbox import Cause, subject_of
+from ontick_driver.model.records import DriverRecord
+from ontick_driver.model.runs import Run
 from ontick_driver.transitions import inbox
 from ontick_registry.durations import MINUTE, SECOND
 from ontick_registry.instants import NEVER
 
 PATIENCE = MINUTE
-OF_NO_SCHEDULE = "runs/waiting"
+OF_NO_SCHEDULE = subject_of(Cause.STARVED_WITHOUT_SCHEDULE)
+_CAUSES = (Cause.STARVED, Cause.STARVED_WITHOUT_SCHEDULE)
 
 
-def holding_places(ledger: Ledger, taken: list[Taken], worker: Worker) -> list[Taken]:
-    """The runs that count against a worker's `max_parallel`. Each host of a pool has places of its own."""
-    return [run for run in taken if run.worker == worker.id] if ledger.is_pooled else taken
+def holding_places(ledger: Ledger, active: list[ActiveRun], driver: DriverRecord) -> list[ActiveRun]:
+    """The runs that count against a driver's `max_parallel`. Each host of a pool has places of its own."""
+    return [run for run in active if run.driver_id == driver.id] if ledger.is_pooled else active
 
 
 class PlaceWatch:
@@ -21,7 +24,7 @@ class PlaceWatch:
         self._looked_at = 0
         self._may_have_items = True
 
-    def review(self, ledger: Ledger, me: Worker, now: int, *, is_full: bool, max_parallel: int) -> int:
+    def review(self, ledger: Ledger, me: DriverRecord, now: int, *, is_full: bool, max_parallel: int) -> int:
         """`is_full` says that this driver had to leave runs waiting. Returns when to be called again."""
         if not (is_full or self._may_have_items):
             return NEVER
@@ -29,11 +32,11 @@ class PlaceWatch:
             return self._looked_at + SECOND
         self._looked_at = now
         waiting = {run.schedule_id or OF_NO_SCHEDULE: run for run in ledger.runs.longest_waiting(now - PATIENCE)}
-        items = {item.schedule_id: item for item in ledger.inbox.all_open() if item.cause is Cause.STARVED}
+        items = {item.schedule_id: item for item in ledger.inbox.all_open() if item.cause in _CAUSES}
         if items:  # One stays while a newer run waits in the place of the one that it names.
             still_waiting = {run.schedule_id or OF_NO_SCHEDULE for run in ledger.runs.longest_waiting(now)}
             for subject in items.keys() - still_waiting:
-                inbox.clear(ledger, subject, (Cause.STARVED,), now)
+                inbox.clear(ledger, subject, _CAUSES, now)
                 del items[subject]
         self._may_have_items = bool(waiting or items)
         if not is_full:
@@ -49,10 +52,11 @@ def _raise_item(ledger: Ledger, subject: str, run: Run, now: int, max_parallel: 
     answers = ledger.inbox.refused_for(subject)
     if any(item.cause is Cause.HUNG for item in (*ledger.inbox.open_for(subject), *answers)):
         return  # It is waiting behind its own runs, and that item says so.
-    if any(item.cause is Cause.STARVED and item.run_id == run.id for item in answers):
+    if any(item.cause in _CAUSES and item.run_id == run.id for item in answers):
         return
     summary = (
         f"Run {run.id} has waited over a minute for a place: max_parallel allows {max_parallel:,} runs at once, and "
         "one schedule at most half of them. Cancel runs that hang, or raise it in config.toml."
     )
-    inbox.raise_item(ledger, subject, Cause.STARVED, summary, now, run.id)
+    cause = Cause.STARVED if run.schedule_id else Cause.STARVED_WITHOUT_SCHEDULE
+    inbox.raise_item(ledger, subject, cause, summary, now, run.id)

@@ -9,8 +9,10 @@ from msgspec import DecodeError
 
 from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.ledger.locks import ClaimLock, Liveness
+from ontick_driver.ledger.opening import open_ledger
 from ontick_driver.ledger.sqlite import SET_ASIDE, SUSPICION, SqliteStore, is_damaged
-from ontick_driver.model.records import Cause, new_id
+from ontick_driver.model.inbox import Cause, subject_of
+from ontick_driver.model.records import new_id
 from ontick_driver.rules.plan import Moment, cadence_of, follow
 from ontick_driver.system.driver_log import log
 from ontick_driver.transitions import consent, inbox
@@ -23,7 +25,7 @@ from ontick_registry.schedules.catalog import Catalog
 _REJOINING = 2000  # Time for every driver to put its running runs back, so that none is overlapped.
 
 
-def rebuild_if_damaged(home: Home, queue: str, moment: Moment) -> None:
+def rebuild_if_damaged(home: Home, identity: str, moment: Moment) -> None:
     """The new ledger is whole before it takes the old one's name, so a crash on the way only starts this again."""
     path, draft = home.state / "ledger.db", home.state / "rebuilding"
     with ClaimLock(home.state / "claim.lock", patience=15).held():
@@ -31,7 +33,9 @@ def rebuild_if_damaged(home: Home, queue: str, moment: Moment) -> None:
             aside = home.state / f"{SET_ASIDE}{format_instant(moment.now)[:10]}-{new_id()[:6]}"
             shutil.rmtree(draft, ignore_errors=True)
             draft.mkdir(0o700)
-            with closing(Ledger(home, SqliteStore(draft, patience=0), Liveness(home.drivers), queue)) as ledger:
+            with closing(
+                Ledger(home, SqliteStore(draft, patience=0), Liveness(home.drivers), identity, open_ledger)
+            ) as ledger:
                 _start_afresh(ledger, moment, aside)
             aside.mkdir(0o700)
             os.link(path, aside / path.name)
@@ -49,7 +53,7 @@ def require_readable(ledger: Ledger) -> None:
     try:
         for cursor in ledger.cursors.all():
             cadence_of(Timing.from_key(cursor.timing), cursor)
-        for run in (*ledger.runs.taken(), *ledger.runs.queued()):
+        for run in (*ledger.runs.active(), *ledger.runs.queued()):
             _ = run.snapshot
         for handler in ledger.handlers.all():
             _ = handler.snapshot
@@ -58,17 +62,19 @@ def require_readable(ledger: Ledger) -> None:
 
 
 def _start_afresh(ledger: Ledger, moment: Moment, aside: Path) -> None:
-    counted_out: dict[str, list[str]] = {ledger.queue: []}
+    counted_out: dict[str, list[str]] = {ledger.identity: []}
     with ledger.transaction():
-        for entry in Catalog(ledger.home, ledger.queue).load().values():
-            if entry.schedule and entry.queue:
-                view = Ledger(ledger.home, ledger.store, ledger.liveness, entry.queue)
-                cursor = follow(entry.queue, entry.schedule, None, moment, consent.blocked(view, entry.schedule)).cursor
+        for entry in Catalog(ledger.home, ledger.identity).load().values():
+            if entry.schedule and entry.identity:
+                view = ledger.sharing_the_store(entry.identity)
+                cursor = follow(
+                    entry.identity, entry.schedule, None, moment, consent.blocked(view, entry.schedule)
+                ).cursor
                 cursor.boot, cursor.fired = moment.boot, entry.schedule.max_runs or 0
                 cursor.position += _REJOINING
                 view.cursors.save(cursor)
-                counted_out.setdefault(entry.queue, []).extend([entry.id] if cursor.fired else [])
-        for queue, ids in counted_out.items():
+                counted_out.setdefault(entry.identity, []).extend([entry.id] if cursor.fired else [])
+        for identity, ids in counted_out.items():
             summary = (
                 f"The ledger was damaged, and is set aside in {aside}. Schedules go on from "
                 f"{format_instant(moment.now + _REJOINING)} and repeat no slot. History, waiting runs and a pause of "
@@ -76,5 +82,5 @@ def _start_afresh(ledger: Ledger, moment: Moment, aside: Path) -> None:
             )
             if ids:
                 summary += f" These count as finished until you raise their max_runs: {', '.join(sorted(ids)[:50])}."
-            view = Ledger(ledger.home, ledger.store, ledger.liveness, queue)
-            inbox.raise_item(view, "ledger/damaged", Cause.DAMAGED, summary, moment.now)
+            view = ledger.sharing_the_store(identity)
+            inbox.raise_item(view, subject_of(Cause.DAMAGED), Cause.DAMAGED, summary, moment.now)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 from ontick_driver.loop.threads import Threads
-from ontick_driver.model.records import Run, Status
+from ontick_driver.model.runs import Run, Status
 from ontick_driver.runner.attempt import Attempt
 from ontick_driver.runner.output import remove_if_empty
 from ontick_driver.runner.reports import Report
@@ -17,13 +17,13 @@ _KEEP_AWAKE_AT_MOST = 12 * HOUR
 _TIDY_AFTER_SECONDS = 3  # Removing a folder waits for the disk, so it is kept out of the burst that made it.
 
 
-class Crew:
+class RunningAttempts:
     def __init__(self, wake: Callable[[], None]) -> None:
         self._wake, self._threads = wake, Threads()
         self._attempts: dict[str, Attempt] = {}
         self._reports: deque[Report] = deque()
         self._untidy: deque[tuple[float, str]] = deque()
-        self._announced = False
+        self._has_woken_the_driver = False
         self.is_awaited = False  # Some step is waiting for its report to be committed.
 
     def __len__(self) -> int:
@@ -64,8 +64,8 @@ class Crew:
         self._reports.append(report)
         if report.recorded:
             self.is_awaited = True
-        if not self._announced or report.recorded:
-            self._announced = True
+        if not self._has_woken_the_driver or report.recorded:
+            self._has_woken_the_driver = True
             self._wake()
 
     @property
@@ -73,9 +73,9 @@ class Crew:
         return bool(self._reports)
 
     @property
-    def has_ended(self) -> bool:
+    def have_all_ended(self) -> bool:
         """Whether every attempt is over, recorded or not."""
-        return sum(bool(report.ending) for report in self._reports.copy()) == len(self._attempts)
+        return len([report for report in self._reports.copy() if report.ending]) == len(self._attempts)
 
     def unrecorded_endings(self) -> dict[str, Status]:
         """By run, how attempts ended that the ledger still takes for running. Safe from any thread."""
@@ -83,7 +83,8 @@ class Crew:
 
     def unrecorded(self) -> list[Report]:
         """They stay here until `forget`, so a transaction that fails loses none."""
-        self._announced = self.is_awaited = False
+        self._has_woken_the_driver = False
+        self.is_awaited = False
         return list(self._reports.copy())
 
     def forget(self, recorded: list[Report]) -> None:

@@ -5,8 +5,10 @@ import time
 from collections.abc import Iterable
 from contextlib import closing, suppress
 
-from ontick_driver.ledger.ledger import Ledger, open_ledger
-from ontick_driver.model.records import Cause, Worker
+from ontick_driver.ledger.ledger import Ledger
+from ontick_driver.ledger.opening import open_ledger
+from ontick_driver.model.inbox import Cause
+from ontick_driver.model.records import DriverRecord
 from ontick_driver.system.driver_log import log
 from ontick_registry.errors import OntickError
 from ontick_registry.instants import Clock
@@ -18,7 +20,7 @@ _KEYRING_SECONDS = 600  # Asking it starts a process.
 
 
 class SecretWatch:
-    def __init__(self, ledger: Ledger, catalog: Catalog, me: Worker, clock: Clock) -> None:
+    def __init__(self, ledger: Ledger, catalog: Catalog, me: DriverRecord, clock: Clock) -> None:
         """`ledger` and `catalog` are the driver's, and are used only on its thread."""
         self._home = ledger.home
         self._catalog = catalog
@@ -66,7 +68,7 @@ class SecretWatch:
         while not self._is_stopping:
             self._nudge.clear()
             try:
-                with closing(open_ledger(self._home, self._me.queue)) as ledger:
+                with closing(open_ledger(self._home, self._me.identity)) as ledger:
                     self._look(ledger)
             except (OntickError, OSError) as error:
                 log.warning("could not check that secrets are set: %s", error)

@@ -7,9 +7,10 @@ from contextlib import closing, suppress
 from functools import partial
 from typing import NamedTuple
 
-from ontick_driver.ledger.ledger import Ledger, open_ledger
-from ontick_driver.loop.live_config import Settings
-from ontick_driver.rules.polling import is_due
+from ontick_driver.ledger.ledger import Ledger
+from ontick_driver.ledger.opening import open_ledger
+from ontick_driver.loop.live_config import LiveConfig
+from ontick_driver.rules.delays import is_upstream_due
 from ontick_driver.system.driver_log import log
 from ontick_driver.system.starting_threads import start_when_possible
 from ontick_registry.errors import OntickError
@@ -33,9 +34,9 @@ class UpstreamWatch:
     """One check a repository, however many schedules and drivers use it."""
 
     def __init__(
-        self, home: Home, queue: str, settings: Settings, clock: Clock, report: Callable[[set[str]], None]
+        self, home: Home, identity: str, settings: LiveConfig, clock: Clock, report: Callable[[set[str]], None]
     ) -> None:
-        self._home, self._queue, self._settings, self._clock, self._report = home, queue, settings, clock, report
+        self._home, self._identity, self._settings, self._clock, self._report = home, identity, settings, clock, report
         self._uses: dict[str, _Use] = {}
         self._looked_for: set[tuple[GitRef, str | None]] = set()
         self._checking: set[str] = set()
@@ -75,7 +76,7 @@ class UpstreamWatch:
             self._nudge.wait(_GLANCE_SECONDS)
             self._nudge.clear()
             try:
-                ledger = ledger or open_ledger(self._home, self._queue, patience=2)
+                ledger = ledger or open_ledger(self._home, self._identity, patience=2)
                 self._start_due_checks(ledger)
             except (OntickError, OSError):
                 continue  # The driver's own loop reports a ledger in trouble.
@@ -100,7 +101,9 @@ class UpstreamWatch:
     def _claim_check(self, ledger: Ledger, repository: str, next_fire: int, *, new: bool) -> bool:
         def due() -> bool:
             poll = self._settings.config.upstream_poll
-            return new or is_due(ledger.upstreams.get(repository), now=self._clock(), poll=poll, next_fire=next_fire)
+            return new or is_upstream_due(
+                ledger.upstreams.get(repository), now=self._clock(), poll=poll, next_fire=next_fire
+            )
 
         if not due():
             return False
@@ -116,7 +119,7 @@ class UpstreamWatch:
         try:
             from ontick_driver.remote.upstream import look
 
-            with closing(open_ledger(self._home, self._queue)) as ledger:
+            with closing(open_ledger(self._home, self._identity)) as ledger:
                 before = ledger.upstreams.get(repository).error
                 look(ledger, self._home, wanted, self._clock())
                 error = ledger.upstreams.get(repository).error

@@ -19,8 +19,8 @@ from ontick_registry.zones import LOCAL
 
 class PoolCatalog(Catalog):
     def __init__(self, ledger: PoolLedger) -> None:
-        super().__init__(ledger.home, ledger.queue)
-        self.files, self._declarations = Catalog(ledger.home, ledger.queue), ledger.declarations
+        super().__init__(ledger.home, ledger.identity)
+        self.files, self._declarations = Catalog(ledger.home, ledger.identity), ledger.declarations
         self.publisher, self._home_id = Publisher(ledger, self.files), ledger.home_id
 
     def path_of(self, schedule_id: str) -> str:
@@ -67,7 +67,7 @@ class PoolCatalog(Catalog):
 
     def _entry_of(self, declared: Declaration) -> Entry:
         """From what was published alone, so that every worker plans the same slots whatever its disk and zone."""
-        entry = Entry(declared.schedule_id, self.queue, stamp=declared.version)
+        entry = Entry(declared.schedule_id, self.identity, stamp=declared.version)
         if declared.problem:
             entry.error = Invalid(f"on {declared.host}: {declared.problem}", declared.fix or "")
             return entry
@@ -76,7 +76,7 @@ class PoolCatalog(Catalog):
             header = msgspec.json.decode(declared.header or "", type=Header)
         try:
             fields = read_fields(parse_document((declared.content or "").encode()))
-            entry.queue = fields.get("identity")
+            entry.identity = fields.get("identity")
             schedule = build_schedule(entry.id, fields, lambda job: header or self._header(job, entry))
         except Invalid as error:
             entry.error = error.at(file=f"{entry.id}.json on {declared.host}")

@@ -7,7 +7,8 @@ import msgspec
 from msgspec.structs import replace
 
 from ontick_driver.ledger.postgres.ledger import PoolLedger
-from ontick_driver.model.records import Cause, Declaration
+from ontick_driver.model.inbox import Cause
+from ontick_driver.model.records import Declaration
 from ontick_driver.transitions import inbox
 from ontick_registry.errors import Invalid
 from ontick_registry.host.machine import host_name
@@ -39,13 +40,13 @@ class Publisher:
                 self._rows.next_version()
                 self._judge(schedule_id)
             return
-        new = Declaration(self._ledger.queue, schedule_id, self._ledger.home_id, host_name(), machine_zone())
+        new = Declaration(self._ledger.identity, schedule_id, self._ledger.home_id, host_name(), machine_zone())
         if mine:
             new = replace(mine, host=new.host, zone=new.zone, problem=None, fix=None)
         if entry.error:
             new.problem, new.fix = entry.error.located_problem, entry.error.fix
         with suppress(Invalid, OSError):
-            if entry.queue:
+            if entry.identity:
                 self._take_in(new, decode(self._files.content_of(schedule_id)), rows, afresh=afresh)
         if new != mine:
             new.version = self._rows.next_version()
@@ -77,10 +78,10 @@ class Publisher:
 
     def _is_the_pools(self, entry: Entry, *, was_published: bool) -> bool:
         """A file too broken to give its identity may be a person's own, which the pool must not hear of."""
-        if entry.queue or was_published:
-            return entry.queue in (None, self._ledger.queue)
+        if entry.identity or was_published:
+            return entry.identity in (None, self._ledger.identity)
         with suppress(Invalid, OSError):
-            pool = re.escape(pool_of(self._ledger.queue) or "")
+            pool = re.escape(pool_of(self._ledger.identity) or "")
             return bool(re.search(rf"(?i:pool|service)\W+{pool}\b", decode(self._files.content_of(entry.id))))
         return False
 

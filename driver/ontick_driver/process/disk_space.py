@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.ledger.locks import Liveness
-from ontick_driver.model.records import Run, Status
+from ontick_driver.model.runs import Run, Status
 from ontick_driver.process.run_files import RunFile, delete, folder_of, run_files
 from ontick_driver.runner.logs import Part
 from ontick_registry.home import Home
@@ -74,7 +74,7 @@ class Deletable:
             run = self._ledger.runs.get(file.run_id) if file.part is Part.OUTPUT else None
             if run and run.schedule_id and run.status is Status.SUCCEEDED:
                 rank = run.scheduled_for or run.created_at, run.id
-                schedule = run.queue, run.schedule_id
+                schedule = run.identity, run.schedule_id
                 newest[schedule] = max(rank, newest.get(schedule, rank))
         kept = {run_id for _, run_id in newest.values()}
         return [file for file in files if not (file.part is Part.OUTPUT and file.run_id in kept)]

@@ -5,18 +5,17 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
-from ontick_driver.ledger.ledger import Ledger, open_ledger
+from ontick_driver.ledger.ledger import Ledger
+from ontick_driver.ledger.opening import open_ledger
 from ontick_driver.ledger.sqlite import claim_for_this_host
 from ontick_driver.loop.driver import Driver
-from ontick_driver.model.records import Cause
+from ontick_driver.model.inbox import Cause, subject_of
 from ontick_driver.process.disk_space import MIB, Trimmed, disks_of, is_full, keep_within, make_room, total_size
 from ontick_driver.process.retention import prune
 from ontick_driver.system.driver_log import log
 from ontick_driver.transitions import inbox
 from ontick_registry.errors import OntickError
 from ontick_registry.host.shortage import waits
-
-DISK = "home/disk"
 
 _GLANCE_SECONDS = 2
 _HOST_NOTE_SECONDS = 30
@@ -53,7 +52,7 @@ class Housekeeping:
         self._try(self._tell_of_a_full_disk)
         self._try(self._renew_the_host_note)
         self._try(self._tell_of_a_shortage)
-        if not self._driver.settings.error:
+        if not self._driver.live_config.error:
             self._try(self._prune)
             self._try(self._keep_to_the_budget)
 
@@ -69,7 +68,7 @@ class Housekeeping:
 
     @contextmanager
     def _ledger(self) -> Iterator[Ledger]:
-        with closing(open_ledger(self._home, self._driver.me.queue)) as ledger:
+        with closing(open_ledger(self._home, self._driver.me.identity)) as ledger:
             yield ledger
 
     def _free_a_full_disk(self) -> None:
@@ -98,7 +97,7 @@ class Housekeeping:
             summary += "No log or output could be deleted. Free some space: nothing fires once there is none."
         with self._ledger() as ledger:
             with ledger.transaction():
-                inbox.raise_item(ledger, DISK, Cause.DISK, summary, ledger.clock())
+                inbox.raise_item(ledger, subject_of(Cause.DISK), Cause.DISK, summary, ledger.clock())
             ledger.wake_drivers()
         self._is_disk_news_untold = False
         log.warning("%s", summary)
@@ -119,13 +118,14 @@ class Housekeeping:
 
     def _review_shortage(self, ledger: Ledger, shortage: str | None) -> None:
         host = self._driver.me.host
+        subject = subject_of(Cause.SHORTAGE, host=host)
         with ledger.transaction():
             if shortage:
                 summary = f"For over a minute, runs on {host} have had to wait for lack of {shortage}. "
                 summary += "Raise the limit, or end what is using it up."
-                inbox.raise_item(ledger, f"limits/{host}", Cause.SHORTAGE, summary, ledger.clock())
+                inbox.raise_item(ledger, subject, Cause.SHORTAGE, summary, ledger.clock())
             else:
-                inbox.clear(ledger, f"limits/{host}", (Cause.SHORTAGE,), ledger.clock())
+                inbox.clear(ledger, subject, (Cause.SHORTAGE,), ledger.clock())
         ledger.wake_drivers()
         self._shortage_told = shortage
 
@@ -135,12 +135,12 @@ class Housekeeping:
         self._prune_due = time.monotonic() + _PRUNE_SECONDS
         self._budget = 0
         with self._ledger() as ledger:
-            prune(ledger, self._home, self._driver.settings.config, ledger.clock())
+            prune(ledger, self._home, self._driver.live_config.config, ledger.clock())
             if not self._shortage_told:  # An earlier driver may have left its item.
                 self._review_shortage(ledger, None)
 
     def _keep_to_the_budget(self) -> None:
-        budget = self._driver.settings.config.keep_mib * MIB
+        budget = self._driver.live_config.config.keep_mib * MIB
         if (budget == self._budget and self._free() >= self._sweep_below) or time.monotonic() < self._rest_until:
             return
         free = self._free()

@@ -41,7 +41,7 @@ def prune(ledger: Ledger, home: Home, config: Config, now: int) -> None:
             ledger.cursors.delete(cursor)
         ledger.receipts.delete_before(before)
         ledger.inbox.delete_settled(keep=config.keep_runs)
-    for note in (home.pooled_runs / ledger.queue).glob("*"):
+    for note in (home.pooled_runs / ledger.identity).glob("*"):
         if ledger.runs.get(note.name) is None:
             _delete_folders(home, note.name)
             note.unlink(missing_ok=True)
@@ -64,10 +64,10 @@ def _trusted_time(ledger: Ledger, now: int) -> int:
 
 def _sweep_driver_files(ledger: Ledger, home: Home) -> None:
     """Of drivers that were killed before they had registered."""
-    registered, locks = {worker.id for worker in ledger.workers.of_all_queues()}, Liveness(home.drivers)
+    registered, locks = {worker.id for worker in ledger.drivers.of_all_identities()}, Liveness(home.drivers)
     for name in os.listdir(home.drivers):
-        worker_id = name.partition(".")[0]
+        driver_id = name.partition(".")[0]
         with suppress(FileNotFoundError):
             is_old = time.time() - (home.drivers / name).stat().st_mtime > 3600
-            if worker_id not in registered and is_old and not locks.is_alive(worker_id):
-                locks.forget(worker_id)
+            if driver_id not in registered and is_old and not locks.is_alive(driver_id):
+                locks.forget(driver_id)

@@ -32,13 +32,13 @@ class Companion(Protocol):
 
 def work(
     home: Home,
-    queue: str,
+    identity: str,
     *,
     capabilities: Sequence[str] = (),
     until_stdin_closes: bool = False,
     beside: Companion | None = None,
 ) -> None:
-    driver, freed = _open_on_any_disk(home, queue, capabilities)
+    driver, freed = _open_on_any_disk(home, identity, capabilities)
     log_to_stderr_and_file(home)
     watcher, stopping = Watcher(driver.files, driver.files_changed), threading.Event()
     housekeeping = Housekeeping(driver, freed_at_start=freed)
@@ -63,22 +63,22 @@ def work(
             if beside:
                 beside.close()
             driver.close()
-    if driver.is_displaced:
+    if driver.has_lost_its_ledger:
         raise OntickError("The driver stopped because its ledger was taken away.")
     log.info("stopped")
 
 
-def _open_on_any_disk(home: Home, queue: str, capabilities: Sequence[str]) -> tuple[Driver, int]:
+def _open_on_any_disk(home: Home, identity: str, capabilities: Sequence[str]) -> tuple[Driver, int]:
     """With how many bytes had to be freed: a full disk lets nobody open the ledger, even to read."""
     try:
-        return open_driver(home, queue, capabilities=capabilities), 0
+        return open_driver(home, identity, capabilities=capabilities), 0
     except (LedgerUnavailable, OSError):
         freed = 0
         with suppress(OSError):
             freed = make_room_without_a_ledger(home) if is_full(disks_of(home)) else 0
         if not freed:
             raise
-    return open_driver(home, queue, capabilities=capabilities), freed
+    return open_driver(home, identity, capabilities=capabilities), freed
 
 
 @contextmanager
@@ -102,12 +102,12 @@ def _drain_at_end_of_input(driver: Driver) -> None:
 
 def _load(driver: Driver) -> None:
     """A login shell can be slow, so it is asked for its PATH while the files are read, and before any slot waits."""
-    driver.settings.refresh()
-    if driver.settings.config.path is None:
+    driver.live_config.refresh()
+    if driver.live_config.config.path is None:
         threading.Thread(target=login_path, daemon=True).start()
     with suppress(OSError):  # The first pass reports it.
         driver.files.load()
-    log.info("runs get PATH=%s", driver.settings.environment["PATH"])
+    log.info("runs get PATH=%s", driver.live_config.environment["PATH"])
 
 
 def _announce(driver: Driver) -> None:
@@ -115,7 +115,11 @@ def _announce(driver: Driver) -> None:
         _tell_service_manager("READY=1")
         own = sum(driver.catalog.own_schedule(schedule_id) is not None for schedule_id in driver.catalog.entries)
         log.info(
-            "ready: %s on %s, pid %s, in %s", counted(own, "schedule"), driver.me.queue, driver.me.pid, driver.home.root
+            "ready: %s on %s, pid %s, in %s",
+            counted(own, "schedule"),
+            driver.me.identity,
+            driver.me.pid,
+            driver.home.root,
         )
 
 

@@ -38,7 +38,7 @@ def look(ledger: Ledger, home: Home, sources: Collection[tuple[GitRef, str | Non
                 keep_approved_copy(home, source, pin)
     with ledger.transaction():
         failures = ledger.upstreams.get(any_source.repository).failures + 1 if failure else 0
-        ledger.upstreams.save(Upstream(ledger.queue, any_source.repository, now, failures, failure))
+        ledger.upstreams.save(Upstream(ledger.identity, any_source.repository, now, failures, failure))
         for source, tip in tips.items():
             sha, problem = (tip, None) if isinstance(tip, str) else (None, str(tip))
-            ledger.sightings.note(source, now, sha=sha, error=problem)
+            ledger.ref_tips.note(source, now, sha=sha, error=problem)

@@ -1,83 +1,130 @@
-"""Admit: whether a slot or a queued run starts, waits or is refused."""
+"""Admit: whether a slot or a run starts, waits or is refused, and whom it displaces. Each returns the whole outcome."""
 
 from collections.abc import Sequence
-from enum import Enum, auto
 from typing import NamedTuple
 
-from ontick_driver.model.records import Line, Status
-from ontick_registry.durations import DAY, MINUTE, SECOND
+from ontick_driver.model.reasons import Reason
+from ontick_driver.model.runs import Hold, Run, Status
+from ontick_driver.model.slots import HistoryLine, Outcome
 from ontick_registry.schedules.model import Overlap
-from ontick_registry.workflows.gates import Concurrency, Policy, Throttle
+from ontick_registry.workflows.gates import Policy, Throttle
 from ontick_registry.workflows.job import Job
 
 MAX_WAITING = 100
 
 
-class Verdict(Enum):
-    START = auto()
-    WAIT = auto()
-    WAIT_INSTEAD = auto()  # In place of the slots that were waiting.
-    CANCEL_AND_WAIT = auto()
-    SKIP = auto()
-    SKIP_FULL = auto()
+class SlotAdmission(NamedTuple):
+    outcome: Outcome  # With `fired`, its runs go on to their gates.
+    reason: Reason | None = None
+    asks_first: bool = False  # Its run replaces the earlier ones only once its `when` is met.
+    unmet: Sequence[HistoryLine] = ()  # Earlier slots whose `when` is not to be asked again.
+    superseded: Sequence[HistoryLine] = ()  # Earlier slots that stop waiting.
+    replaced: Sequence[Run] = ()  # Earlier runs to cancel.
 
 
-class Load(NamedTuple):
-    """What one schedule has in flight."""
-
-    ticks: int = 0
-    manual: int = 0
-    waiting: int = 0
-    unstarted: int = 0  # Of the ticks.
-
-
-def admit_slot(overlap: Overlap, load: Load) -> Verdict:
-    if overlap is Overlap.ALLOW:
-        return Verdict.START if load.unstarted < MAX_WAITING else Verdict.SKIP_FULL
-    if not (load.ticks or load.waiting):
-        return Verdict.START
+def admit_slot(
+    overlap: Overlap, in_flight: Sequence[Run], waiting: Sequence[HistoryLine], *, has_condition: bool
+) -> SlotAdmission:
+    """What a schedule's overlap policy makes of a new slot, given its runs in flight and its slots that wait."""
+    unmet = [line for line in waiting if line.reason is Reason.WHEN]
+    queued = [line for line in waiting if line.reason is not Reason.WHEN]
+    earlier = _live_runs_of_slots(in_flight)
+    if overlap is Overlap.ALLOW and _count_unstarted_slots(earlier) >= MAX_WAITING:
+        return SlotAdmission(Outcome.SKIPPED, Reason.QUEUE_FULL, unmet=unmet)
+    if overlap is Overlap.ALLOW or not (earlier or queued):
+        return SlotAdmission(Outcome.FIRED, unmet=unmet, superseded=queued)
     match overlap:
         case Overlap.BUFFER_ONE:
-            return Verdict.WAIT_INSTEAD
+            return SlotAdmission(Outcome.WAITING, Reason.OVERLAP, unmet=unmet, superseded=queued)
+        case Overlap.QUEUE if len(queued) < MAX_WAITING:
+            return SlotAdmission(Outcome.WAITING, Reason.OVERLAP, unmet=unmet)
         case Overlap.QUEUE:
-            return Verdict.WAIT if load.waiting < MAX_WAITING else Verdict.SKIP_FULL
+            return SlotAdmission(Outcome.SKIPPED, Reason.QUEUE_FULL, unmet=unmet)
+        case Overlap.CANCEL_OTHER if has_condition:
+            return SlotAdmission(Outcome.FIRED, asks_first=True, unmet=unmet, superseded=queued)
         case Overlap.CANCEL_OTHER:
-            return Verdict.CANCEL_AND_WAIT
-    return Verdict.SKIP
+            return SlotAdmission(Outcome.WAITING, Reason.OVERLAP, unmet=unmet, superseded=queued, replaced=earlier)
+    return SlotAdmission(Outcome.SKIPPED, Reason.OVERLAP, unmet=unmet)
 
 
-def admit_waiting(overlap: Overlap, load: Load) -> bool:
-    """Whether the oldest waiting slot's turn has come."""
-    return not load.ticks and not (overlap is Overlap.BUFFER_ONE and load.manual)
+def may_fire_waiting_slot(overlap: Overlap, in_flight: Sequence[Run]) -> bool:
+    """Whether the oldest waiting slot's turn has come. Under `buffer_one` it also waits for a run by hand."""
+    if _live_runs_of_slots(in_flight):
+        return False
+    is_running_by_hand = any(run.driver_id and run.stop is not Status.INTERRUPTED for run in in_flight)
+    return not (overlap is Overlap.BUFFER_ONE and is_running_by_hand)
 
 
-def may_take_a_place(held: int, free: int) -> bool:
-    """Beyond its first place, a schedule leaves at least as many free as it holds.
+def _live_runs_of_slots(in_flight: Sequence[Run]) -> list[Run]:
+    # A dead driver's run is over already. Dispatch keeps the next one back until its processes are gone.
+    return [run for run in in_flight if run.is_for_a_slot and run.stop is not Status.INTERRUPTED]
 
-    So one takes at most half of them, the next half of the rest, and some are left for those that hold none.
+
+def _count_unstarted_slots(runs: Sequence[Run]) -> int:
+    return len({run.scheduled_for for run in runs if run.driver_id is None and run.never_started})
+
+
+class Refusal(NamedTuple):
+    reason: Reason
+    words: str
+
+
+class GateAdmission(NamedTuple):
+    refusal: Refusal | None = None
+    asks_first: bool = False  # It would replace others, so it comes back to the gates once its `when` is met.
+    replaced: Sequence[Run] = ()
+
+
+def admit_to_gates(
+    run: Run, job: Job, members: Sequence[Run], starts: Sequence[int], now: int, *, may_ask: bool
+) -> GateAdmission:
+    """What a concurrency group and a throttle make of a run that is to be queued.
+
+    `members` are the group's runs in flight, oldest first, and `starts` the throttle's latest, newest first.
+    With `may_ask`, the run has a condition that has not been asked yet.
     """
-    return free > 0 if held == 0 else held + 1 <= free - 1
+    rivals = [it for it in members if it.held_by is not Hold.BACKFILL and it.stop is not Status.INTERRUPTED]
+    group = job.concurrency if rivals else None
+    if may_ask and group and group.policy is Policy.CANCEL_RUNNING:
+        return GateAdmission(asks_first=True)
+    if job.throttle and job.throttle.policy is Policy.SKIP and throttled_until(job.throttle, starts, now):
+        words = f"its throttle has had its {job.throttle.limit} starts for now"
+        return GateAdmission(Refusal(Reason.THROTTLED, words))
+    if group is None:
+        return GateAdmission()
+    if group.policy is Policy.SKIP:
+        words = f"run {rivals[0].id} holds the concurrency group {group.group}, and the policy is skip"
+        return GateAdmission(Refusal(Reason.CONCURRENCY, words))
+    if group.policy is Policy.CANCEL_RUNNING:
+        # One that came while this run was asking its condition is the newer of the two.
+        return GateAdmission(replaced=[it for it in rivals if it.seq < run.seq] if run.asks_first else rivals)
+    if len(rivals) - 1 >= group.max_queued:
+        words = f"the concurrency group {group.group} has max_queued runs waiting"
+        return GateAdmission(Refusal(Reason.CONCURRENCY, words))
+    return GateAdmission()
 
 
-def retry_delay(job: Job, attempt: int, status: Status) -> int | None:
-    """How long after this attempt the next one comes, if there is one."""
-    if status not in (Status.FAILED, Status.TIMED_OUT) or attempt > job.retries:
-        return None
-    return min(DAY, job.retry_delay << min(attempt - 1, 30))
+class Turn(NamedTuple):
+    """Whether a waiting run may pass its gates now. With neither field set, it may."""
+
+    is_held: bool = False  # By its concurrency group.
+    throttled_until: int | None = None
 
 
-def catch_up_delay(place: int, among: int) -> int:
-    """Catch-up runs start two seconds apart, or closer if that would take over five minutes."""
-    return place * min(2 * SECOND, 5 * MINUTE // among)
-
-
-def admit_to_group(concurrency: Concurrency, members: int) -> Verdict:
-    """`members` are the group's runs in flight, of which one holds it and the rest wait."""
-    if not members:
-        return Verdict.START
-    if concurrency.policy is Policy.QUEUE:
-        return Verdict.WAIT if members - 1 < concurrency.max_queued else Verdict.SKIP_FULL
-    return Verdict.SKIP if concurrency.policy is Policy.SKIP else Verdict.CANCEL_AND_WAIT
+def turn_at_gates(
+    run: Run,
+    throttle: Throttle | None,
+    members: Sequence[Run],
+    starts: Sequence[int],
+    now: int,
+    *,
+    in_line: Sequence[Run],
+) -> Turn:
+    """`in_line` are those of the group's `members` that keep their place ahead of later ones."""
+    is_taken = any(member.admitted_at is not None for member in members)
+    if is_taken or any(it.seq < run.seq and it.held_by is not Hold.BACKFILL for it in in_line):
+        return Turn(is_held=True)
+    return Turn(throttled_until=throttled_until(throttle, starts, now) if throttle else None)
 
 
 def throttled_until(throttle: Throttle, starts: Sequence[int], now: int) -> int | None:
@@ -88,7 +135,9 @@ def throttled_until(throttle: Throttle, starts: Sequence[int], now: int) -> int 
     return oldest + throttle.period if oldest <= now < oldest + throttle.period else None
 
 
-def ask_again_at(line: Line, now: int) -> int:
-    """When to try an unmet `when` again: soon at first, as after a wake, and then once a minute."""
-    asked_at = line.decided_at
-    return asked_at + max(2 * SECOND, min(MINUTE, (asked_at - line.last_slot) // 4)) if line.decided_at <= now else now
+def may_take_a_place(held: int, free: int) -> bool:
+    """Beyond its first place, a schedule leaves at least as many free as it holds.
+
+    So one takes at most half of them, the next half of the rest, and some are left for those that hold none.
+    """
+    return free > 0 if held == 0 else held + 1 <= free - 1

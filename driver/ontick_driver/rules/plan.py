@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ontick_driver.model.reasons import Reason
-from ontick_driver.model.records import Cursor, Line, Outcome, Standing
+from ontick_driver.model.slots import Cursor, FileState, HistoryLine, Outcome, PauseOfAll
 from ontick_registry.cadence.slots import Cadence, Slot, last_slot
 from ontick_registry.cadence.timing import Kind, Timing
 from ontick_registry.durations import DAY, MINUTE, SECOND
@@ -25,25 +25,27 @@ class Moment(NamedTuple):
     gap: Reason = Reason.OFFLINE  # Why not.
     boot: str = ""
     starting: bool = False
-    standstill: tuple[int, int] = (0, 0)  # From when until when all schedules are, or last were, paused.
+    pause_of_all: PauseOfAll = PauseOfAll()
 
     @property
     def all_paused(self) -> bool:
-        return self.now < self.standstill[1]
+        return self.now < self.pause_of_all.until
 
 
 class Plan(Struct, gc=False):
     cursor: Cursor
-    lines: list[Line]  # Slots whose fate is settled.
-    fire: Line | None = None  # The slot to fire, if overlap lets it.
+    lines: list[HistoryLine]  # Slots whose fate is settled.
+    fire: HistoryLine | None = None  # The slot to fire, if overlap lets it.
     wake_at: int = NEVER
 
 
-def follow(queue: str, schedule: Schedule, cursor: Cursor | None, moment: Moment, blocked: Reason | None) -> Plan:
+def follow(identity: str, schedule: Schedule, cursor: Cursor | None, moment: Moment, blocked: Reason | None) -> Plan:
     """Bring a cursor in line with its file: a new, resumed or re-timed schedule starts from now."""
     now, timing = moment.now, schedule.timing
-    if cursor is None or cursor.standing is Standing.REMOVED:
-        fresh = Cursor(queue, schedule.id, timing.key, timing.zone_on(moment.machine_zone), next_whole_second(now), now)
+    if cursor is None or cursor.file_state is FileState.REMOVED:
+        fresh = Cursor(
+            identity, schedule.id, timing.key, timing.zone_on(moment.machine_zone), next_whole_second(now), now
+        )
         fresh.paused_until = schedule.paused_until if schedule.paused_until > now else 0
         fresh.blocked = blocked
         if cursor:
@@ -55,7 +57,7 @@ def follow(queue: str, schedule: Schedule, cursor: Cursor | None, moment: Moment
     retimed = cursor.timing != timing.key
     paused_until = schedule.paused_until if schedule.paused_until > now else 0
     pause_changed = cursor.paused_until not in (paused_until, schedule.paused_until)
-    revived = cursor.standing is Standing.FINISHED and not is_spent(schedule, cursor)
+    revived = cursor.file_state is FileState.FINISHED and not is_spent(schedule, cursor)
     if retimed or pause_changed or revived or (cursor.blocked and not blocked):
         close_out(result, now, moment, recent=Reason.PAUSED if paused_until else Reason.CHANGED)
         if retimed or not paused_until:
@@ -63,7 +65,7 @@ def follow(queue: str, schedule: Schedule, cursor: Cursor | None, moment: Moment
         if retimed:
             cursor.timing, cursor.position = timing.key, now
         cursor.zone, cursor.paused_until = timing.zone_on(moment.machine_zone), paused_until
-        cursor.standing = Standing.LIVE
+        cursor.file_state = FileState.LIVE
         cursor.no_result_since = now
         if pause_changed and cursor.expecting_since is not None:
             cursor.expecting_since = now
@@ -77,9 +79,9 @@ def close_out(result: Plan, until: int, moment: Moment, *, recent: Reason) -> No
     """Account for every slot up to `until` under the cursor's own timing, firing none."""
     cursor = result.cursor
     timing = Timing.from_key(cursor.timing)
-    if cursor.standing is not Standing.FINISHED:
+    if cursor.file_state is not FileState.FINISHED:
         _pass_pause(result, timing, until, moment.now)
-        _pass_standstill(result, timing, moment._replace(now=until))
+        _pass_pause_of_all(result, timing, moment._replace(now=until))
         cadence = cadence_of(timing, cursor)
         if cursor.blocked:
             _settle(result, cadence, until, Outcome.SKIPPED, cursor.blocked, moment.now)
@@ -88,25 +90,25 @@ def close_out(result: Plan, until: int, moment: Moment, *, recent: Reason) -> No
     cursor.position = max(cursor.position, until)
 
 
-def plan(queue: str, schedule: Schedule, cursor: Cursor | None, moment: Moment, blocked: Reason | None) -> Plan:
+def plan(identity: str, schedule: Schedule, cursor: Cursor | None, moment: Moment, blocked: Reason | None) -> Plan:
     """`blocked` is why the ledger, whatever the file says, keeps the schedule from firing."""
-    result = follow(queue, schedule, cursor, moment, blocked)
+    result = follow(identity, schedule, cursor, moment, blocked)
     cursor, now, timing = result.cursor, moment.now, schedule.timing
     if cursor.position > now + DAY:
         result.lines.append(rewind(cursor, now))
     if is_spent(schedule, cursor):
-        cursor.standing, cursor.next_fire = Standing.FINISHED, None
+        cursor.file_state, cursor.next_fire = FileState.FINISHED, None
         return result
 
     _pass_pause(result, timing, now, now)
-    _pass_standstill(result, timing, moment)
+    _pass_pause_of_all(result, timing, moment)
     if timing.kind is Kind.REBOOT:
         _plan_boot(result, moment)
     elif blocked and not cursor.paused_until:
         _settle(result, cadence_of(timing, cursor), now - timing.jitter, Outcome.SKIPPED, blocked, now)
     elif not cursor.paused_until:
         _plan_due(result, schedule, moment)
-    cursor.standing = Standing.LIVE
+    cursor.file_state = FileState.LIVE
 
     if cursor.zone != timing.zone_on(moment.machine_zone):
         # What was due under the old zone is planned above; the new zone starts from now.
@@ -121,20 +123,20 @@ def plan(queue: str, schedule: Schedule, cursor: Cursor | None, moment: Moment, 
     return result
 
 
-def rewind(cursor: Cursor, now: int) -> Line:
+def rewind(cursor: Cursor, now: int) -> HistoryLine:
     """Move a cursor that a wrong clock left in the future back to now."""
     cursor.position = now
     cursor.anchor = min(cursor.anchor, next_whole_second(now))
-    return Line(cursor.queue, cursor.schedule_id, now, now, 0, Outcome.SKIPPED, Reason.CLOCK_REWOUND, now)
+    return HistoryLine(cursor.identity, cursor.schedule_id, now, now, 0, Outcome.SKIPPED, Reason.CLOCK_REWOUND, now)
 
 
 def settle_last_pause_of_all(cursor: Cursor, moment: Moment) -> Plan:
     """Account for the slots up to the end of the last pause of all, before a new one takes its place."""
     result = Plan(replace(cursor), [])
     timing = Timing.from_key(cursor.timing)
-    if cursor.standing not in (Standing.FINISHED, Standing.REMOVED):
-        _pass_pause(result, timing, moment.standstill[1], moment.now)
-        _pass_standstill(result, timing, moment)
+    if cursor.file_state not in (FileState.FINISHED, FileState.REMOVED):
+        _pass_pause(result, timing, moment.pause_of_all.until, moment.now)
+        _pass_pause_of_all(result, timing, moment)
     return result
 
 
@@ -165,17 +167,21 @@ def may_start_late(schedule: Schedule, slot: int, now: int) -> bool:
 
 
 def _why_lost(cursor: Cursor, moment: Moment) -> Reason:
-    return Reason.INVALID if cursor.standing in (Standing.INVALID, Standing.ABSENT) else moment.gap
+    return Reason.INVALID if cursor.file_state in (FileState.INVALID, FileState.ABSENT) else moment.gap
 
 
-def _settle(result: Plan, cadence: Cadence, until: int, outcome: Outcome, reason: Reason, now: int) -> Line | None:
+def _settle(
+    result: Plan, cadence: Cadence, until: int, outcome: Outcome, reason: Reason, now: int
+) -> HistoryLine | None:
     """Move the cursor over the slots up to `until`, giving them one line."""
     cursor = result.cursor
     first, last = cadence.after(cursor.position), last_slot(cadence, cursor.position, until)
     if first is None or last is None:
         return None
     count = cadence.count(cursor.position, last.at)
-    result.lines.append(Line(cursor.queue, cursor.schedule_id, first.at, last.at, count, outcome, reason, now))
+    result.lines.append(
+        HistoryLine(cursor.identity, cursor.schedule_id, first.at, last.at, count, outcome, reason, now)
+    )
     cursor.position = last.at
     return result.lines[-1]
 
@@ -192,8 +198,8 @@ def _pass_pause(result: Plan, timing: Timing, until: int, now: int) -> None:
             cursor.expecting_since = max(cursor.expecting_since, end)
 
 
-def _pass_standstill(result: Plan, timing: Timing, moment: Moment) -> None:
-    cursor, (since, until), now = result.cursor, moment.standstill, moment.now
+def _pass_pause_of_all(result: Plan, timing: Timing, moment: Moment) -> None:
+    cursor, (since, until), now = result.cursor, moment.pause_of_all, moment.now
     if cursor.position + timing.jitter < until and not cursor.paused_until:
         cadence = cadence_of(timing, cursor)
         _settle(result, cadence, min(since, now) - timing.jitter - 1, Outcome.MISSED, _why_lost(cursor, moment), now)
@@ -207,7 +213,7 @@ def _plan_boot(result: Plan, moment: Moment) -> None:
     # One made while a driver is up waits for the next boot, as in cron. One that was broken at boot fires once mended.
     if moment.starting or cursor.boot:
         at = moment.now // SECOND * SECOND
-        line = Line(cursor.queue, cursor.schedule_id, at, at, 1, Outcome.FIRED, None, moment.now)
+        line = HistoryLine(cursor.identity, cursor.schedule_id, at, at, 1, Outcome.FIRED, None, moment.now)
         if cursor.paused_until or cursor.blocked or moment.all_paused:
             result.lines.append(replace(line, outcome=Outcome.SKIPPED, reason=cursor.blocked or Reason.PAUSED))
         else:
@@ -248,8 +254,8 @@ def _fire_or_miss(result: Plan, schedule: Schedule, cadence: Cadence, newest: Sl
     lost = _settle(result, cadence, newest.at - 1, Outcome.MISSED, why, now) if oldest != newest else None
     missed_count = (lost.slots if lost else 0) + (not on_time)
     cursor.position = newest.at
-    result.fire = Line(
-        cursor.queue,
+    result.fire = HistoryLine(
+        cursor.identity,
         schedule.id,
         newest.at,
         newest.at,

@@ -6,14 +6,14 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from ontick_driver.model.records import DURABLE_MARK, Status, StepRecord
+from ontick_driver.model.runs import DURABLE_MARK, Status, StepRecord
 from ontick_driver.runner.condition import ask_condition
-from ontick_driver.runner.context import Context, explained
+from ontick_driver.runner.context import AttemptContext, explained
 from ontick_driver.runner.environment import run_variables
 from ontick_driver.runner.graph import run_graph
 from ontick_driver.runner.output import make_folder, output_folder, remove_if_empty
 from ontick_driver.runner.process import end_processes
-from ontick_driver.runner.reports import Ending, Report, Setting, Start
+from ontick_driver.runner.reports import DriverServices, Ending, Report, Start
 from ontick_driver.runner.waiting import Interrupted, when_resources_allow
 from ontick_registry.errors import Invalid
 from ontick_registry.host.shortage import shortage_of
@@ -28,12 +28,12 @@ _DRIVER_DIED = Ending(Status.INTERRUPTED, "its driver died while it was running"
 
 
 class Attempt:
-    def __init__(self, start: Start, setting: Setting, *, is_boot_run: bool = False) -> None:
+    def __init__(self, start: Start, setting: DriverServices, *, is_boot_run: bool = False) -> None:
         """A run of a `@reboot` schedule may be a server, which never ends by itself."""
         self.start, self._setting = start, setting
         self.is_boot_run = is_boot_run
         self.taken_at = setting.clock()
-        self._context = context = Context(start.run, setting)
+        self._context = context = AttemptContext(start.run, setting)
         self.output = output_folder(setting.home, start.run.id)
         self._export = setting.home.exports / f"{start.run.id}.{start.run.attempt}" if context.job.remote else None
 
@@ -96,7 +96,7 @@ class Attempt:
                     status = Status.FAILED if it["exit_code"] else Status.SUCCEEDED
                     times = it["started_at"], it["finished_at"]
                     record = StepRecord(
-                        run.queue,
+                        run.identity,
                         run.id,
                         run.attempt,
                         position,

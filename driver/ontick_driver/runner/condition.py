@@ -3,10 +3,10 @@
 import os
 from collections.abc import Mapping, Sequence
 
-from ontick_driver.model.records import Status, WhenState
-from ontick_driver.runner.context import Context, explained
+from ontick_driver.model.runs import Status, WhenState
+from ontick_driver.runner.context import AttemptContext, explained
 from ontick_driver.runner.environment import run_variables
-from ontick_driver.runner.process import see_out, spawn
+from ontick_driver.runner.process import spawn, wait_for_exit
 from ontick_driver.runner.reports import Ending, Start
 from ontick_driver.runner.waiting import Interrupted
 from ontick_registry.errors import OntickError
@@ -22,13 +22,13 @@ _SHELL_COULD_NOT_RUN_IT = 126  # And above: 127 is "not found", and the rest are
 _MAY_BE_BAD_SYNTAX = 2
 
 
-def ask_condition(context: Context, start: Start, output: str) -> Ending | None:
+def ask_condition(context: AttemptContext, start: Start, output: str) -> Ending | None:
     """How the attempt ends, if it is not to go on: skipped, failed, or queued again to replace other runs.
 
     No marker is left, so a driver that dies here has started nothing.
     """
     job, run = context.job, context.run
-    if not (job.when and run.is_tick and run.attempt == 1) or run.when_state is WhenState.MET:
+    if not (job.when and run.is_for_a_slot and run.attempt == 1) or run.when_state is WhenState.MET:
         return None
     env = {**context.setting.environment, **(job.env or {}), **input_variables(job.input or {})}
     env |= run_variables(run, last_success=start.last_success, output=output)
@@ -49,7 +49,7 @@ def ask_condition(context: Context, start: Start, output: str) -> Ending | None:
     return _failure(context, ending, printed)
 
 
-def _run(context: Context, argv: Sequence[str], env: Mapping[str, str]) -> tuple[Ending, bytes]:
+def _run(context: AttemptContext, argv: Sequence[str], env: Mapping[str, str]) -> tuple[Ending, bytes]:
     step = Step("when", tuple(argv), timeout=TIMEOUT)
     printed = bytearray()
 
@@ -58,10 +58,10 @@ def _run(context: Context, argv: Sequence[str], env: Mapping[str, str]) -> tuple
         del printed[:-_OUTPUT_BYTES]
 
     child = spawn(context, argv, {**env, "ONTICK_STEP_ID": step.id}, context.job.cwd or env["HOME"], marker=os.devnull)
-    return see_out(context, step, child, keep_the_end), bytes(printed)
+    return wait_for_exit(context, step, child, keep_the_end), bytes(printed)
 
 
-def _is_an_answer(context: Context, ending: Ending, argv: Sequence[str], env: Mapping[str, str]) -> bool:
+def _is_an_answer(context: AttemptContext, ending: Ending, argv: Sequence[str], env: Mapping[str, str]) -> bool:
     """Whether the line ran and said no."""
     if ending.status is not Status.FAILED or (ending.exit_code or 0) >= _SHELL_COULD_NOT_RUN_IT:
         return ending.exit_code == 255  # No signal has that number, and it is how ssh says that a host is away.
@@ -71,7 +71,7 @@ def _is_an_answer(context: Context, ending: Ending, argv: Sequence[str], env: Ma
     return True
 
 
-def _failure(context: Context, ending: Ending, printed: bytes) -> Ending:
+def _failure(context: AttemptContext, ending: Ending, printed: bytes) -> Ending:
     """It is final, because a second attempt would run the job without asking."""
     reason = f"its `when` condition gave no answer: {ending.reason}"
     context.log.write(printed if printed.endswith(b"\n") or not printed else printed + b"\n", b"")

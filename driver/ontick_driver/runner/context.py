@@ -5,10 +5,10 @@ import logging
 import os
 import time
 
-from ontick_driver.model.records import Run, Status
+from ontick_driver.model.runs import Run, Status
 from ontick_driver.runner.journal import Journal, dollars
 from ontick_driver.runner.logs import AttemptLog, log_path
-from ontick_driver.runner.reports import Ending, Setting
+from ontick_driver.runner.reports import DriverServices, Ending
 from ontick_registry.durations import SECOND, format_duration
 from ontick_registry.errors import OntickError, explain_os_error
 from ontick_registry.host.shortage import shortage_of
@@ -17,8 +17,8 @@ from ontick_registry.text import printable
 log = logging.getLogger("ontick")
 
 
-class Context:
-    def __init__(self, run: Run, setting: Setting) -> None:
+class AttemptContext:
+    def __init__(self, run: Run, setting: DriverServices) -> None:
         self.run, self.setting, self.job = run, setting, run.snapshot
         self.marker = log_path(setting.home, run.id, run.attempt)
         self.log = AttemptLog(self.marker, setting.config.max_log_mib * 2**20)

@@ -5,7 +5,7 @@ import threading
 from contextlib import suppress
 from functools import cache
 
-from ontick_driver.model.records import Run
+from ontick_driver.model.runs import Run
 from ontick_registry.atomic import write_atomically
 from ontick_registry.home import Home
 from ontick_registry.host import machine

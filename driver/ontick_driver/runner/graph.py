@@ -8,8 +8,8 @@ from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from ontick_driver.model.records import Status, StepRecord
-from ontick_driver.runner.context import Context, explained
+from ontick_driver.model.runs import Status, StepRecord
+from ontick_driver.runner.context import AttemptContext, explained
 from ontick_driver.runner.reports import Ending
 from ontick_driver.runner.step import Result, StepRun
 from ontick_driver.secrets.sealing import Seal
@@ -25,7 +25,7 @@ _ASK_AGAIN_SECONDS = 0.5
 _SKIPPED = Result(Ending(Status.SKIPPED))
 
 
-def run_graph(context: Context, workflow: Workflow, earlier: Sequence[StepRecord]) -> Ending:
+def run_graph(context: AttemptContext, workflow: Workflow, earlier: Sequence[StepRecord]) -> Ending:
     if len(workflow.steps) == 1 and workflow.steps[0].argv:
         ending = context.interruption() or StepRun(context, workflow, 0).run({}).ending
     else:
@@ -35,7 +35,7 @@ def run_graph(context: Context, workflow: Workflow, earlier: Sequence[StepRecord
 
 
 class _Walk:
-    def __init__(self, context: Context, workflow: Workflow) -> None:
+    def __init__(self, context: AttemptContext, workflow: Workflow) -> None:
         self._context, self._workflow, self._steps = context, workflow, workflow.steps
         self._results: dict[str, Result] = {}
         self._passed: set[str] = set()  # Succeeded, or failed and may be gone on from.

@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
-from ontick_driver.model.records import Status
-from ontick_driver.runner.context import Context
+from ontick_driver.model.runs import Status
+from ontick_driver.runner.context import AttemptContext
 from ontick_driver.runner.reports import Ending
 from ontick_driver.runner.waiting import when_resources_allow
 from ontick_driver.system.process_tree import ProcessTree
@@ -24,7 +24,13 @@ _SEARCH_PATIENCE_SECONDS = 2
 
 
 def spawn(
-    context: Context, argv: Sequence[str], env: Mapping[str, str], cwd: str, *, keep: int = 0, marker: str | None = None
+    context: AttemptContext,
+    argv: Sequence[str],
+    env: Mapping[str, str],
+    cwd: str,
+    *,
+    keep: int = 0,
+    marker: str | None = None,
 ) -> Child:
     program = argv[0] if os.sep in argv[0] else shutil.which(argv[0], path=env["PATH"])
     if program is None:
@@ -48,7 +54,7 @@ def spawn(
         raise Invalid(f"cannot start {program} ({error.strerror})", "Check that it is installed") from None
 
 
-def see_out(context: Context, step: Step, child: Child, write: Callable[[bytes], None]) -> Ending:
+def wait_for_exit(context: AttemptContext, step: Step, child: Child, write: Callable[[bytes], None]) -> Ending:
     """Whether it returns or raises, the process has ended and been collected."""
     try:
         interruption = _watch(context, step, child, write)
@@ -72,7 +78,7 @@ def see_out(context: Context, step: Step, child: Child, write: Callable[[bytes],
     )
 
 
-def _watch(context: Context, step: Step, child: Child, write: Callable[[bytes], None]) -> Ending | None:
+def _watch(context: AttemptContext, step: Step, child: Child, write: Callable[[bytes], None]) -> Ending | None:
     """Copy its output until it has exited. Returns why it was ended, if it was."""
 
     def copy_output(seconds: float) -> None:
@@ -95,7 +101,7 @@ def _watch(context: Context, step: Step, child: Child, write: Callable[[bytes], 
     return interruption
 
 
-def _own_interruption(context: Context, step: Step, deadline: float) -> Ending | None:
+def _own_interruption(context: AttemptContext, step: Step, deadline: float) -> Ending | None:
     try:
         if (length := context.journal.sleep_asked_by(step.id)) is not None:
             return Ending(Status.SLEEPING, sleep=length)
@@ -108,7 +114,7 @@ def _own_interruption(context: Context, step: Step, deadline: float) -> Ending |
 
 
 def _end_child(
-    context: Context, child: Child, step_id: str | None, pause: Callable[[float], object], *, gently: bool
+    context: AttemptContext, child: Child, step_id: str | None, pause: Callable[[float], object], *, gently: bool
 ) -> str:
     """With no descriptor to search with, at least its process group is killed."""
     give_up_at = time.monotonic() + _SEARCH_PATIENCE_SECONDS
@@ -121,7 +127,7 @@ def _end_child(
 
 
 def end_processes(
-    context: Context, leader: int | None, step_id: str | None, pause: Callable[[float], object], *, gently: bool
+    context: AttemptContext, leader: int | None, step_id: str | None, pause: Callable[[float], object], *, gently: bool
 ) -> str:
     """Those of one step, or of the whole run. Returns a note if any could not be ended."""
     tree = ProcessTree(context.run.id, marker=context.marker, leader=leader, step_id=step_id)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from ontick_driver.model.records import Run, Status, StepRecord
+from ontick_driver.model.runs import Run, Status, StepRecord
 from ontick_registry.config import Config
 from ontick_registry.home import Home
 from ontick_registry.instants import Clock
@@ -42,7 +42,7 @@ class Start(NamedTuple):
     earlier_steps: tuple[StepRecord, ...] = ()
 
 
-class Setting(Struct, frozen=True):
+class DriverServices(Struct, frozen=True):
     """What the attempts that a driver takes in one pass share."""
 
     home: Home

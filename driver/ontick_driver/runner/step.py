@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from ontick_driver.model.records import Status, StepRecord
-from ontick_driver.runner.context import Context, explained
-from ontick_driver.runner.process import see_out, spawn
+from ontick_driver.model.runs import Status, StepRecord
+from ontick_driver.runner.context import AttemptContext, explained
+from ontick_driver.runner.process import spawn, wait_for_exit
 from ontick_driver.runner.reports import Ending, Report
 from ontick_driver.runner.step_secrets import NodeMessages, StepSecrets
 from ontick_driver.runner.waiting import Interrupted
@@ -40,11 +40,17 @@ class Result(NamedTuple):
 
 
 class StepRun:
-    def __init__(self, context: Context, workflow: Workflow, position: int) -> None:
+    def __init__(self, context: AttemptContext, workflow: Workflow, position: int) -> None:
         self._context, self._workflow, self._step = context, workflow, workflow.steps[position]
         run = context.run
         self._record = StepRecord(
-            run.queue, run.id, run.attempt, position, printable(self._step.id), Status.RUNNING, context.setting.clock()
+            run.identity,
+            run.id,
+            run.attempt,
+            position,
+            printable(self._step.id),
+            Status.RUNNING,
+            context.setting.clock(),
         )
         self._started = False
 
@@ -120,10 +126,10 @@ class StepRun:
             context.setting.report(Report(context.run.id, self._record.started_at, self._record))
         if context.secrets and step.node not in ("shell", "code"):
             messages = NodeMessages(self._secrets, self._log.write)
-            ending = see_out(context, step, child, messages.write)
+            ending = wait_for_exit(context, step, child, messages.write)
             messages.flush()
         else:
-            ending = see_out(context, step, child, self._log.write)
+            ending = wait_for_exit(context, step, child, self._log.write)
         if not is_node:
             return Result(ending)
         printed = (

@@ -4,39 +4,37 @@ from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 
 from ontick_driver.ledger.ledger import Ledger
-from ontick_driver.model.records import Cause, Item, Standing
+from ontick_driver.model.inbox import Cause, subject_of
+from ontick_driver.model.slots import FileState
 from ontick_driver.secrets.store import SecretStore
 from ontick_driver.transitions import inbox
 from ontick_registry.config_in_force import config_in_force
 from ontick_registry.errors import OntickError
 from ontick_registry.host.accounts import current_user
 from ontick_registry.host.machine import host_name
-from ontick_registry.identity import user_queue
+from ontick_registry.identity import user_identity
 from ontick_registry.schedules.model import Schedule
 from ontick_registry.text import printable
 
 _RECEIVERS_NAMED = 10
 
 
-def subject_of(name: str) -> str:
+def _subject(name: str) -> str:
     """Each host of a pool has its own secrets."""
-    return f"secret/{host_name()}/{name}"
-
-
-def secret_named_by(item: Item) -> str | None:
-    return item.schedule_id.rpartition("/")[2] if item.cause is Cause.SECRET else None
+    return subject_of(Cause.SECRET, host=host_name(), name=name)
 
 
 def open_subjects(ledger: Ledger) -> set[str]:
     """Of this host's items."""
-    return {item.schedule_id for item in ledger.inbox.all_open() if item.schedule_id.startswith(subject_of(""))}
+    items = ledger.inbox.all_open()
+    return {it.schedule_id for it in items if it.secret_name and it.schedule_id == _subject(it.secret_name)}
 
 
 def unfinished(ledger: Ledger, schedules: Iterable[Schedule]) -> list[Schedule]:
     """Of those that may get a secret, the ones with a slot still to come."""
     candidates = [schedule for schedule in schedules if schedule.job.secrets or schedule.job.commit]
     cursors = [ledger.cursors.get(schedule.id) for schedule in candidates]
-    finished = {cursor.schedule_id for cursor in cursors if cursor and cursor.standing is Standing.FINISHED}
+    finished = {cursor.schedule_id for cursor in cursors if cursor and cursor.file_state is FileState.FINISHED}
     return [schedule for schedule in candidates if schedule.id not in finished]
 
 
@@ -48,7 +46,7 @@ def unlisted(ledger: Ledger, names: Collection[str]) -> list[str]:
     absent = [name for name in names if not store.has_file(name)]
     if store.folder or not absent:
         return absent
-    noted = {row.name for row in ledger.for_queue(user_queue(current_user())).secret_names.all()}
+    noted = {row.name for row in ledger.for_identity(user_identity(current_user())).secret_names.all()}
     return [name for name in absent if name not in noted]
 
 
@@ -67,18 +65,18 @@ def review_unset(ledger: Ledger, receivers: Mapping[str, list[str]], in_keyring:
     if not wanted and not open_subjects(ledger):
         return
     with ledger.transaction():
-        missing = {subject_of(name): name for name in unlisted(ledger, wanted)}  # One may have been set meanwhile.
+        missing = {_subject(name): name for name in unlisted(ledger, wanted)}  # One may have been set meanwhile.
         for subject in open_subjects(ledger) - missing.keys():
-            inbox.schedule_is_gone(ledger, subject, now)
+            inbox.subject_is_gone(ledger, subject, now)
         for subject, name in missing.items():
             summary = _summary(name, receivers[name], f" on {host_name()}" if ledger.is_pooled else "")
             if all(item.summary != summary for item in ledger.inbox.refused_for(subject)):
-                inbox.raise_item(ledger, subject, Cause.SECRET, summary, now)
+                inbox.raise_item(ledger, subject, Cause.SECRET, summary, now, secret_name=name)
 
 
 def secret_was_set(ledger: Ledger, name: str, now: int) -> None:
     with ledger.transaction():
-        inbox.schedule_is_gone(ledger, subject_of(name), now)
+        inbox.subject_is_gone(ledger, _subject(name), now)
 
 
 def _summary(name: str, receivers: list[str], where: str) -> str:

@@ -1,8 +1,9 @@
 """Whether a remote schedule may fire, and the one inbox item that asks about it. No git and no network here."""
 
 from ontick_driver.ledger.ledger import Ledger
+from ontick_driver.model.inbox import Cause, InboxItem, Resolution
 from ontick_driver.model.reasons import Reason
-from ontick_driver.model.records import Cause, Item, Resolution, new_id
+from ontick_driver.model.records import new_id
 from ontick_registry.gitref import GitRef, short
 from ontick_registry.schedules.model import OnMove, Schedule
 from ontick_registry.workflows.job import Job
@@ -15,7 +16,7 @@ def is_approved(ledger: Ledger, job: Job) -> bool:
 
 
 def upstream_error(ledger: Ledger, source: GitRef) -> str | None:
-    sighting = ledger.sightings.get(source)
+    sighting = ledger.ref_tips.get(source)
     return ledger.upstreams.get(source.repository).error or (sighting.error if sighting else None)
 
 
@@ -31,7 +32,7 @@ def blocked(ledger: Ledger, schedule: Schedule) -> Reason | None:
     return Reason.UPSTREAM_MOVED if held or _question(ledger, schedule, 0) else None
 
 
-def holds(item: Item, job: Job) -> bool:
+def holds(item: InboxItem, job: Job) -> bool:
     """Whether a declined change still keeps its schedule paused."""
     declined = item.cause is Cause.CHANGED and item.resolution is Resolution.DECLINED
     return declined and (item.source, item.old_sha) == (job.source, job.commit)
@@ -55,21 +56,21 @@ def reconcile(ledger: Ledger, schedule: Schedule, now: int) -> Reason | None:
     return blocked(ledger, schedule)
 
 
-def is_same_question(item: Item, other: Item, *, or_now_known: bool = False) -> bool:
+def is_same_question(item: InboxItem, other: InboxItem, *, or_now_known: bool = False) -> bool:
     same_commit = item.new_sha == other.new_sha or (or_now_known and item.new_sha is None)
     return same_commit and (item.cause, item.source, item.old_sha) == (other.cause, other.source, other.old_sha)
 
 
-def _question(ledger: Ledger, schedule: Schedule, now: int) -> Item | None:
+def _question(ledger: Ledger, schedule: Schedule, now: int) -> InboxItem | None:
     job, source = schedule.job, schedule.job.remote
     if source is None:
         return None
-    sighting = ledger.sightings.get(source)
+    sighting = ledger.ref_tips.get(source)
     tip = source.commit or (sighting.sha if sighting else None)
-    item = Item(new_id(), ledger.queue, schedule.id, Cause.CONSENT, "", now, source=job.source)
+    item = InboxItem(new_id(), ledger.identity, schedule.id, Cause.CONSENT, "", now, source=job.source)
     if not is_approved(ledger, job):
         # A pin that was declined, or that upstream does not have, leaves the ref's own commit to ask about.
-        pin = ledger.sightings.get(source._replace(ref=job.commit)) if job.commit else None
+        pin = ledger.ref_tips.get(source._replace(ref=job.commit)) if job.commit else None
         declined = job.commit in (other.new_sha for other in ledger.inbox.refused_for(schedule.id))
         item.new_sha = tip if tip and (job.commit is None or declined or (pin and pin.error)) else job.commit
         if item.new_sha:

@@ -1,7 +1,10 @@
 """The inbox items that report trouble. Each cause has at most one open item, which closes when the cause goes."""
 
 from ontick_driver.ledger.ledger import Ledger
-from ontick_driver.model.records import Cause, Cursor, Item, Line, Outcome, Resolution, Run, Standing, Status, new_id
+from ontick_driver.model.inbox import Cause, Closes, InboxItem, Resolution, causes_that_close, subject_of
+from ontick_driver.model.records import new_id
+from ontick_driver.model.runs import Run, Status
+from ontick_driver.model.slots import Cursor, FileState, HistoryLine, Outcome
 from ontick_driver.rules.plan import Moment
 from ontick_registry.cadence.timing import Timing
 from ontick_registry.durations import format_duration
@@ -9,20 +12,31 @@ from ontick_registry.instants import NEVER, to_datetime
 from ontick_registry.text import counted, printable
 from ontick_registry.zones import LOCAL, zone_info
 
-UNDELIVERED = "alerts/undelivered"
-HANDLER = "handler/"  # Followed by its name.
+_CLOSED_BY_ANY_END = causes_that_close(Closes.ON_ANY_END)
+_CLOSED_BY_SUCCESS = causes_that_close(Closes.ON_ANY_END, Closes.ON_SUCCESS)
 
 
 def raise_item(
-    ledger: Ledger, schedule_id: str, cause: Cause, summary: str, now: int, run_id: str | None = None
+    ledger: Ledger,
+    schedule_id: str,
+    cause: Cause,
+    summary: str,
+    now: int,
+    run_id: str | None = None,
+    *,
+    secret_name: str | None = None,
 ) -> None:
+    """Or bring the open one up to date. For what is no schedule, `subject_of` gives the `schedule_id`."""
     summary = printable(summary)
     for item in ledger.inbox.open_for(schedule_id):
         if item.cause is cause:
             if (item.summary, item.run_id) != (summary, run_id):
                 ledger.inbox.update(item, summary=summary, run_id=run_id)
             return
-    ledger.inbox.add(Item(new_id(), ledger.queue, schedule_id, cause, summary, now, run_id=run_id))
+    item = InboxItem(
+        new_id(), ledger.identity, schedule_id, cause, summary, now, run_id=run_id, secret_name=secret_name
+    )
+    ledger.inbox.add(item)
 
 
 def clear(ledger: Ledger, schedule_id: str, causes: tuple[Cause, ...], now: int) -> None:
@@ -42,26 +56,28 @@ def forget_answers(ledger: Ledger, schedule_id: str, causes: tuple[Cause, ...]) 
             ledger.inbox.update(item, resolution=Resolution.GONE)
 
 
-def file_is_invalid(ledger: Ledger, schedule_id: str, error: str, now: int) -> None:
-    dismissed = (item.summary for item in ledger.inbox.refused_for(schedule_id) if item.cause is Cause.INVALID)
+def file_is_invalid(ledger: Ledger, schedule_id: str, error: str, now: int, cause: Cause = Cause.INVALID) -> None:
+    dismissed = (item.summary for item in ledger.inbox.refused_for(schedule_id) if item.cause is cause)
     if printable(error) not in dismissed:
-        raise_item(ledger, schedule_id, Cause.INVALID, error, now)
+        raise_item(ledger, schedule_id, cause, error, now)
+
+
+def file_is_sound(ledger: Ledger, schedule_id: str, now: int, cause: Cause = Cause.INVALID) -> None:
+    clear(ledger, schedule_id, (cause,), now)
+    forget_answers(ledger, schedule_id, (cause,))
 
 
 def review_settings(ledger: Ledger, host: str, error: str | None, now: int) -> None:
     """Each host of a pool has its own file."""
+    cause = Cause.INVALID_SETTINGS
+    subject = subject_of(cause, host=host)
     if error:
-        file_is_invalid(ledger, f"settings/{host}", f"{error} The last good settings stay in force.", now)
+        file_is_invalid(ledger, subject, f"{error} The last good settings stay in force.", now, cause)
     else:
-        file_is_sound(ledger, f"settings/{host}", now)
+        file_is_sound(ledger, subject, now, cause)
 
 
-def file_is_sound(ledger: Ledger, schedule_id: str, now: int) -> None:
-    clear(ledger, schedule_id, (Cause.INVALID,), now)
-    forget_answers(ledger, schedule_id, (Cause.INVALID,))
-
-
-def schedule_is_gone(ledger: Ledger, schedule_id: str, now: int) -> None:
+def subject_is_gone(ledger: Ledger, schedule_id: str, now: int) -> None:
     clear(ledger, schedule_id, tuple(Cause), now)
     forget_answers(ledger, schedule_id, tuple(Cause))
 
@@ -69,8 +85,7 @@ def schedule_is_gone(ledger: Ledger, schedule_id: str, now: int) -> None:
 def run_ended(ledger: Ledger, cursor: Cursor, run: Run, now: int) -> None:
     if run.status is Status.SUCCEEDED and cursor.expecting_since is not None:
         ledger.cursors.update(cursor, expecting_since=now)
-    mended = (Cause.FAILED, Cause.MISSED, Cause.OVERDUE) if run.status is Status.SUCCEEDED else ()
-    clear(ledger, cursor.schedule_id, (*mended, Cause.STRANDED), now)
+    clear(ledger, cursor.schedule_id, _CLOSED_BY_SUCCESS if run.status is Status.SUCCEEDED else _CLOSED_BY_ANY_END, now)
     if run.status.is_failure:
         in_a_row = cursor.failures_in_a_row
         what = "Its last run" if in_a_row == 1 else f"{in_a_row:,} runs in a row failed. The last"
@@ -79,14 +94,15 @@ def run_ended(ledger: Ledger, cursor: Cursor, run: Run, now: int) -> None:
 
 
 def handler_ended(ledger: Ledger, run: Run, now: int) -> None:
+    subject = subject_of(Cause.HANDLER_FAILED, name=run.handler or "")
     if run.status.is_failure:
         summary = f"The handler {run.handler} {run.status.words}: {(run.reason or '').rstrip('.')}."
-        raise_item(ledger, f"{HANDLER}{run.handler}", Cause.FAILED, summary, now, run.id)
+        raise_item(ledger, subject, Cause.HANDLER_FAILED, summary, now, run.id)
     elif run.status is Status.SUCCEEDED:
-        clear(ledger, f"{HANDLER}{run.handler}", (Cause.FAILED,), now)
+        clear(ledger, subject, (Cause.HANDLER_FAILED,), now)
 
 
-def is_stranded(ledger: Ledger, schedule_id: str, wants: str, now: int, run_id: str | None = None) -> None:
+def raise_stranded(ledger: Ledger, schedule_id: str, wants: str, now: int, run_id: str | None = None) -> None:
     summary = printable(f"It has waited over a minute for a worker that {wants}.")
     if all((item.summary, item.run_id) != (summary, run_id) for item in ledger.inbox.refused_for(schedule_id)):
         raise_item(ledger, schedule_id, Cause.STRANDED, summary, now, run_id)
@@ -95,14 +111,14 @@ def is_stranded(ledger: Ledger, schedule_id: str, wants: str, now: int, run_id: 
 def expect_success(ledger: Ledger, cursor: Cursor, within: int | None, moment: Moment) -> int:
     """Raise or clear the item for `expect_success_within`. No pause counts. Returns when to look again."""
     now = moment.now
-    if within is None or cursor.paused_until > now or cursor.standing is Standing.FINISHED:
+    if within is None or cursor.paused_until > now or cursor.file_state is FileState.FINISHED:
         if cursor.expecting_since is not None:
             ledger.cursors.update(cursor, expecting_since=None)
             clear(ledger, cursor.schedule_id, (Cause.OVERDUE,), now)
         return NEVER
     if cursor.expecting_since is None or cursor.expecting_since > now:
         ledger.cursors.update(cursor, expecting_since=now)
-    since = max(cursor.expecting_since or now, min(now, moment.standstill[1]))
+    since = max(cursor.expecting_since or now, min(now, moment.pause_of_all.until))
     if now < since + within:
         clear(ledger, cursor.schedule_id, (Cause.OVERDUE,), now)
         return since + within
@@ -116,7 +132,7 @@ def local_time(at: int) -> str:
     return f"{to_datetime(at, zone_info(LOCAL)):%a %Y-%m-%d %H:%M:%S %Z}"
 
 
-def slots_lost(ledger: Ledger, line: Line, timing: Timing, now: int) -> None:
+def slots_lost(ledger: Ledger, line: HistoryLine, timing: Timing, now: int) -> None:
     """Only for an infrequent cadence: a quicker one has made up for the loss before anyone reads of it."""
     if line.outcome is Outcome.MISSED and line.reason and timing.is_infrequent:
         when = local_time(line.last_slot)

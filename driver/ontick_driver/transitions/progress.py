@@ -1,8 +1,10 @@
 """The inbox items for a schedule that fails nowhere, yet gets nothing done: it hangs, or its slots come to nothing."""
 
 from ontick_driver.ledger.ledger import Ledger
+from ontick_driver.model.inbox import Cause
 from ontick_driver.model.reasons import Reason
-from ontick_driver.model.records import Cause, Cursor, Line, Outcome, Run, Status
+from ontick_driver.model.runs import Run, Status
+from ontick_driver.model.slots import Cursor, HistoryLine, Outcome
 from ontick_driver.transitions import inbox
 from ontick_registry.cadence.timing import Kind, Timing
 from ontick_registry.durations import DAY
@@ -32,17 +34,17 @@ def slot_overran(ledger: Ledger, cursor: Cursor, running: list[Run], now: int, *
 
 def attempt_came_to_an_end(ledger: Ledger, cursor: Cursor, run: Run, now: int) -> None:
     """Unless a newer run cut it short, or a backlog still waits behind it, the schedule is not hung."""
-    if not cursor.overruns or not run.is_tick or run.is_replaced:
+    if not cursor.overruns or not run.is_for_a_slot or run.is_replaced:
         return
     others = (other for other in ledger.runs.in_flight(cursor.schedule_id) if other.id != run.id)
-    if any(other.is_tick and other.never_started and other.worker is None for other in others):
+    if any(other.is_for_a_slot and other.never_started and other.driver_id is None for other in others):
         return
     ledger.cursors.update(cursor, overruns=0)
     inbox.clear(ledger, cursor.schedule_id, (Cause.HUNG,), now)
     inbox.forget_answers(ledger, cursor.schedule_id, (Cause.HUNG,))
 
 
-def slot_came_to_nothing(ledger: Ledger, cursor: Cursor, line: Line, now: int) -> None:
+def slot_came_to_nothing(ledger: Ledger, cursor: Cursor, line: HistoryLine, now: int) -> None:
     """It was skipped or has to wait, through no pause or edit."""
     reason = line.reason or Reason.OVERLAP
     timing = Timing.from_key(cursor.timing)
@@ -51,7 +53,7 @@ def slot_came_to_nothing(ledger: Ledger, cursor: Cursor, line: Line, now: int) -
     if line.outcome is Outcome.SKIPPED and timing.is_infrequent and is_its_only_chance:
         slot_was_lost(ledger, cursor, line.last_slot, why, now)
     else:
-        is_getting_nowhere(ledger, cursor, why, now, patience=_PATIENCE.get(reason, DAY))
+        review_stall(ledger, cursor, why, now, patience=_PATIENCE.get(reason, DAY))
 
 
 def run_was_replaced(ledger: Ledger, cursor: Cursor, run: Run, why: str, now: int) -> None:
@@ -59,7 +61,7 @@ def run_was_replaced(ledger: Ledger, cursor: Cursor, run: Run, why: str, now: in
     if Timing.from_key(cursor.timing).is_infrequent:
         slot_was_lost(ledger, cursor, run.scheduled_for or now, why, now)
     else:
-        is_getting_nowhere(ledger, cursor, why, now)
+        review_stall(ledger, cursor, why, now)
 
 
 def slot_was_lost(ledger: Ledger, cursor: Cursor, slot: int, why: str, now: int) -> None:
@@ -68,7 +70,7 @@ def slot_was_lost(ledger: Ledger, cursor: Cursor, slot: int, why: str, now: int)
         inbox.raise_item(ledger, cursor.schedule_id, Cause.MISSED, summary, now)
 
 
-def is_getting_nowhere(ledger: Ledger, cursor: Cursor, why: str, now: int, *, patience: int = DAY) -> None:
+def review_stall(ledger: Ledger, cursor: Cursor, why: str, now: int, *, patience: int = DAY) -> None:
     if cursor.slots_since_result < SLOTS_IN_A_ROW:
         return
     if now - cursor.no_result_since < patience and not Timing.from_key(cursor.timing).is_infrequent:
@@ -88,7 +90,7 @@ def run_had_a_result(ledger: Ledger, schedule_id: str, slots_without: int, now: 
 
 def is_running(run: Run) -> bool:
     """As opposed to waiting: to start, to be tried again, or to wake."""
-    return run.worker is not None and run.stop is not Status.INTERRUPTED and not run.asks_first
+    return run.driver_id is not None and run.stop is not Status.INTERRUPTED and not run.asks_first
 
 
 def _is_explained(ledger: Ledger, cursor: Cursor) -> bool:

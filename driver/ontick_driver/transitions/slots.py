@@ -2,16 +2,17 @@
 
 from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.model.reasons import Reason
-from ontick_driver.model.records import Cursor, Outcome, Standing
+from ontick_driver.model.slots import Cursor, FileState, Outcome
 from ontick_driver.rules.plan import Moment, Plan, close_out, follow, plan
 from ontick_driver.transitions import consent, endings, inbox
-from ontick_registry.cadence.timing import Timing
+from ontick_registry.cadence.timing import Kind, Timing
+from ontick_registry.instants import next_whole_second
 from ontick_registry.schedules.model import Schedule
 
 
-def foresee(ledger: Ledger, schedule: Schedule, cursor: Cursor | None, moment: Moment) -> Plan:
+def plan_without_writing(ledger: Ledger, schedule: Schedule, cursor: Cursor | None, moment: Moment) -> Plan:
     """What a driver would plan now. Nothing is written."""
-    return plan(ledger.queue, schedule, cursor, moment, consent.blocked(ledger, schedule))
+    return plan(ledger.identity, schedule, cursor, moment, consent.blocked(ledger, schedule))
 
 
 def record_plan(ledger: Ledger, before: Cursor | None, result: Plan, now: int) -> None:
@@ -41,18 +42,25 @@ def record_declaration(ledger: Ledger, schedule: Schedule, moment: Moment) -> No
     """A command has just written this schedule, so its clock starts now, driver or no driver."""
     before, blocked = ledger.cursors.get(schedule.id), consent.reconcile(ledger, schedule, moment.now)
     inbox.file_is_sound(ledger, schedule.id, moment.now)
-    record_plan(ledger, before, follow(ledger.queue, schedule, before, moment, blocked), moment.now)
+    record_plan(ledger, before, follow(ledger.identity, schedule, before, moment, blocked), moment.now)
 
 
 def record_removal(ledger: Ledger, schedule_id: str, moment: Moment) -> None:
     cursor = ledger.cursors.get(schedule_id)
-    if cursor and cursor.standing is not Standing.REMOVED:
+    if cursor and cursor.file_state is not FileState.REMOVED:
         gone_since = moment.now
-        if cursor.standing is Standing.ABSENT:
-            gone_since, cursor.standing = min(cursor.standing_since, moment.now), Standing.LIVE
+        if cursor.file_state is FileState.ABSENT:
+            gone_since, cursor.file_state = min(cursor.file_state_since, moment.now), FileState.LIVE
         result = Plan(cursor, [])
         close_out(result, gone_since, moment, recent=Reason.REMOVED)
-        cursor.standing, cursor.standing_since = Standing.REMOVED, moment.now
+        cursor.file_state, cursor.file_state_since = FileState.REMOVED, moment.now
         record_plan(ledger, None, result, moment.now)
     endings.withdraw(ledger, schedule_id, Reason.REMOVED, moment.now)
-    inbox.schedule_is_gone(ledger, schedule_id, moment.now)
+    inbox.subject_is_gone(ledger, schedule_id, moment.now)
+
+
+def restart_interval(ledger: Ledger, schedule_id: str, now: int) -> None:
+    """For `after_skip: on_completion`, when the run that caused a skip has ended."""
+    cursor = ledger.cursors.get(schedule_id)
+    if cursor and cursor.skips_in_a_row and Timing.from_key(cursor.timing).kind is Kind.EVERY:
+        ledger.cursors.update(cursor, anchor=next_whole_second(now))

@@ -1,15 +1,16 @@
 """After the clock has gone back: the item that says which schedules wait for it, and going on without waiting."""
 
 from ontick_driver.ledger.ledger import Ledger
-from ontick_driver.model.records import Cause, Cursor, Standing
+from ontick_driver.model.inbox import Cause, subject_of
+from ontick_driver.model.slots import Cursor, FileState
 from ontick_driver.rules.plan import cadence_of, rewind
-from ontick_driver.transitions import inbox
+from ontick_driver.transitions import inbox, runs
 from ontick_registry.cadence.timing import Kind, Timing
 from ontick_registry.durations import MINUTE
 from ontick_registry.instants import NEVER
 from ontick_registry.text import counted
 
-SUBJECT = "home/clock"
+SUBJECT = subject_of(Cause.CLOCK)
 
 
 def review(ledger: Ledger, now: int) -> int:
@@ -37,14 +38,14 @@ def go_on_from_now(ledger: Ledger, now: int) -> int:
         ledger.history.add(rewind(cursor, now))
         ledger.cursors.save(cursor)
     for run in ledger.runs.delayed_beyond(now):
-        ledger.runs.update(run, not_before=now)
+        runs.put_off(ledger, run, now)
     ledger.marks.ask_for_new_plans()
     review(ledger, now)
     return len(ahead)
 
 
 def _is_losing_slots(cursor: Cursor, now: int) -> bool:
-    if cursor.standing is not Standing.LIVE:
+    if cursor.file_state is not FileState.LIVE:
         return False
     timing = Timing.from_key(cursor.timing)
     slot = cadence_of(timing, cursor).after(now)

@@ -9,7 +9,8 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from ontick_driver.model.reasons import Reason
-from ontick_driver.model.records import Line, Outcome, Status, StepRecord, Trigger
+from ontick_driver.model.runs import Status, StepRecord, Trigger
+from ontick_driver.model.slots import HistoryLine, Outcome
 from ontick_registry.cadence.slots import Slot
 from ontick_registry.instants import format_instant
 
@@ -64,7 +65,7 @@ class LineView(Struct, frozen=True):
     seq: int
 
     @classmethod
-    def of(cls, line: Line, run_status: Status | None = None, run_reason: str | None = None) -> "LineView":
+    def of(cls, line: HistoryLine, run_status: Status | None = None, run_reason: str | None = None) -> "LineView":
         explanation = line.explanation or run_reason
         last, first, decided_at = SlotTime(line.last_slot), SlotTime(line.first_slot), Instant(line.decided_at)
         return cls(
@@ -93,7 +94,7 @@ class ScheduleView(Struct):
     name: str | None
     status: ScheduleStatus
     file: str
-    queue: str | None
+    queue: str | None  # Its identity.
     label: str = ""
     error: str | None = None
     revision: str | None = None
@@ -166,7 +167,7 @@ class RunView(Struct, frozen=True):
     input: Mapping[str, object]
     tags: list[str]
     steps: list[StepView]
-    queue: str
+    queue: str  # Its identity.
     output_dir: str | None
     cost_usd: float
     seq: int

@@ -6,8 +6,9 @@ import unicodedata
 from collections.abc import Callable
 from functools import cached_property
 
-from ontick_driver.ledger.ledger import Ledger, open_ledger
+from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.ledger.location import database_url
+from ontick_driver.ledger.opening import open_ledger
 from ontick_driver.model.reasons import Reason
 from ontick_driver.model.records import Graph
 from ontick_driver.pool.opening import catalog_of
@@ -17,7 +18,7 @@ from ontick_registry import zones
 from ontick_registry.errors import NotFound, OntickError, quoted, suggest
 from ontick_registry.home import Home
 from ontick_registry.host.accounts import current_user
-from ontick_registry.identity import pool_of, pool_queue, user_queue
+from ontick_registry.identity import pool_identity, pool_of, user_identity
 from ontick_registry.instants import Clock, system_clock
 from ontick_registry.schedules.catalog import Catalog, Entry
 from ontick_registry.schedules.model import Schedule
@@ -29,15 +30,15 @@ _GENERATED_ID = re.compile(r"[0-9a-f]{12}(-\d+)?")
 _SHORTEST_START = 4
 
 
-def queue_for(pool: str | None) -> str:
-    return user_queue(current_user()) if pool is None else pool_queue(pool)
+def identity_for(pool: str | None) -> str:
+    return user_identity(current_user()) if pool is None else pool_identity(pool)
 
 
 class Workspace:
     def __init__(
         self,
         home: Home,
-        queue: str,
+        identity: str,
         *,
         clock: Clock | None = None,
         machine_zone: Callable[[], str] = zones.machine_zone,
@@ -45,32 +46,34 @@ class Workspace:
     ) -> None:
         """`exact_ids` is for programs, to which a near miss must never mean another schedule or run."""
         self.exact_ids = exact_ids
-        self.home, self.queue, self._clock, self.machine_zone = home, queue, clock, machine_zone
+        self.home, self.identity, self._clock, self.machine_zone = home, identity, clock, machine_zone
 
     def clock(self) -> int:
         return self._clock() if self._clock else self.ledger.clock() if self._is_pooled else system_clock()
 
     @cached_property
     def _is_pooled(self) -> bool:
-        return database_url(self.home, self.queue) is not None
+        return database_url(self.home, self.identity) is not None
 
     @cached_property
     def catalog(self) -> Catalog:
-        return catalog_of(self.ledger) if self._is_pooled else Catalog(self.home, self.queue)
+        return catalog_of(self.ledger) if self._is_pooled else Catalog(self.home, self.identity)
 
     @cached_property
     def ledger(self) -> Ledger:
-        return open_ledger(self.home, self.queue)
+        return open_ledger(self.home, self.identity)
 
     def close(self) -> None:
         if "ledger" in vars(self):
             self.ledger.close()
 
-    def for_queue(self, queue: str) -> "Workspace":
-        if queue == self.queue:
+    def for_identity(self, identity: str) -> "Workspace":
+        if identity == self.identity:
             return self
-        other = Workspace(self.home, queue, clock=self._clock, machine_zone=self.machine_zone, exact_ids=self.exact_ids)
-        other.ledger = self.ledger.for_queue(queue)
+        other = Workspace(
+            self.home, identity, clock=self._clock, machine_zone=self.machine_zone, exact_ids=self.exact_ids
+        )
+        other.ledger = self.ledger.for_identity(identity)
         return other
 
     def header_of(self, job: Job) -> Header | None:
@@ -86,7 +89,7 @@ class Workspace:
 
     def moment(self) -> Moment:
         gap = Reason.LATE if self.ledger.is_served() else Reason.OFFLINE
-        return Moment(self.clock(), self.machine_zone(), gap=gap, standstill=self.ledger.marks.standstill())
+        return Moment(self.clock(), self.machine_zone(), gap=gap, pause_of_all=self.ledger.marks.pause_of_all())
 
     def find(self, wanted: str, *, exact: bool = False, to_act: bool = False) -> Entry:
         """The schedule with this id, else this name, else the only one whose id starts so.
@@ -146,10 +149,10 @@ class Workspace:
 
     def find_own(self, wanted: str) -> Entry:
         entry = self.find(wanted, to_act=True)
-        if entry.queue is not None and entry.queue != self.queue:
-            pool = pool_of(entry.queue)
+        if entry.identity is not None and entry.identity != self.identity:
+            pool = pool_of(entry.identity)
             fix = f"Add --shared {pool} to act for that pool." if pool else "Only that user can change or run it."
-            raise OntickError(f"{entry.id} belongs to {entry.queue}. {fix}")
+            raise OntickError(f"{entry.id} belongs to {entry.identity}. {fix}")
         return entry
 
     def find_runnable(self, wanted: str) -> Schedule:

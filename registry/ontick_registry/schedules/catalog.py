@@ -26,12 +26,14 @@ from ontick_registry.workflows.model import Header
 
 _EXTENSION = ".json"
 
+SAVE_TIME = 500  # Milliseconds for which an editor's save may leave a file empty or absent.
+
 
 class Entry(Struct, gc=False):
     """One file. It holds a schedule, an error, or (for another identity's file) possibly neither."""
 
     id: str
-    queue: str | None = None  # None if the file is too broken to say.
+    identity: str | None = None  # None if the file is too broken to say.
     schedule: Schedule | None = None
     error: Invalid | None = None
     name: str | None = None
@@ -64,9 +66,9 @@ def _is_undecodable(name: str) -> bool:
 
 
 class Catalog:
-    def __init__(self, home: Home, queue: str, *, folder: Path | None = None) -> None:
+    def __init__(self, home: Home, identity: str, *, folder: Path | None = None) -> None:
         """Files in another `folder` than the home's are drafts, and who could write them does not matter."""
-        self.folder, self.queue = folder or home.schedules, queue
+        self.folder, self.identity = folder or home.schedules, identity
         self._must_be_safe = self.folder == home.schedules
         self._approved = home.approved
         self.entries: dict[str, Entry] = {}
@@ -96,7 +98,7 @@ class Catalog:
     def own_schedule(self, schedule_id: str) -> Schedule | None:
         """The schedule as last read, if it is valid and this queue's."""
         entry = self.entries.get(schedule_id)
-        return entry.schedule if entry and entry.queue == self.queue and not entry.is_for_other_hosts else None
+        return entry.schedule if entry and entry.identity == self.identity and not entry.is_for_other_hosts else None
 
     def list_ids(self) -> set[str]:
         try:
@@ -196,9 +198,9 @@ class Catalog:
         entry = Entry(schedule_id, stamp=stamp_of(status))
         try:
             document = parse_document(read_bytes(path))
-            entry.queue = queue_of(document, status)
+            entry.identity = queue_of(document, status)
             entry.name = name if isinstance(name := lookup(document, "name"), str) else None
-            if entry.queue == self.queue and self._must_be_safe:
+            if entry.identity == self.identity and self._must_be_safe:
                 self._require_safe(schedule_id, path, status)
             entry.schedule = build_schedule(schedule_id, read_fields(document), lambda job: self._header(job, entry))
             entry.name = entry.schedule.name

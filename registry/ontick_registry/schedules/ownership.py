@@ -4,14 +4,14 @@ import os
 
 from ontick_registry.errors import Invalid
 from ontick_registry.host.accounts import is_sticky, other_writer, user_name
-from ontick_registry.identity import parse_identity, user_queue
+from ontick_registry.identity import parse_identity, user_identity
 from ontick_registry.schedules.document import Document, lookup
 
 
 def queue_of(document: Document, status: os.stat_result) -> str:
     identity = lookup(document, "identity")
     try:
-        return user_queue(user_name(status.st_uid)) if identity is None else parse_identity(identity)
+        return user_identity(user_name(status.st_uid)) if identity is None else parse_identity(identity)
     except Invalid as error:
         raise error.at(field="identity") from None
 

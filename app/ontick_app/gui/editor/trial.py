@@ -9,7 +9,7 @@ from ontick_app.gui.theme import tone_of
 from ontick_app.gui.widgets.controls import Label, button
 from ontick_app.gui.widgets.layout import column, row
 from ontick_app.gui.widgets.log_view import LogView
-from ontick_driver.model.records import Run
+from ontick_driver.model.runs import Run
 from ontick_driver.usecases.runs.lookup import cancel_runs, get_run
 from ontick_driver.usecases.screens.forms import TrialRun
 from ontick_driver.usecases.workspace import Workspace

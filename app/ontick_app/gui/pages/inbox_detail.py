@@ -14,7 +14,8 @@ from ontick_app.gui.widgets.form import Form
 from ontick_app.gui.widgets.layout import STRETCH, boxed, column, row
 from ontick_app.gui.widgets.log_view import LogView
 from ontick_app.gui.widgets.review import DiffColours, add_fact, at_a_glance, in_full
-from ontick_app.phrases import capability_rows, commit_line, gone_on_from_now, item_title, short_time
+from ontick_app.phrases import capability_rows, commit_line, gone_on_from_now, short_time
+from ontick_driver.model.inbox import Answer, Cause
 from ontick_driver.usecases.admin.secrets import set_secret, unset_secrets
 from ontick_driver.usecases.inbox import decide, proposals
 from ontick_driver.usecases.inbox.items import ItemView, show_item
@@ -27,7 +28,7 @@ Result = TypeVar("Result")
 
 
 def _needs_review(item: ItemView) -> bool:
-    return bool(item.source) or item.kind == "request"
+    return item.answer in (Answer.APPROVE_COMMIT, Answer.CREATE_SCHEDULE)
 
 
 def _review_of(space: Workspace, item_id: str) -> tuple[ItemView, list[str]]:
@@ -114,13 +115,13 @@ class ItemDetail(QWidget):
     def _present(self, item: ItemView | None, unset: Sequence[str] = ()) -> None:
         self.item, self.is_answering = item, False
         review = item.review if item else None
-        self._title.say(item_title(item.kind, item.label) if item else None)
+        self._title.say(item.title if item else None)
         self._summary.say(item.summary if item else None)
         shown = item and (item.review or item.proposal)
         notes = shown.notes if shown else []
         self._notes.say("\n".join(map(at_a_glance, notes)))
         self._secrets.ask_for((), set())  # What was typed for another item goes.
-        self._secrets.ask_for([item.label] if item and item.kind == "secret" else unset, set())
+        self._secrets.ask_for([item.label] if item and item.answer is Answer.SET_SECRET else unset, set())
         self.problem.say(item.problem if item else None)
         self._run_log.follow(item.run_id if item else None)
         self._facts.clear()
@@ -155,10 +156,10 @@ class ItemDetail(QWidget):
             self._answers: is_code,
             self._others: item is not None and not is_code,
             self._keep: bool(item and item.old_sha),
-            self._store: bool(item and item.kind == "secret"),
-            self._go_on: bool(item and item.kind == "clock"),
+            self._store: bool(item and item.answer is Answer.SET_SECRET),
+            self._go_on: bool(item and item.answer is Answer.ACCEPT_CLOCK),
             self._log: has_run,
-            self._run: has_schedule and bool(item and item.kind != "invalid"),
+            self._run: has_schedule and bool(item and item.cause is not Cause.INVALID),
             self._schedule: has_schedule,
         }
         for control, visible in shown.items():

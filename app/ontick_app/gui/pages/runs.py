@@ -11,7 +11,7 @@ from ontick_app.gui.widgets.layout import column, row, split
 from ontick_app.gui.widgets.pager import PAGE, Pager
 from ontick_app.gui.widgets.table import Column, Table
 from ontick_app.phrases import sentence, short_time, took
-from ontick_driver.model.records import Status, Trigger
+from ontick_driver.model.runs import Status, Trigger
 from ontick_driver.usecases.runs.lookup import search_runs
 from ontick_driver.usecases.views import RunView
 

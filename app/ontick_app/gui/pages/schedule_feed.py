@@ -5,7 +5,7 @@ from contextlib import suppress
 from PySide6.QtCore import QObject, Qt, Signal
 
 from ontick_app.gui.backend import Backend, Lane, Latest
-from ontick_driver.usecases.screens.schedule_list import Board, Row, recent_lines
+from ontick_driver.usecases.screens.schedule_list import Row, ScheduleList, recent_lines
 from ontick_driver.usecases.views import LineView
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.schedules.watch import Watcher
@@ -18,13 +18,13 @@ class _Reader:
 
     def __init__(self, feed: "ScheduleFeed") -> None:
         self._feed = feed
-        self._board: Board | None = None
+        self._board: ScheduleList | None = None
         self._watcher: Watcher | None = None
         self._changed: list[set[str]] = []
 
-    def board(self, space: Workspace) -> Board:
+    def board(self, space: Workspace) -> ScheduleList:
         if self._board is None:
-            self._board, self._watcher = Board(space), Watcher(space.catalog, self._note)
+            self._board, self._watcher = ScheduleList(space), Watcher(space.catalog, self._note)
             space.home.prepare()
             self._watcher.start()
         return self._board

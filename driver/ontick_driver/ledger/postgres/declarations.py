@@ -5,7 +5,9 @@ _STANDING = "content IS NOT NULL"
 
 
 class Declarations(Table[Declaration]):
-    name, key, record = "declarations", ("schedule_id", "home"), Declaration
+    name = "declarations"
+    key = ("schedule_id", "home")
+    record = Declaration
 
     def of(self, schedule_id: str) -> list[Declaration]:
         """Every home's, the one in force first."""
@@ -25,4 +27,4 @@ class Declarations(Table[Declaration]):
     def next_version(self) -> int:
         sql = """INSERT INTO marks VALUES (?, 'declarations', 1)
             ON CONFLICT (queue, name) DO UPDATE SET value = marks.value + 1 RETURNING value"""
-        return int(self._column(sql, self._queue)[0])
+        return int(self._column(sql, self._identity)[0])

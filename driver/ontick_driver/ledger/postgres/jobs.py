@@ -17,7 +17,10 @@ def job_manager(store: PostgresStore) -> JobManager:
 
 
 def at_once(call: Coroutine[Any, Any, Result]) -> Result:
-    """Much of the manager is only async. Over this connector it never suspends, so it needs no event loop."""
+    """For fetching and finishing a job and for heartbeats, which the manager has only as coroutines.
+
+    Over this connector they never suspend, so they need no event loop.
+    """
     try:
         call.send(None)
     except StopIteration as done:

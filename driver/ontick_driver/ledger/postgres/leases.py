@@ -16,22 +16,22 @@ class Leases(Liveness):
         self._store, self._jobs = store, job_manager(store)
         self.own_heartbeat_id = 0
 
-    def is_alive(self, worker_id: str) -> bool:
-        return bool(self._store.execute(_ALIVE, (worker_id,)))
+    def is_alive(self, driver_id: str) -> bool:
+        return bool(self._store.execute(_ALIVE, (driver_id,)))
 
-    def wake(self, worker_id: str) -> None:
+    def wake(self, driver_id: str) -> None:
         """Procrastinate's notifications do that."""
 
-    def renew(self, worker_id: str, length: int) -> None:
-        if self.is_alive(worker_id):
+    def renew(self, driver_id: str, length: int) -> None:
+        if self.is_alive(driver_id):
             at_once(self._jobs.update_heartbeat(self.own_heartbeat_id))
             return
         with self._store.transaction():
-            self.end(worker_id)
+            self.end(driver_id)
             self.own_heartbeat_id = at_once(self._jobs.register_worker())
-            self._store.execute("INSERT INTO leases VALUES (?, ?, ?)", (worker_id, self.own_heartbeat_id, length))
+            self._store.execute("INSERT INTO leases VALUES (?, ?, ?)", (driver_id, self.own_heartbeat_id, length))
 
-    def end(self, worker_id: str) -> None:
+    def end(self, driver_id: str) -> None:
         sql = "DELETE FROM leases WHERE worker = ? RETURNING heartbeat_id"
-        for (heartbeat_id,) in self._store.execute(sql, (worker_id,)):
+        for (heartbeat_id,) in self._store.execute(sql, (driver_id,)):
             at_once(self._jobs.unregister_worker(heartbeat_id))

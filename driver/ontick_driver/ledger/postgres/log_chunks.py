@@ -5,7 +5,9 @@ _ONE_LOG = "run_id = ? AND attempt = ? AND part = ?"
 
 
 class LogChunks(Table[LogChunk]):
-    name, key, record = "log_chunks", ("run_id", "attempt", "part", "start"), LogChunk
+    name = "log_chunks"
+    key = ("run_id", "attempt", "part", "start")
+    record = LogChunk
 
     def add(self, chunk: LogChunk, *, cap: int) -> None:
         """Past the cap, the head and the tail stay."""

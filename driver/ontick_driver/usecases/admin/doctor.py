@@ -41,12 +41,12 @@ def diagnose(space: Workspace) -> list[Diagnosis]:
     if space.moment().all_paused:
         found.append(Diagnosis("pause", None, "All schedules are paused. Run `ontick schedule resume --all`."))
     entries = [entry for _, entry in sorted(space.catalog.load().items())]
-    for queue in sorted({space.queue, *(it.queue for it in entries if it.queue and pool_of(it.queue))}):
-        if warning := unserved_warning(space.for_queue(queue)):
+    for identity in sorted({space.identity, *(it.identity for it in entries if it.identity and pool_of(it.identity))}):
+        if warning := unserved_warning(space.for_identity(identity)):
             found.append(Diagnosis("driver", None, warning))
     examiner = _Examiner(space)
     for entry in entries:
-        if entry.error and entry.queue in (None, space.queue):
+        if entry.error and entry.identity in (None, space.identity):
             found.append(Diagnosis("file", entry.id, str(entry.error)))
         elif schedule := space.catalog.own_schedule(entry.id):
             found += [

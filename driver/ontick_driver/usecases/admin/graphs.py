@@ -45,7 +45,7 @@ def publish(space: Workspace, name: str, file: str) -> GraphView:
         raise error.at(file=path) from None
     with space.ledger.transaction():
         latest = space.ledger.graphs.get(name)
-        graph = Graph(space.queue, name, latest.version + 1 if latest else 1, text, space.clock())
+        graph = Graph(space.identity, name, latest.version + 1 if latest else 1, text, space.clock())
         if latest and latest.text == text:
             graph = latest
         else:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import msgspec
 from msgspec import Struct
 
+from ontick_driver.model.inbox import Cause, subject_of
 from ontick_driver.model.records import Event, Handler
 from ontick_driver.transitions import inbox
 from ontick_driver.usecases.admin.secrets import review_secrets
@@ -32,7 +33,13 @@ def set_handler(
     schedule_id = space.find_own(schedule).id if schedule else None
     snapshot = msgspec.json.encode(job).decode()
     handler = Handler(
-        space.queue, values.plain_name(name), event, schedule_id, values.text(tag) if tag else None, header.id, snapshot
+        space.identity,
+        values.plain_name(name),
+        event,
+        schedule_id,
+        values.text(tag) if tag else None,
+        header.id,
+        snapshot,
     )
     with space.ledger.transaction():
         space.ledger.handlers.save(handler)
@@ -50,7 +57,7 @@ def remove_handler(space: Workspace, name: str) -> HandlerView:
         if handler is None:
             raise NotFound(f"There is no handler {quoted(name)}. See `ontick handler list`.")
         space.ledger.handlers.delete(handler)
-        inbox.schedule_is_gone(space.ledger, inbox.HANDLER + handler.name, space.clock())
+        inbox.subject_is_gone(space.ledger, subject_of(Cause.HANDLER_FAILED, name=handler.name), space.clock())
     review_secrets(space)
     return _view(handler)
 

@@ -12,7 +12,7 @@ from ontick_driver.secrets import unset
 from ontick_driver.secrets.receivers import jobs_by_name, receivers_among
 from ontick_driver.secrets.store import SecretStore
 from ontick_driver.usecases.views import Instant
-from ontick_driver.usecases.workspace import Workspace, queue_for
+from ontick_driver.usecases.workspace import Workspace, identity_for
 from ontick_registry import values
 from ontick_registry.alerting import SECRET, Notify
 from ontick_registry.config import load_config
@@ -43,7 +43,7 @@ def _store(space: Workspace) -> SecretStore:
 
 def _on_this_host(space: Workspace) -> Ledger:
     """The names in a keyring are the host's, never a pool's."""
-    return space.ledger.for_queue(queue_for(None))
+    return space.ledger.for_identity(identity_for(None))
 
 
 def set_secret(space: Workspace, name: str, value: str) -> None:
@@ -53,7 +53,7 @@ def set_secret(space: Workspace, name: str, value: str) -> None:
     store.set(name, value)
     if store.folder is None:
         with _on_this_host(space).transaction():
-            _on_this_host(space).secret_names.save(SecretName(space.queue, name, space.clock()))
+            _on_this_host(space).secret_names.save(SecretName(space.identity, name, space.clock()))
     for ledger in {space.ledger, _on_this_host(space)}:
         unset.secret_was_set(ledger, name, space.clock())
 
@@ -92,17 +92,17 @@ def list_secrets(space: Workspace) -> list[SecretView]:
 
 def receivers_of_secrets(space: Workspace) -> dict[str, list[str]]:
     """By name, all that get a secret on this host: schedules, handlers and alerts, of its pools too."""
-    own = space.for_queue(queue_for(None))
-    pools = {entry.queue for entry in own.catalog.load().values() if entry.queue and pool_of(entry.queue)}
+    own = space.for_identity(identity_for(None))
+    pools = {entry.identity for entry in own.catalog.load().values() if entry.identity and pool_of(entry.identity)}
     receivers: dict[str, list[str]] = defaultdict(list)
-    for queue in dict.fromkeys((own.queue, space.queue, *sorted(pools))):
+    for identity in dict.fromkeys((own.identity, space.identity, *sorted(pools))):
         try:
-            found = _receivers_in(own if queue == own.queue else space.for_queue(queue))
+            found = _receivers_in(own if identity == own.identity else space.for_identity(identity))
         except OntickError:
-            if queue in (own.queue, space.queue):
+            if identity in (own.identity, space.identity):
                 raise
             # The pool's database is away, so only its files here can tell.
-            files = [it.schedule for it in own.catalog.entries.values() if it.schedule and it.queue == queue]
+            files = [it.schedule for it in own.catalog.entries.values() if it.schedule and it.identity == identity]
             found = receivers_among(own.ledger, [(schedule.id, schedule.job) for schedule in files])
         for name, names in found.items():
             receivers[name] += names

@@ -29,13 +29,13 @@ class ServiceView(Struct, frozen=True):
 
 def definition(space: Workspace, flags: Sequence[str] = (), *, system: bool, manager: str | None = None) -> Service:
     """`flags` are those of `ontick work`, less the pool."""
-    pool = pool_of(space.queue)
+    pool = pool_of(space.identity)
     command = [*own_command(windowless=True), "work", *(["--shared", pool] if pool else []), *flags]
     return define_service(manager or own_manager(), command, space.home, pool=pool, system=system)
 
 
 def install(space: Workspace, service: Service) -> ServiceView:
-    if pool_of(space.queue) and os.environ.get(VARIABLE) and not load_config(space.home.config).database_url:
+    if pool_of(space.identity) and os.environ.get(VARIABLE) and not load_config(space.home.config).database_url:
         raise OntickError(f"A service would not get {VARIABLE}. Set database_url in {space.home.config} first.")
     space.home.prepare()
     content, was_there = service.text.encode(service.encoding), service.file.exists()

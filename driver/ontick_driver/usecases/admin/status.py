@@ -5,7 +5,8 @@ from tempfile import TemporaryFile
 
 from msgspec import Struct
 
-from ontick_driver.model.records import Cause, Role
+from ontick_driver.model.inbox import Cause
+from ontick_driver.model.records import Role
 from ontick_driver.usecases.runs.lookup import run_view
 from ontick_driver.usecases.schedules.listing import list_schedules
 from ontick_driver.usecases.views import Instant, RunView, ScheduleStatus
@@ -20,7 +21,7 @@ _UPCOMING = 5
 
 class DriverView(Struct, frozen=True):
     id: str
-    queue: str
+    queue: str  # Its identity.
     role: Role
     host: str
     pid: int
@@ -37,7 +38,7 @@ class Upcoming(Struct, frozen=True):
 
 class Overview(Struct, frozen=True):
     home: str
-    queue: str
+    queue: str  # Its identity.
     online: bool
     drivers: list[DriverView]
     schedules: dict[str, int]
@@ -57,27 +58,31 @@ def overview(space: Workspace) -> Overview:
     drivers = live_drivers(space)
     own = [view for view in schedules if view.status is not ScheduleStatus.FOREIGN]
     upcoming = [Upcoming(view.id, view.name, slot.scheduled_for, slot.fires_at) for view in own for slot in view.next]
-    taken, alive = ledger.runs.taken(), {driver.id for driver in drivers}
+    taken, alive = ledger.runs.active(), {driver.id for driver in drivers}
     problems = home_problems(space)
     problems += [view.error or "" for view in own if view.status is ScheduleStatus.INVALID]
     if space.moment().all_paused:
         problems.append("All schedules are paused. `ontick schedule resume --all` lets them fire again.")
     problems += [f"{view.id}: {view.warning}" for view in own if view.warning]
     items = ledger.inbox.all_open()
-    problems += [f"{item.schedule_id}: {item.summary}" for item in items if item.cause is not Cause.INVALID]
+    problems += [
+        f"{item.schedule_id}: {item.summary}"
+        for item in items
+        if item.cause not in (Cause.INVALID, Cause.INVALID_SETTINGS)
+    ]
     problems += sorted({view.upstream_error for view in own if view.upstream_error and not view.error})
-    if orphans := sum(run.worker not in alive for run in taken):
+    if orphans := sum(run.driver_id not in alive for run in taken):
         problems.append(
             f"A driver died with {counted(orphans, 'run')} going. The next driver records them as interrupted."
         )
     return Overview(
         home=str(space.home.root),
-        queue=space.queue,
+        queue=space.identity,
         online=ledger.is_served(),
         drivers=drivers,
         schedules=dict(Counter(view.status.value for view in schedules)),
         next=sorted(upcoming, key=lambda item: item.fires_at)[:_UPCOMING],
-        running=[run_view(space, run) for run in taken if run.worker in alive],
+        running=[run_view(space, run) for run in taken if run.driver_id in alive],
         queued=len(ledger.runs.queued()),
         inbox=len(items),
         problems=problems,
@@ -88,14 +93,14 @@ def live_drivers(space: Workspace) -> list[DriverView]:
     return [
         DriverView(
             worker.id,
-            worker.queue,
+            worker.identity,
             worker.role,
             worker.host,
             worker.pid,
             Instant(worker.started_at),
             worker.capabilities.split(),
         )
-        for worker in space.ledger.workers.of_all_queues()
+        for worker in space.ledger.drivers.of_all_identities()
         if space.ledger.liveness.is_alive(worker.id)
     ]
 
@@ -103,8 +108,8 @@ def live_drivers(space: Workspace) -> list[DriverView]:
 def unserved_warning(space: Workspace) -> str | None:
     if space.ledger.is_served():
         return None
-    command = f"ontick work{shared_flag(space.queue)}"
-    return f"No driver is online for {space.queue}, so nothing will fire. Start one with `{command}`."
+    command = f"ontick work{shared_flag(space.identity)}"
+    return f"No driver is online for {space.identity}, so nothing will fire. Start one with `{command}`."
 
 
 def home_problems(space: Workspace) -> list[str]:

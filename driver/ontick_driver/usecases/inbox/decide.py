@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
+from ontick_driver.model.inbox import InboxItem, Resolution
 from ontick_driver.model.reasons import Reason
-from ontick_driver.model.records import Cause, Item, Outcome, Resolution
+from ontick_driver.model.slots import Outcome
 from ontick_driver.remote.export import keep_approved_copy
 from ontick_driver.transitions import consent
 from ontick_driver.transitions.slots import record_declaration
@@ -76,8 +77,8 @@ def decline(space: Workspace, wanted: str, *, keep_running: bool = False, sha: s
             raise OntickError(_closed_message(item))
         if sha and not (item.new_sha or "").startswith(sha.strip().lower()):
             raise OntickError(f"Item {item.id} is not about commit {quoted(sha)}. Nothing was declined.")
-        lasts = item.cause not in (Cause.FAILED, Cause.MISSED, Cause.REQUEST)  # The next one is a new item.
-        ledger.inbox.close(item, Resolution.DECLINED if lasts else Resolution.DISMISSED, space.clock())
+        resolution = Resolution.DECLINED if item.cause.kind.stays_dismissed else Resolution.DISMISSED
+        ledger.inbox.close(item, resolution, space.clock())
         if item.cause in consent.REVIEWS and (schedule := _schedule(space, item)):
             if keep_running or schedule.on_move is OnMove.KEEP_RUNNING:
                 declare.lift_hold(space, item.schedule_id)
@@ -85,24 +86,24 @@ def decline(space: Workspace, wanted: str, *, keep_running: bool = False, sha: s
     return brief_view(space, item)
 
 
-def _cadence_to_keep(space: Workspace, item: Item, commit: str) -> dict[str, object]:
+def _cadence_to_keep(space: Workspace, item: InboxItem, commit: str) -> dict[str, object]:
     before = space.header_of(Job(source=item.source, commit=item.old_sha))
     after = space.header_of(Job(source=item.source, commit=commit)) or Header()
     return effects.cadence_to_keep(effects.declared_fields(space, item.schedule_id), before, after)
 
 
-def _schedule(space: Workspace, item: Item) -> Schedule | None:
+def _schedule(space: Workspace, item: InboxItem) -> Schedule | None:
     space.catalog.refresh(item.schedule_id)
     return space.catalog.own_schedule(item.schedule_id)
 
 
-def _current(space: Workspace, item: Item) -> Item:
+def _current(space: Workspace, item: InboxItem) -> InboxItem:
     """The item that has taken this one's place, if any. The commit that the person names still has to match it."""
     successors = [it for it in space.ledger.inbox.open_for(item.schedule_id) if it.cause in consent.REVIEWS]
     return successors[0] if successors and item.resolution is Resolution.SUPERSEDED else item
 
 
-def _still_asked(space: Workspace, item_id: str) -> Item:
+def _still_asked(space: Workspace, item_id: str) -> InboxItem:
     """Under the lock: the file and upstream are as the item says. A person may also change their mind on a decline."""
     item = find_item(space, item_id)
     schedule = space.find_runnable(item.schedule_id) if item.resolution is not Resolution.GONE else None
@@ -117,13 +118,13 @@ def _still_asked(space: Workspace, item_id: str) -> Item:
     raise OntickError(_closed_message(item))
 
 
-def _closed_message(item: Item) -> str:
+def _closed_message(item: InboxItem) -> str:
     if item.resolution is Resolution.SUPERSEDED:
         return f"{item.source} changed again, so item {item.id} is out of date. See `ontick inbox list`."
     return f"Item {item.id} is closed ({item.resolution})."
 
 
-def _held_slot(space: Workspace, item: Item) -> SlotTime | None:
+def _held_slot(space: Workspace, item: InboxItem) -> SlotTime | None:
     for line in space.ledger.history.newest(item.schedule_id, 20):
         if line.outcome is Outcome.FIRED:
             break

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from ontick_driver.model.records import Item, Resolution, is_a_schedule
+from ontick_driver.model.inbox import Answer, Cause, InboxItem, Resolution
 from ontick_driver.remote import upstream
 from ontick_driver.remote.diff import diff_of
 from ontick_driver.remote.repository import Repository
@@ -16,7 +16,6 @@ from ontick_driver.remote.review import (
     log_of,
     only_in,
 )
-from ontick_driver.secrets.unset import secret_named_by
 from ontick_driver.transitions import consent, inbox
 from ontick_driver.usecases.admin.secrets import review_secrets, secret_notes
 from ontick_driver.usecases.inbox import effects, proposals
@@ -57,6 +56,7 @@ class ItemView(Struct):
     old_sha: str | None
     new_sha: str | None
     seq: int
+    cause: Cause
     capabilities: Capabilities = {}
     capabilities_added: Capabilities = {}
     capabilities_removed: Capabilities = {}
@@ -66,7 +66,15 @@ class ItemView(Struct):
 
     @property
     def is_about_a_schedule(self) -> bool:
-        return is_a_schedule(self.schedule_id)
+        return self.cause.kind.subject is None
+
+    @property
+    def title(self) -> str:
+        return self.cause.kind.title_for(self.label)
+
+    @property
+    def answer(self) -> Answer | None:
+        return self.cause.kind.answer
 
 
 def list_items(space: Workspace, *, with_capabilities: bool = True, catch_up: bool = True) -> list[ItemView]:
@@ -95,7 +103,7 @@ def show_item(space: Workspace, wanted: str) -> ItemView:
     return _view(space, item, whole=True)
 
 
-def find_item(space: Workspace, wanted: str) -> Item:
+def find_item(space: Workspace, wanted: str) -> InboxItem:
     """By id, by the start of one, or by the id of a schedule that has one open item, or none but declined ones."""
     inbox, text = space.ledger.inbox, printable(wanted).strip()
     may_be_an_items_id = bool(text) and not space.is_a_schedule_id(text)
@@ -108,12 +116,12 @@ def find_item(space: Workspace, wanted: str) -> Item:
     return matches[0]
 
 
-def brief_view(space: Workspace, item: Item) -> ItemView:
+def brief_view(space: Workspace, item: InboxItem) -> ItemView:
     times = Instant(item.opened_at), instant(item.closed_at)
     about = item.run_id, item.source, item.old_sha, item.new_sha
     return ItemView(
         item.id,
-        item.cause.kind,
+        item.cause.kind.name,
         item.schedule_id,
         _label_of(space, item),
         item.summary,
@@ -121,13 +129,14 @@ def brief_view(space: Workspace, item: Item) -> ItemView:
         item.resolution,
         *about,
         item.seq,
+        item.cause,
     )
 
 
-def _label_of(space: Workspace, item: Item) -> str:
+def _label_of(space: Workspace, item: InboxItem) -> str:
     if item.proposal:
         return proposals.label_of(item)
-    return secret_named_by(item) or space.label_of(item.schedule_id)
+    return item.secret_name or space.label_of(item.schedule_id)
 
 
 def _catch_up(space: Workspace) -> None:
@@ -137,9 +146,9 @@ def _catch_up(space: Workspace) -> None:
         inbox.review_settings(ledger, host_name(), config_in_force(space.home)[1], now)
         with_items = ledger.inbox.ids_with_items()
         for schedule_id in with_items - entries.keys():
-            inbox.schedule_is_gone(ledger, schedule_id, now)
+            inbox.subject_is_gone(ledger, schedule_id, now)
         for entry in entries.values():
-            if entry.error and entry.queue in (None, space.queue):
+            if entry.error and entry.identity in (None, space.identity):
                 inbox.file_is_invalid(ledger, entry.id, str(entry.error), now)
             elif entry.id in with_items:
                 inbox.file_is_sound(ledger, entry.id, now)
@@ -149,7 +158,7 @@ def _catch_up(space: Workspace) -> None:
     review_secrets(space)
 
 
-def _view(space: Workspace, item: Item, *, whole: bool) -> ItemView:
+def _view(space: Workspace, item: InboxItem, *, whole: bool) -> ItemView:
     view = brief_view(space, item)
     if item.proposal and whole:
         view.proposal = proposals.proposal_of(space, item)
@@ -177,7 +186,7 @@ def _view(space: Workspace, item: Item, *, whole: bool) -> ItemView:
 
 
 def _review(
-    space: Workspace, item: Item, ref: GitRef, old: tuple[str | None, Contents], new: tuple[str, Contents]
+    space: Workspace, item: InboxItem, ref: GitRef, old: tuple[str | None, Contents], new: tuple[str, Contents]
 ) -> Review:
     (old_sha, before), (new_sha, after) = old, new
     store = Repository(space.home, ref).store

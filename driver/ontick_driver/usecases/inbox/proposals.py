@@ -6,7 +6,8 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from ontick_driver.model.records import Cause, Item, Resolution, new_id
+from ontick_driver.model.inbox import Cause, InboxItem, Resolution, subject_of
+from ontick_driver.model.records import new_id
 from ontick_driver.secrets.receivers import secrets_of
 from ontick_driver.usecases.admin.secrets import secret_notes
 from ontick_driver.usecases.inbox.trust import require_a_person
@@ -39,7 +40,7 @@ class Proposal(Struct, frozen=True):
 
 def propose(
     space: Workspace, document: Document, *, schedule_id: str | None, reason: str | None, workflows: str | None
-) -> Item:
+) -> InboxItem:
     read, fields = read_fields(document), plainly_spelled(document)
     require_own_identity(space, read)
     if workflows and "source" in read and not is_remote(read["source"]):
@@ -65,19 +66,26 @@ def propose(
             raise OntickError(f"{MAX_OPEN} proposals are waiting for an answer. Try again when they have one.")
         item_id = new_id()
         # The slash keeps it apart from any file's items, and its own id from any later proposal's.
-        item = Item(item_id, space.queue, f"request/{item_id}", Cause.REQUEST, one_line(summary), space.clock())
+        item = InboxItem(
+            item_id,
+            space.identity,
+            subject_of(Cause.REQUEST, name=item_id),
+            Cause.REQUEST,
+            one_line(summary),
+            space.clock(),
+        )
         item.proposal = asked
         ledger.inbox.add(item)
     ledger.wake_drivers()
     return item
 
 
-def label_of(item: Item) -> str:
+def label_of(item: InboxItem) -> str:
     asked = json.loads(item.proposal or "")
     return one_line(str(asked["schedule"].get("name") or asked["id"] or "A new schedule"))
 
 
-def proposal_of(space: Workspace, item: Item) -> Proposal:
+def proposal_of(space: Workspace, item: InboxItem) -> Proposal:
     asked = json.loads(item.proposal or "")
     document = serialize(asked["schedule"]).decode()
     code: dict[str, str | None] = {}

@@ -5,7 +5,8 @@ import re
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ontick_driver.model.records import Approval, Cause
+from ontick_driver.model.inbox import Cause
+from ontick_driver.model.records import Approval
 from ontick_driver.remote import upstream
 from ontick_driver.remote.diff import diff_of
 from ontick_driver.remote.export import keep_approved_copy
@@ -56,7 +57,7 @@ def offer_for(space: Workspace, source: str, *, commit: str | None = None) -> Of
     commit = commit or ref.commit
     if not (commit and repository.has(commit)):
         upstream.look(ledger, space.home, [(ref, commit)], space.clock())
-        error_text, sighting = upstream_error(ledger, ref), ledger.sightings.get(ref)
+        error_text, sighting = upstream_error(ledger, ref), ledger.ref_tips.get(ref)
         commit = commit or (sighting.sha if sighting else None)
     trusted = ledger.trust.covers(ref, commit)
     if not commit or not repository.has(commit) or (error_text and not trusted):
@@ -97,7 +98,7 @@ def accept(space: Workspace, offer: Offer, digits: str) -> None:
 
 
 def record_approval(space: Workspace, ref: GitRef, commit: str) -> None:
-    space.ledger.trust.save(Approval(space.queue, ref.repository, ref.subfolder, commit, space.clock()))
+    space.ledger.trust.save(Approval(space.identity, ref.repository, ref.subfolder, commit, space.clock()))
     _update_users(space, ref.repository, ref.subfolder, commit)
 
 

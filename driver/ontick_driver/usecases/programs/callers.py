@@ -8,7 +8,8 @@ from contextlib import suppress
 
 from ontick_driver.ledger.runs import RunFilter
 from ontick_driver.model.reasons import Reason
-from ontick_driver.model.records import Receipt, Run, Status, Trigger
+from ontick_driver.model.records import Receipt
+from ontick_driver.model.runs import Run, Status, Trigger
 from ontick_driver.transitions.gates import Refused
 from ontick_driver.usecases.programs.confinement import (
     HIDDEN,
@@ -71,10 +72,10 @@ def put_over(
             before = parse_document(content)
         after = _replacement(space, before, declaration_in(space, schedule_id, document)[0], workflows)
         schedule = space.catalog.own_schedule(schedule_id)
-        implied = {"identity": space.queue, "schedule_tz": schedule.timing.zone if schedule else None}
+        implied = {"identity": space.identity, "schedule_tz": schedule.timing.zone if schedule else None}
         with suppress(Invalid):
             if _meaning(before, implied) == _meaning(after, implied):
-                return declare.Written(schedule_id, space.queue, changed=False)
+                return declare.Written(schedule_id, space.identity, changed=False)
         return declare.replace(space, schedule_id, after, revision=revision_of(content))
 
 
@@ -158,10 +159,10 @@ def _start_once(space: Workspace, key: str | None, request: object, start: Calla
         run = start()
         if not ledger.is_served():
             raise NoDriver("No driver is online to start it. Open the app, or run `ontick work`.")
-        waiting = RunFilter(trigger=Trigger.API, statuses=(Status.QUEUED,), queue=space.queue, is_unfinished=True)
+        waiting = RunFilter(trigger=Trigger.API, statuses=(Status.QUEUED,), identity=space.identity, is_unfinished=True)
         if len(ledger.runs.search(waiting, MAX_WAITING + 1)) > MAX_WAITING:
             raise Refused(Reason.QUEUE_FULL, f"{MAX_WAITING} runs that programs asked for are waiting. Try later.")
         if key:
-            ledger.receipts.save(Receipt(space.queue, key, fingerprint, run.id, space.clock()))
+            ledger.receipts.save(Receipt(space.identity, key, fingerprint, run.id, space.clock()))
     ledger.wake_drivers()
     return run

@@ -67,8 +67,8 @@ def plainly_spelled(document: Mapping[str, object]) -> Document:
 
 
 def require_own_identity(space: Workspace, read: Mapping[str, object]) -> None:
-    if read.get("identity", space.queue) != space.queue:
-        raise NotAllowed(f"only {space.queue} is served here", "Leave it out", field="identity")
+    if read.get("identity", space.identity) != space.identity:
+        raise NotAllowed(f"only {space.identity} is served here", "Leave it out", field="identity")
 
 
 def _trusted_commit(space: Workspace, source: str, pin: str | None) -> str | None:
@@ -77,7 +77,7 @@ def _trusted_commit(space: Workspace, source: str, pin: str | None) -> str | Non
         ref = parse_ref(source)
     except Invalid as error:
         raise error.at(field="source") from None
-    seen = space.ledger.sightings.get(ref)
+    seen = space.ledger.ref_tips.get(ref)
     commit = pin or ref.commit or (seen.sha if seen else None)
     if not space.ledger.trust.covers(ref, commit):
         fix = "Have a person approve it, or name an approved commit in resolved_sha"

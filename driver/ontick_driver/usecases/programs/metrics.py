@@ -3,7 +3,9 @@
 from msgspec import Struct
 
 from ontick_driver.ledger.runs import RunFilter
-from ontick_driver.model.records import Cursor, Role, Standing, Trigger
+from ontick_driver.model.records import Role
+from ontick_driver.model.runs import Trigger
+from ontick_driver.model.slots import Cursor, FileState
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.durations import DAY
 
@@ -24,18 +26,18 @@ class Measures(Struct, frozen=True):
 def measure(space: Workspace) -> Measures:
     ledger, now = space.ledger, space.clock()
     lateness = []
-    for run in ledger.runs.search(RunFilter(trigger=Trigger.SCHEDULE, queue=space.queue), RECENT_RUNS):
+    for run in ledger.runs.search(RunFilter(trigger=Trigger.SCHEDULE, identity=space.identity), RECENT_RUNS):
         if run.started_at and run.scheduled_for and run.schedule_id:
             entry = space.catalog.refresh(run.schedule_id)
             jitter = entry.schedule.timing.jitter if entry and entry.schedule else 0
             lateness.append(max(0, run.started_at - run.scheduled_for - jitter))
     return Measures(
         now,
-        sum(it.role is Role.ONLINE and ledger.liveness.is_alive(it.id) for it in ledger.workers.of_queue()),
+        sum(it.role is Role.ONLINE and ledger.liveness.is_alive(it.id) for it in ledger.drivers.of_identity()),
         len(ledger.inbox.all_open()),
-        len(ledger.runs.taken_briefly()),
+        len(ledger.runs.active_briefly()),
         len(ledger.runs.queued()),
-        [cursor for cursor in ledger.cursors.all() if cursor.standing is not Standing.REMOVED],
+        [cursor for cursor in ledger.cursors.all() if cursor.file_state is not FileState.REMOVED],
         ledger.history.outcomes_since(now - DAY),
         sorted(lateness),
     )

@@ -8,11 +8,12 @@ from itertools import groupby
 import msgspec
 
 from ontick_driver.ledger.runs import RunFilter
-from ontick_driver.model.records import Role, Run, Status, Trigger
-from ontick_driver.pool.opening import run_log
+from ontick_driver.model.records import Role
+from ontick_driver.model.runs import Run, Status, Trigger
 from ontick_driver.runner.journal import NANO, Journal
 from ontick_driver.runner.logs import RunLog
 from ontick_driver.runner.output import has_output, output_folder
+from ontick_driver.runner.stored_logs import run_log
 from ontick_driver.transitions import endings
 from ontick_driver.usecases.views import Instant, RunView, StepView, instant, slot_time
 from ontick_driver.usecases.workspace import Workspace
@@ -51,10 +52,10 @@ def log_of(space: Workspace, run: Run, step_id: str | None = None) -> RunLog:
 
 def is_abandoned(space: Workspace, run: Run) -> bool:
     """Whether an unfinished run has no driver that would move it on."""
-    ledger = space.ledger.for_queue(run.queue)
-    if run.worker and ledger.liveness.is_alive(run.worker):
+    ledger = space.ledger.for_identity(run.identity)
+    if run.driver_id and ledger.liveness.is_alive(run.driver_id):
         return False
-    solos = [worker for worker in ledger.workers.of_queue() if worker.role is Role.SOLO and not run.worker]
+    solos = [worker for worker in ledger.drivers.of_identity() if worker.role is Role.SOLO and not run.driver_id]
     return not ledger.is_served() and not any(ledger.liveness.is_alive(worker.id) for worker in solos)
 
 
@@ -67,7 +68,7 @@ def list_runs(
     tags: Sequence[str] = (),
     trigger: Trigger | None = None,
     statuses: Sequence[Status] = (),
-    queue: str | None = None,
+    identity: str | None = None,
     before_seq: int | None = None,
 ) -> list[RunView]:
     """Newest first. `workflow` is a workflow's id or its source's path."""
@@ -79,7 +80,7 @@ def list_runs(
         tags=tuple(map(printable, tags)),
         trigger=trigger,
         statuses=tuple(statuses),
-        queue=queue,
+        identity=identity,
         before_seq=before_seq,
     )
     return [run_view(space, run) for run in space.ledger.runs.search(wanted, limit)]
@@ -138,7 +139,7 @@ def run_view(space: Workspace, run: Run) -> RunView:
         input=job.input or {},
         tags=run.tag_list,
         steps=steps,
-        queue=run.queue,
+        queue=run.identity,
         seq=run.seq,
         seconds_running=_seconds_running(run, steps, space.clock()),
         cost_usd=spent / NANO,
@@ -170,12 +171,4 @@ def cancel_run(space: Workspace, wanted: str) -> Run:
 
 
 def cancel_runs(space: Workspace, runs: Iterable[Run], *, words: str) -> None:
-    ledgers = {}
-    with space.ledger.transaction():
-        for run in runs:
-            ledger = ledgers[run.queue] = space.ledger.for_queue(run.queue)
-            current = ledger.runs.get(run.id)
-            if current and current.finished_at is None:
-                endings.cancel(ledger, current, space.clock(), words=words)
-    for ledger in ledgers.values():
-        ledger.wake_drivers()
+    endings.cancel_runs(space.ledger, space.clock, runs, words=words)

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 
-from ontick_driver.model.records import Run, Status, Trigger
-from ontick_driver.rules.admit import throttled_until
+from ontick_driver.model.runs import Run, Status, Trigger
 from ontick_driver.transitions.consent import is_approved
-from ontick_driver.transitions.gates import clear_the_way, enqueue, new_run, runs_of
+from ontick_driver.transitions.gates import enqueue, retry_by_hand
+from ontick_driver.transitions.new_runs import new_run, runs_of
 from ontick_driver.transitions.slots import record_declaration
 from ontick_driver.usecases.runs.lookup import get_run
 from ontick_driver.usecases.workspace import Workspace
@@ -56,7 +56,7 @@ def run_now(
             raise OntickError("A handler cannot start tick handlers, which could go on for ever.")
         for run in runs:
             run.scheduled_for = slot
-        _queue(space, runs)
+        _identity(space, runs)
     ledger.wake_drivers()
     if is_handled:
         raise Handled(schedule.id, runs)
@@ -100,8 +100,8 @@ def retry_run(space: Workspace, wanted: str) -> Run:
     ledger, now = space.ledger, space.clock()
     with ledger.transaction():
         run = get_run(space, wanted)
-        if run.queue != space.queue:
-            raise OntickError(f"Run {run.id} belongs to {run.queue}. Act for that pool with --shared.")
+        if run.identity != space.identity:
+            raise OntickError(f"Run {run.id} belongs to {run.identity}. Act for that pool with --shared.")
         if run.finished_at is None or run.status is Status.SUCCEEDED:
             raise OntickError(f"Run {run.id} is {run.status}. Only one that ended badly can be retried.")
         if not is_approved(ledger, run.snapshot):
@@ -109,39 +109,10 @@ def retry_run(space: Workspace, wanted: str) -> Run:
         if run.schedule_id is not None:
             _require_none_in_flight(space, run.schedule_id, "Wait, or cancel it.")
         require_capable_driver(space, run)
-        run.when_state = None
-        clear_the_way(ledger, run, now)
-        _uncount_failure(space, run)
-        blank = dict.fromkeys(("reason", "finished_at", "exit_code", "worker", "lane", "admitted_at"))
-        counts = {"attempt": run.attempt + 1, "failures": run.failures + 1}
-        throttle, caller = run.snapshot.throttle, _calling_run(space)
-        turn = (
-            throttled_until(throttle, ledger.runs.starts(run.throttle_group or "", throttle.limit), now)
-            if throttle
-            else None
-        )
-        ledger.runs.update(
-            run,
-            handler=run.handler or (caller.handler if caller else None),
-            status=Status.QUEUED,
-            not_before=turn or 0,
-            retried_at=now,
-            last_failure=run.reason if run.status.is_failure else None,
-            announced=1,  # Whoever retries it knows.
-            is_replaced=0,
-            when_state=None,
-            **blank,
-            **counts,
-        )
+        caller = _calling_run(space)
+        retry_by_hand(ledger, run, now, handler=caller.handler if caller else None)
     ledger.wake_drivers()
     return run
-
-
-def _uncount_failure(space: Workspace, run: Run) -> None:
-    """A run counts once, by how it last ended."""
-    cursor = space.ledger.cursors.get(run.schedule_id) if run.schedule_id and not run.is_backfill else None
-    if cursor and cursor.failed and run.status.is_failure:
-        space.ledger.cursors.update(cursor, failed=cursor.failed - 1)
 
 
 def require_capable_driver(space: Workspace, run: Run) -> None:
@@ -163,12 +134,12 @@ def _require_none_in_flight(space: Workspace, schedule_id: str, fix: str) -> Non
 def _run_job(space: Workspace, job: Job, workflow: str, tags: Iterable[str], trigger: Trigger) -> Run:
     with space.ledger.transaction():
         run = new_run(space.ledger, job, workflow=workflow, tags=tags, trigger=trigger, now=space.clock())
-        _queue(space, [run])
+        _identity(space, [run])
     space.ledger.wake_drivers()
     return run
 
 
-def _queue(space: Workspace, runs: Sequence[Run]) -> None:
+def _identity(space: Workspace, runs: Sequence[Run]) -> None:
     caller = _calling_run(space)
     for run in runs:
         run.handler = caller.handler if caller else None

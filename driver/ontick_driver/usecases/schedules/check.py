@@ -42,13 +42,13 @@ def check(space: Workspace, path: str | None = None, kind: SourceKind | None = N
     if target.suffix.lower() == ".json" and not target.is_dir() and _has_steps(target):
         kind = kind or SourceKind.YAML
     if target.suffix.lower() == ".json" and not target.is_dir() and kind is None:
-        catalog = Catalog(space.home, space.queue, folder=target.parent)
+        catalog = Catalog(space.home, space.identity, folder=target.parent)
         entry = catalog.read_file(target)
         return [_finding(space, str(target), entry)]
     if target.is_dir():
         names = [name.lower() for name in os.listdir(target)]
         if target == space.home.schedules or ("manifest.md" not in names and any(map(id_of, names))):
-            return _check_folder(space, Catalog(space.home, space.queue, folder=target))
+            return _check_folder(space, Catalog(space.home, space.identity, folder=target))
     return [_trying(target, lambda source: load_source(str(source), kind))]
 
 
@@ -80,7 +80,7 @@ def _has_steps(file: Path) -> bool:
 
 def _finding(space: Workspace, file: str, entry: Entry) -> Finding:
     try:
-        if entry.schedule and entry.queue == space.queue and (header := space.header_of(entry.schedule.job)):
+        if entry.schedule and entry.identity == space.identity and (header := space.header_of(entry.schedule.job)):
             require_conforming(header.input_schema, fitted(entry.schedule.job, header).input or {})
     except Invalid as error:
         return _failed(file, error.at(file=file))

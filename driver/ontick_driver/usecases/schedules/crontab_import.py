@@ -85,7 +85,7 @@ class _Planner:
         """Lines that are the same are told apart by their order."""
         meaning = json.dumps(signature)
         self._seen[meaning] += 1
-        digest = hashlib.sha256(f"{meaning}{self._seen[meaning]}{self._space.queue}".encode()).hexdigest()
+        digest = hashlib.sha256(f"{meaning}{self._seen[meaning]}{self._space.identity}".encode()).hexdigest()
         return f"crontab {digest[:12]}"
 
     def _imported_before(self, job: Job | Refusal, signature: Signature, schedule_id: str) -> Change:

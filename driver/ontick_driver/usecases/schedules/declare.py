@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
+from ontick_driver.model.inbox import Cause, Resolution
 from ontick_driver.model.reasons import Reason
-from ontick_driver.model.records import Cause, Resolution
 from ontick_driver.transitions import consent, inbox
 from ontick_driver.transitions.slots import record_declaration, record_removal
 from ontick_driver.usecases.workspace import Workspace
@@ -35,7 +35,7 @@ class StaleRevision(OntickError):
 
 class Written(NamedTuple):
     id: str
-    queue: str
+    identity: str
     changed: bool
 
 
@@ -54,7 +54,7 @@ def create(
     """
     document = document_for(space, fields, header=header, follow_workflow=follow_workflow)
     declared = read_fields(document)
-    space = space.for_queue(declared["identity"])
+    space = space.for_identity(declared["identity"])
     if schedule_id is not None:
         require_usable_id(schedule_id)
     with space.ledger.transaction():
@@ -63,13 +63,13 @@ def create(
             if candidate not in taken and not space.catalog.is_taken(candidate):
                 record_removal(space.ledger, candidate, space.moment())  # Of an earlier one, deleted by hand.
                 _write(space, candidate, document)
-                return Written(candidate, space.queue, changed=True)
+                return Written(candidate, space.identity, changed=True)
             if _declares_the_same(space, candidate, declared):
                 space.catalog.refresh(candidate)
                 existing = space.catalog.own_schedule(candidate)
                 if "resolved_sha" in declared and existing and not consent.is_approved(space.ledger, existing.job):
                     return edit(space, candidate, {"resolved_sha": declared["resolved_sha"]})
-                return Written(candidate, space.queue, changed=False)
+                return Written(candidate, space.identity, changed=False)
     raise OntickError(f"A different schedule is called {schedule_id}. Use `schedule edit`, or another --id.")
 
 
@@ -83,7 +83,7 @@ def document_for(
     follow_workflow: bool = False,
 ) -> Document:
     """What a new schedule's file would hold. `zone` stands in for the machine's, and `base` for the working folder."""
-    given = {"identity": identity_document(space.queue), **fields}
+    given = {"identity": identity_document(space.identity), **fields}
     return spelled_out(
         given,
         lambda job: header or space.header_of(job),
@@ -204,7 +204,7 @@ def _rewrite(
         entry = space.find_own(wanted)
         path, content = space.catalog.path_of(entry.id), read_at_revision(space, entry.id, revision)
         try:
-            before = None if entry.queue is None and not callable(change) else parse_document(content)
+            before = None if entry.identity is None and not callable(change) else parse_document(content)
             after = change(before or {}) if callable(change) else change
             if must_be_valid:
                 # A schema that has changed since does not stand in the way of an edit to something else.
@@ -217,8 +217,8 @@ def _rewrite(
             raise error.at(file=path) from None
         if after != before:
             _write(space, entry.id, after)
-        queue = (space.catalog.refresh(entry.id) or entry).queue or space.queue
-    return Written(entry.id, queue, changed=after != before)
+        identity = (space.catalog.refresh(entry.id) or entry).identity or space.identity
+    return Written(entry.id, identity, changed=after != before)
 
 
 def _write(space: Workspace, schedule_id: str, document: Document) -> None:
@@ -227,7 +227,7 @@ def _write(space: Workspace, schedule_id: str, document: Document) -> None:
         raise Invalid("the schedule would be over 1 MiB", "Move large data to a file of its own")
     space.catalog.write(schedule_id, content)
     entry = space.catalog.refresh(schedule_id, force=True)
-    if entry and entry.schedule and entry.queue and not entry.is_for_other_hosts:
-        ledger = space.ledger.for_queue(entry.queue)
+    if entry and entry.schedule and entry.identity and not entry.is_for_other_hosts:
+        ledger = space.ledger.for_identity(entry.identity)
         with ledger.transaction():
             record_declaration(ledger, entry.schedule, space.moment())

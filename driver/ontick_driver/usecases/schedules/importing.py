@@ -125,7 +125,7 @@ def carry_out(space: Workspace, changes: list[Change], *, catch_up: bool = False
         if change.id is None:
             continue
         document = change.document | ({"missed": "catch-up-once"} if catch_up and change.can_catch_up else {})
-        owner = space.for_queue(read_fields(document)["identity"]) if document else _owner_of(space, change.id)
+        owner = space.for_identity(read_fields(document)["identity"]) if document else _owner_of(space, change.id)
         with owner.ledger.transaction():
             if change.action is Action.CREATE:
                 declare.create(owner, document, schedule_id=change.id)
@@ -139,7 +139,7 @@ def carry_out(space: Workspace, changes: list[Change], *, catch_up: bool = False
 
 
 def _owner_of(space: Workspace, schedule_id: str) -> Workspace:
-    return space.for_queue(space.find(schedule_id, exact=True).queue or space.queue)
+    return space.for_identity(space.find(schedule_id, exact=True).identity or space.identity)
 
 
 def _with_local_decisions(fields: Mapping[str, object], old: Document) -> dict[str, object]:

@@ -8,12 +8,13 @@ from itertools import islice
 from msgspec.structs import replace
 
 from ontick_driver.ledger.ledger import Ledger
+from ontick_driver.model.inbox import Cause
 from ontick_driver.model.reasons import Reason
-from ontick_driver.model.records import Cause, Cursor, Line, Outcome, Standing
+from ontick_driver.model.slots import Cursor, FileState, HistoryLine, Outcome
 from ontick_driver.rules.plan import Moment, Plan, cadence_of, is_spent
 from ontick_driver.runner.journal import NANO
 from ontick_driver.transitions import consent
-from ontick_driver.transitions.slots import foresee
+from ontick_driver.transitions.slots import plan_without_writing
 from ontick_driver.usecases.runs.starting import no_capable_driver
 from ontick_driver.usecases.views import Counts, LineView, ScheduleStatus, ScheduleView, SlotView, instant, slot_time
 from ontick_driver.usecases.workspace import Workspace
@@ -71,26 +72,26 @@ def declaration_in(space: Workspace, wanted: str, shown: Document) -> tuple[Docu
 
 
 def view_of(space: Workspace, entry: Entry, moment: Moment, *, slots: int) -> ScheduleView:
-    view = ScheduleView(entry.id, entry.name, ScheduleStatus.INVALID, space.catalog.path_of(entry.id), entry.queue)
+    view = ScheduleView(entry.id, entry.name, ScheduleStatus.INVALID, space.catalog.path_of(entry.id), entry.identity)
     view.label = entry.label
     try:
-        ledger = space.ledger.for_queue(entry.queue or space.queue)
+        ledger = space.ledger.for_identity(entry.identity or space.identity)
     except OntickError as error:  # A pool's database that is down must not hide a person's own schedules.
         return replace(view, status=ScheduleStatus.FOREIGN, warning=str(error))
     _add_the_file(view, space, entry)
     view.in_flight = [run.id for run in ledger.runs.in_flight(entry.id)]
     view.last_decision = next((_line_view(space, line) for line in ledger.history.newest(entry.id, 1)), None)
     cursor = ledger.cursors.get(entry.id)
-    if cursor and cursor.standing is not Standing.REMOVED:
+    if cursor and cursor.file_state is not FileState.REMOVED:
         view.counts = Counts(cursor.fired, cursor.succeeded, cursor.failed, cursor.failures_in_a_row)
         view.last_success, view.cost_usd = instant(cursor.last_success), cursor.cost / NANO
     if schedule := entry.schedule:
-        planned = foresee(ledger, schedule, cursor, moment)
+        planned = plan_without_writing(ledger, schedule, cursor, moment)
         _add_the_plan(view, ledger, schedule, planned, moment, slots=slots)
         _add_the_review(view, ledger, schedule, planned.cursor)
         if entry.is_for_other_hosts:
             view.next, view.overdue, view.warning = [], 0, f"it fires only on {', '.join(schedule.hosts)}"
-    if entry.queue not in (None, space.queue) or entry.is_for_other_hosts:
+    if entry.identity not in (None, space.identity) or entry.is_for_other_hosts:
         view.status = ScheduleStatus.FOREIGN
     return view
 
@@ -117,10 +118,10 @@ def _add_the_plan(
     view.next = list(islice(coming_slots(schedule, cursor, moment), slots))
     view.status = status_of(schedule, planned, moment)
     view.pause_note = _pause_note(ledger, schedule, cursor, moment)
-    paused_until = max(cursor.paused_until, moment.standstill[1])
+    paused_until = max(cursor.paused_until, moment.pause_of_all.until)
     view.paused_until = slot_time(paused_until) if moment.now < paused_until < NEVER else None
     view.warning = warning_of(ledger, schedule)
-    if view.overdue and not view.warning and (wants := ledger.wants_of_a_worker(schedule.job)):
+    if view.overdue and not view.warning and (wants := ledger.wanted_of_a_host(schedule.job)):
         view.warning = f"No online worker is claiming its slots. It waits for one that {wants}."
 
 
@@ -176,8 +177,8 @@ def _pause_note(ledger: Ledger, schedule: Schedule, cursor: Cursor, moment: Mome
 
 def coming_cadence(schedule: Schedule, cursor: Cursor, moment: Moment) -> tuple[Cadence, int]:
     """The slots after this instant will fire if nothing changes. `plan` must have brought the cursor up to date."""
-    timing, after = schedule.timing, max(cursor.position, moment.standstill[1] - 1 - schedule.timing.jitter)
-    if cursor.blocked or NEVER in (cursor.paused_until, moment.standstill[1]):
+    timing, after = schedule.timing, max(cursor.position, moment.pause_of_all.until - 1 - schedule.timing.jitter)
+    if cursor.blocked or NEVER in (cursor.paused_until, moment.pause_of_all.until):
         return NoSlots(), after
     if cursor.paused_until:
         resumed = replace(cursor, anchor=next_whole_second(cursor.paused_until))
@@ -193,6 +194,6 @@ def coming_slots(schedule: Schedule, cursor: Cursor, moment: Moment) -> Iterator
     return (SlotView.of(slot, zone, schedule.timing.jitter) for slot in islice(slots, remaining))
 
 
-def _line_view(space: Workspace, line: Line) -> LineView:
+def _line_view(space: Workspace, line: HistoryLine) -> LineView:
     run = space.ledger.runs.get(line.run_id) if line.run_id else None
     return LineView.of(line, run.status, run.reason) if run else LineView.of(line)

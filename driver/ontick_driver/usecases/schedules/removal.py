@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ontick_driver.model.records import Cursor, Standing
+from ontick_driver.model.slots import Cursor, FileState
 from ontick_driver.transitions.slots import record_declaration, record_removal
 from ontick_driver.usecases.schedules.declare import read_at_revision
 from ontick_driver.usecases.workspace import Workspace
@@ -59,8 +59,10 @@ def restore(space: Workspace, removed: Removed) -> None:
         else:
             raise OntickError(f"{removed.id} could not be read, so it cannot come back.")
         cursor = ledger.cursors.get(removed.id)
-        if cursor and removed.cursor and removed.cursor.standing is not Standing.REMOVED:
-            ledger.cursors.save(replace(cursor, standing=Standing.LIVE, position=max(cursor.position, space.clock())))
+        if cursor and removed.cursor and removed.cursor.file_state is not FileState.REMOVED:
+            ledger.cursors.save(
+                replace(cursor, file_state=FileState.LIVE, position=max(cursor.position, space.clock()))
+            )
         space.catalog.list_ids()
         space.catalog.refresh(removed.id)
         if schedule := space.catalog.own_schedule(removed.id):

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from ontick_driver.model.reasons import Reason
-from ontick_driver.model.records import Line, Outcome
+from ontick_driver.model.slots import HistoryLine, Outcome
 from ontick_driver.rules.plan import cadence_of, follow
 from ontick_driver.usecases.admin.status import unserved_warning
 from ontick_driver.usecases.schedules.listing import show_schedule
@@ -52,18 +52,18 @@ def why(space: Workspace, wanted: str, *, at: str | None = None) -> Why:
             f"The slot of {_when(slot, zone)} is still to come. {_present_obstacle(space, view) or ''}".strip(),
             slot_time(slot),
         )
-    cursor = space.ledger.for_queue(view.queue or space.queue).cursors.get(view.id)
+    cursor = space.ledger.for_identity(view.queue or space.identity).cursors.get(view.id)
     unknown = "the schedule did not exist with this cadence then, or that history has been deleted"
     cause = Reason.OFFLINE.words if cursor and slot > cursor.position else unknown
     return Why(view.id, f"The slot of {_when(slot, zone)} did not fire: {cause}.", slot_time(slot))
 
 
 def _slot_between(space: Workspace, view: ScheduleView, start: int, end: int) -> int | None:
-    entry, queue = space.catalog.refresh(view.id), view.queue or space.queue
+    entry, identity = space.catalog.refresh(view.id), view.queue or space.identity
     if entry is None or entry.schedule is None:
         return None
-    cursor = space.ledger.for_queue(queue).cursors.get(view.id)
-    cursor = follow(queue, entry.schedule, cursor, space.moment(), cursor.blocked if cursor else None).cursor
+    cursor = space.ledger.for_identity(identity).cursors.get(view.id)
+    cursor = follow(identity, entry.schedule, cursor, space.moment(), cursor.blocked if cursor else None).cursor
     slot = last_slot(cadence_of(entry.schedule.timing, cursor), start - 1, end)
     return slot.at if slot else None
 
@@ -80,7 +80,7 @@ def _present_obstacle(space: Workspace, view: ScheduleView) -> str | None:
     return view.warning or (unserved_warning(space) if view.overdue else None)
 
 
-def _about(space: Workspace, view: ScheduleView, line: Line, slot: int) -> Why:
+def _about(space: Workspace, view: ScheduleView, line: HistoryLine, slot: int) -> Why:
     run, subject = space.ledger.runs.get(line.run_id or ""), f"The slot of {_when(slot, view.zone or 'UTC')}"
     if line.outcome is not Outcome.FIRED:
         verb = "is" if line.outcome is Outcome.WAITING else "was"

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from ontick_driver.model.records import Outcome
-from ontick_driver.transitions.slots import foresee
+from ontick_driver.model.slots import Outcome
+from ontick_driver.transitions.slots import plan_without_writing
 from ontick_driver.usecases.schedules.listing import coming_cadence
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.cadence.slots import Cadence
@@ -79,7 +79,7 @@ def _coming(
     groups: dict[object, list[str]] = defaultdict(list)
     spreads = {}
     for schedule in filter(None, map(space.catalog.own_schedule, schedule_ids)):
-        cursor = foresee(space.ledger, schedule, cursors.get(schedule.id), moment).cursor
+        cursor = plan_without_writing(space.ledger, schedule, cursors.get(schedule.id), moment).cursor
         cadence, after = coming_cadence(schedule, cursor, moment)
         if first := cadence.after(after):
             most = NEVER if schedule.max_runs is None else schedule.max_runs - cursor.fired

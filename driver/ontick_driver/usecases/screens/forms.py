@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ontick_driver.model.records import Run
+from ontick_driver.model.runs import Run
 from ontick_driver.secrets.loans import Loan
 from ontick_driver.usecases.admin.secrets import require_unshared, set_secret, stored_secrets
 from ontick_driver.usecases.runs.starting import run_source

@@ -2,7 +2,7 @@
 
 from ontick_driver.alerts.excerpt import last_lines
 from ontick_driver.alerts.shortening import shortened
-from ontick_driver.model.records import Item, is_a_schedule
+from ontick_driver.model.inbox import InboxItem
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.alerting import Notify
 from ontick_registry.config_in_force import config_in_force
@@ -22,10 +22,10 @@ def notice_text(space: Workspace, item_id: str) -> str:
     return shortened("\n".join(parts), NOTICE_CHARACTERS)
 
 
-def _may_quote_log(space: Workspace, item: Item) -> bool:
+def _may_quote_log(space: Workspace, item: InboxItem) -> bool:
     config, _ = config_in_force(space.home)
     own = None
-    if is_a_schedule(item.schedule_id):
+    if item.is_about_a_schedule:
         entry = space.catalog.refresh(item.schedule_id)
         if entry is None or entry.schedule is None:
             return False  # Its file is gone or invalid, and may have said no.

@@ -6,9 +6,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ontick_driver.model.reasons import Reason
-from ontick_driver.model.records import Cursor
+from ontick_driver.model.slots import Cursor, PauseOfAll
 from ontick_driver.rules.plan import Moment, Plan
-from ontick_driver.transitions.slots import foresee
+from ontick_driver.transitions.slots import plan_without_writing
 from ontick_driver.usecases.schedules.listing import coming_slots, schedule_history, status_of, warning_of
 from ontick_driver.usecases.views import LineView, ScheduleStatus
 from ontick_driver.usecases.workspace import Workspace
@@ -32,11 +32,11 @@ class Row(Struct, frozen=True, gc=False):
     is_held: bool = False
 
 
-class Board:
+class ScheduleList:
     def __init__(self, space: Workspace) -> None:
         self.space = space
         self._known: dict[str, tuple[Entry, Cursor | None, int, Row]] = {}
-        self._standstill = (0, 0)
+        self._pause_of_all = PauseOfAll()
         self._loaded = False
 
     def first_rows(self, count: int) -> list[Row]:
@@ -53,8 +53,8 @@ class Board:
             self._loaded = True
         for schedule_id in changed:
             catalog.refresh(schedule_id, force=True)
-        if moment.standstill != self._standstill:
-            self._standstill, self._known = moment.standstill, {}
+        if moment.pause_of_all != self._pause_of_all:
+            self._pause_of_all, self._known = moment.pause_of_all, {}
         cursors = {cursor.schedule_id: cursor for cursor in self.space.ledger.cursors.all()}
         for gone in self._known.keys() - catalog.entries.keys():
             del self._known[gone]
@@ -67,12 +67,12 @@ class Board:
         schedule, good_until = entry.schedule, NEVER
         words = " ".join((entry.id, entry.label, *((schedule.job.body, *schedule.tags) if schedule else ()))).casefold()
         row = Row(entry.id, entry.label, ScheduleStatus.INVALID, schedule.timing if schedule else None, words=words)
-        if entry.queue not in (None, self.space.queue) or entry.is_for_other_hosts:
+        if entry.identity not in (None, self.space.identity) or entry.is_for_other_hosts:
             row = replace(row, status=ScheduleStatus.FOREIGN)
         elif schedule is None:
             row = replace(row, error=entry.error.without_file() if entry.error else None)
         else:
-            planned = foresee(self.space.ledger, schedule, cursor, moment)
+            planned = plan_without_writing(self.space.ledger, schedule, cursor, moment)
             slot = next(coming_slots(schedule, planned.cursor, moment), None)
             row = replace(
                 row,
@@ -90,7 +90,7 @@ class Board:
 def _good_until(job: Job, planned: Plan, moment: Moment) -> int:
     if job.remote or job.graph or job.requires:  # Its row depends on more than its file and cursor.
         return 0
-    return min(planned.wake_at, moment.standstill[1] if moment.all_paused else NEVER)
+    return min(planned.wake_at, moment.pause_of_all.until if moment.all_paused else NEVER)
 
 
 def recent_lines(space: Workspace, schedule_ids: Iterable[str]) -> dict[str, list[LineView]]:

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from ontick_driver.model.records import Cause, Resolution, Standing
+from ontick_driver.model.inbox import Cause, InboxItem, Resolution
+from ontick_driver.model.slots import FileState
 from ontick_driver.usecases.workspace import Workspace
 
 _SHOWN = 5
@@ -27,12 +28,12 @@ class Running(Struct, frozen=True):
 
 class Notice(Struct, frozen=True):
     id: str
-    kind: str
+    title: str
     label: str
     summary: str
 
 
-class Pulse(Struct, frozen=True):
+class TraySummary(Struct, frozen=True):
     online: bool = False
     all_paused_until: int | None = None
     next: list[Named] = []
@@ -44,13 +45,13 @@ class Pulse(Struct, frozen=True):
     item_ids: frozenset[str] = frozenset()
 
 
-def pulse(space: Workspace) -> Pulse:
+def pulse(space: Workspace) -> TraySummary:
     ledger, now = space.ledger, space.clock()
-    until = ledger.marks.standstill()[1]
-    pids = {worker.id: worker.pid for worker in ledger.workers.of_queue() if ledger.liveness.is_alive(worker.id)}
+    until = ledger.marks.pause_of_all().until
+    pids = {worker.id: worker.pid for worker in ledger.drivers.of_identity() if ledger.liveness.is_alive(worker.id)}
     runnable, items = ledger.cursors.runnable_ids(_RUNNABLE_SHOWN + 1), ledger.inbox.all_open()
     soonest = [] if until > now else ledger.cursors.soonest(_SHOWN)
-    return Pulse(
+    return TraySummary(
         online=ledger.is_served(),
         all_paused_until=until if until > now else None,
         next=[Named(it.schedule_id, space.label_of(it.schedule_id), it.next_fire or 0) for it in soonest],
@@ -59,21 +60,24 @@ def pulse(space: Workspace) -> Pulse:
                 run.id,
                 space.label_of(run.schedule_id) if run.schedule_id else run.workflow,
                 run.started_at or now,
-                pids[run.worker],
+                pids[run.driver_id],
             )
-            for run in ledger.runs.taken()
-            if run.worker in pids
+            for run in ledger.runs.active()
+            if run.driver_id in pids
         ],
         runnable=sorted(
             (Named(it, space.label_of(it)) for it in runnable[:_RUNNABLE_SHOWN]), key=lambda it: it.label.casefold()
         ),
         more_runnable=len(runnable) > _RUNNABLE_SHOWN,
         inbox=len(items),
-        notices=[
-            Notice(it.id, it.cause.kind, space.label_of(it.schedule_id), it.summary) for it in items[:_ITEMS_SHOWN]
-        ],
+        notices=[_notice(space, item) for item in items[:_ITEMS_SHOWN]],
         item_ids=frozenset(item.id for item in items),
     )
+
+
+def _notice(space: Workspace, item: InboxItem) -> Notice:
+    label = space.label_of(item.schedule_id)
+    return Notice(item.id, item.cause.kind.title_for(item.secret_name or label), label, item.summary)
 
 
 def recoveries(space: Workspace, item_ids: Iterable[str]) -> list[Named]:
@@ -81,5 +85,5 @@ def recoveries(space: Workspace, item_ids: Iterable[str]) -> list[Named]:
     items = (item for item_id in item_ids for item in space.ledger.inbox.starting_with(item_id, 1))
     closed = (item for item in items if item.cause is Cause.FAILED and item.resolution is Resolution.GONE)
     cursors = (space.ledger.cursors.get(item.schedule_id) for item in closed)
-    mended = (it for it in cursors if it and not it.failures_in_a_row and it.standing is not Standing.REMOVED)
+    mended = (it for it in cursors if it and not it.failures_in_a_row and it.file_state is not FileState.REMOVED)
     return [Named(cursor.schedule_id, space.label_of(cursor.schedule_id)) for cursor in mended]

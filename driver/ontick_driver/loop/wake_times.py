@@ -5,7 +5,7 @@ from heapq import heapify, heappop, heappush
 from ontick_registry.instants import NEVER
 
 
-class Timetable:
+class WakeTimes:
     def __init__(self) -> None:
         self._times: dict[str, int] = {}
         self._heap: list[tuple[int, str]] = []  # May hold outdated pairs; `_times` has the truth.

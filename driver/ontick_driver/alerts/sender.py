@@ -15,7 +15,8 @@ from ontick_driver.alerts.messages import Message, digest, stand_in_for, titled,
 from ontick_driver.alerts.pace import Pace
 from ontick_driver.alerts.sending import SEND_SECONDS, send
 from ontick_driver.ledger.ledger import Ledger
-from ontick_driver.model.records import Alert, Cause
+from ontick_driver.model.inbox import Cause, subject_of
+from ontick_driver.model.records import Alert
 from ontick_driver.transitions import inbox
 from ontick_registry.alerting import Notify, Topic, describe_address
 from ontick_registry.config import Config
@@ -26,7 +27,8 @@ from ontick_registry.text import counted
 
 log = logging.getLogger("ontick")
 
-LOST = "alerts/lost"  # The subject of the item for alerts that will never arrive. It stays until it is dismissed.
+_UNDELIVERED = subject_of(Cause.ALERT_UNDELIVERED)
+_LOST = subject_of(Cause.ALERT_LOST)
 
 _LEASE = 3 * SEND_SECONDS * SECOND  # Long enough for a message and its stand-in.
 _FIRST_WAIT = 5 * SECOND
@@ -38,7 +40,7 @@ _IN_FULL = 20
 _MOST_SENDERS = 16  # Each is a process.
 
 
-class Parcel(NamedTuple):
+class OutgoingMessage(NamedTuple):
     """One message to a target, which stands for its alerts from `head` up to `last_seq`."""
 
     head: Alert
@@ -47,21 +49,21 @@ class Parcel(NamedTuple):
     message: Message
 
 
-class Courier:
+class AlertSender:
     def __init__(self, open_ledger: Callable[[], Ledger], clock: Clock) -> None:
         self._open_ledger = open_ledger
         self._clock = clock
         self._threads: list[threading.Thread] = []
         self._busy_targets: set[str] = set()
-        self._without_a_thread: list[Parcel] = []
+        self._without_a_thread: list[OutgoingMessage] = []
         self._paces: dict[str, Pace] = {}
 
-    def lease(self, ledger: Ledger, now: int) -> tuple[list[Parcel], int]:
+    def lease(self, ledger: Ledger, now: int) -> tuple[list[OutgoingMessage], int]:
         """Inside a transaction: what this driver is to send, and when to look again."""
         for parcel in self._without_a_thread:
             if _is_still_leased(ledger, parcel):
                 ledger.outbox.update(parcel.head, not_before=now + _FIRST_WAIT)
-        parcels: list[Parcel] = []
+        parcels: list[OutgoingMessage] = []
         next_look = NEVER
         for head in ledger.outbox.heads():
             turn = self._turn_of(head, now)
@@ -74,7 +76,7 @@ class Courier:
                 parcels.append(self._pack(ledger, head, now))
         return parcels, next_look
 
-    def deliver(self, parcels: list[Parcel], config: Config) -> None:
+    def deliver(self, parcels: list[OutgoingMessage], config: Config) -> None:
         """After the transaction of `lease` has committed."""
         self._without_a_thread = []
         for parcel in parcels:
@@ -100,16 +102,16 @@ class Courier:
         pace = self._paces.get(head.target)
         return pace.next_turn(now) if pace else now
 
-    def _pack(self, ledger: Ledger, head: Alert, now: int) -> Parcel:
+    def _pack(self, ledger: Ledger, head: Alert, now: int) -> OutgoingMessage:
         oldest = ledger.outbox.oldest(head.target, _IN_FULL)
         pace = self._paces.setdefault(head.target, Pace(_SEPARATELY))
         if len(oldest) == 1 or not pace.is_storm(len(oldest), now):
-            return Parcel(head, head.seq, 1, Message(head.title, head.body))
+            return OutgoingMessage(head, head.seq, 1, Message(head.title, head.body))
         counts = ledger.outbox.count_by_title(head.target)
         alerts = sum(count for _, count in counts)
-        return Parcel(head, ledger.outbox.newest_seq(head.target), alerts, digest(counts, oldest))
+        return OutgoingMessage(head, ledger.outbox.newest_seq(head.target), alerts, digest(counts, oldest))
 
-    def _deliver(self, parcel: Parcel, config: Config) -> None:
+    def _deliver(self, parcel: OutgoingMessage, config: Config) -> None:
         target = parcel.head.target
         try:
             failure = _send(parcel, config)
@@ -125,7 +127,7 @@ class Courier:
             self._busy_targets.discard(target)
 
 
-def _send(parcel: Parcel, config: Config) -> OntickError | None:
+def _send(parcel: OutgoingMessage, config: Config) -> OntickError | None:
     """What went wrong. A target that keeps failing on a message, yet takes its stand-in, has refused it."""
     head = parcel.head
     failure = _try(head.target, parcel.message, config)
@@ -133,7 +135,7 @@ def _send(parcel: Parcel, config: Config) -> OntickError | None:
         return failure
     log.warning("%s", _could_not_send(parcel, failure))
     if isinstance(failure, Refused) or head.tries + 1 >= _TRIES_BEFORE_A_STAND_IN:
-        stand_in = stand_in_for(parcel.message, str(failure), head.queue)
+        stand_in = stand_in_for(parcel.message, str(failure), head.identity)
         if _try(head.target, stand_in, config) is None:
             return Refused(str(failure))
     return failure
@@ -147,7 +149,7 @@ def _try(target: str, message: Message, config: Config) -> OntickError | None:
     return None
 
 
-def _record(ledger: Ledger, parcel: Parcel, failure: OntickError | None, config: Config, now: int) -> None:
+def _record(ledger: Ledger, parcel: OutgoingMessage, failure: OntickError | None, config: Config, now: int) -> None:
     if not _is_still_leased(ledger, parcel):
         return
     head = parcel.head
@@ -158,17 +160,17 @@ def _record(ledger: Ledger, parcel: Parcel, failure: OntickError | None, config:
         if failure:
             _report_loss(ledger, head.target, _could_not_send(parcel, failure), config, now)
         if not any(other.tries for other in ledger.outbox.heads()):
-            inbox.clear(ledger, inbox.UNDELIVERED, (Cause.FAILED,), now)
+            inbox.clear(ledger, _UNDELIVERED, (Cause.ALERT_UNDELIVERED,), now)
     else:
         _record_outage(ledger, parcel, failure, config, now)
 
 
-def _record_outage(ledger: Ledger, parcel: Parcel, failure: OntickError, config: Config, now: int) -> None:
+def _record_outage(ledger: Ledger, parcel: OutgoingMessage, failure: OntickError, config: Config, now: int) -> None:
     head = parcel.head
     ledger.outbox.update(head, not_before=now + min(_LONGEST_WAIT, _FIRST_WAIT * 2**head.tries))
     ledger.outbox.count_a_try(head.target, parcel.last_seq)
     if head.tries:
-        inbox.raise_item(ledger, inbox.UNDELIVERED, Cause.FAILED, _could_not_send(parcel, failure), now)
+        inbox.raise_item(ledger, _UNDELIVERED, Cause.ALERT_UNDELIVERED, _could_not_send(parcel, failure), now)
     if given_up := ledger.outbox.delete_tried(head.target, _TRIES):
         loss = f"After a day of trying, {counted(given_up, 'alert')} to {describe_address(head.target)} went unsent."
         log.warning("%s", loss)
@@ -177,18 +179,18 @@ def _record_outage(ledger: Ledger, parcel: Parcel, failure: OntickError, config:
 
 def _report_loss(ledger: Ledger, target: str, loss: str, config: Config, now: int) -> None:
     """In the inbox, and to the other default targets unless the item is open already."""
-    if not ledger.inbox.open_for(LOST):
+    if not ledger.inbox.open_for(_LOST):
         for other in Notify().over(config.notify).targets_for(Topic.FAILURE):
             if other != target:
-                ledger.outbox.add(Alert(ledger.queue, other, titled("an alert was lost"), loss))
-    inbox.raise_item(ledger, LOST, Cause.FAILED, f"{loss} The driver's log has any earlier losses.", now)
+                ledger.outbox.add(Alert(ledger.identity, other, titled("an alert was lost"), loss))
+    inbox.raise_item(ledger, _LOST, Cause.ALERT_LOST, f"{loss} The driver's log has any earlier losses.", now)
 
 
-def _is_still_leased(ledger: Ledger, parcel: Parcel) -> bool:
+def _is_still_leased(ledger: Ledger, parcel: OutgoingMessage) -> bool:
     """Once a lease has run out, another driver may have sent these alerts, and new ones may have their numbers."""
     return ledger.outbox.oldest(parcel.head.target, 1) == [parcel.head]
 
 
-def _could_not_send(parcel: Parcel, failure: OntickError) -> str:
+def _could_not_send(parcel: OutgoingMessage, failure: OntickError) -> str:
     what = without_host(parcel.message.title)
     return f"“{what}” could not be sent to {describe_address(parcel.head.target)}: {str(failure).rstrip('.')}."

@@ -1,0 +1,39 @@
+"""The tables that need only a query or two."""
+
+from ontick_driver.ledger.store import Table
+from ontick_driver.model.records import DriverRecord, Receipt, SecretName
+
+
+class Drivers(Table[DriverRecord]):
+    name = "workers"
+    key = ("id",)
+    record = DriverRecord
+
+    def of_identity(self) -> list[DriverRecord]:
+        return self._where("queue = ? ORDER BY started_at", self._identity)
+
+    def of_all_identities(self) -> list[DriverRecord]:
+        return self._where("1 = 1 ORDER BY queue, started_at")
+
+
+class Receipts(Table[Receipt]):
+    name = "receipts"
+    key = ("identity", "request_key")
+    record = Receipt
+
+    def get(self, request_key: str) -> Receipt | None:
+        return self._first("queue = ? AND request_key = ?", self._identity, request_key)
+
+    def delete_before(self, instant: int) -> None:
+        self._store.execute("DELETE FROM receipts WHERE queue = ? AND created_at < ?", (self._identity, instant))
+
+
+class SecretNames(Table[SecretName]):
+    """A keyring cannot be listed, so the names put in it are noted here. Never the values."""
+
+    name = "secret_names"
+    key = ("name",)
+    record = SecretName
+
+    def all(self) -> list[SecretName]:
+        return self._where("1 = 1 ORDER BY name")
