@@ -1,5 +1,6 @@
 """What every use case works with: a home, as one queue sees it."""
 
+import copy
 import os
 import re
 import unicodedata
@@ -75,6 +76,14 @@ class Workspace:
         )
         other.ledger = self.ledger.for_identity(identity)
         return other
+
+    def with_exact_ids(self) -> "Workspace":
+        """The same ledger and catalog, for an id that no person typed."""
+        exact = copy.copy(self)
+        exact.exact_ids = True
+        exact.ledger = self.ledger
+        exact.catalog = self.catalog
+        return exact
 
     def header_of(self, job: Job) -> Header | None:
         if job.graph:

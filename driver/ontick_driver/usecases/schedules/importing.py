@@ -139,7 +139,7 @@ def carry_out(space: Workspace, changes: list[Change], *, catch_up: bool = False
 
 
 def _owner_of(space: Workspace, schedule_id: str) -> Workspace:
-    return space.for_identity(space.find(schedule_id, exact=True).identity or space.identity)
+    return space.for_identity(space.with_exact_ids().find(schedule_id).identity or space.identity)
 
 
 def _with_local_decisions(fields: Mapping[str, object], old: Document) -> dict[str, object]:

@@ -46,8 +46,12 @@ def show_schedule(space: Workspace, wanted: str, *, exact: bool = False) -> Sche
 def schedule_history(
     space: Workspace, wanted: str, *, limit: int, before_seq: int | None = None, exact: bool = False
 ) -> list[LineView]:
-    """Newest first."""
-    lines = space.ledger.history.newest(wanted if exact else space.find_id(wanted), limit, before_seq)
+    return history_by_id(space, wanted if exact else space.find_id(wanted), limit=limit, before_seq=before_seq)
+
+
+def history_by_id(space: Workspace, schedule_id: str, *, limit: int, before_seq: int | None = None) -> list[LineView]:
+    """Newest first. An unknown id has no lines."""
+    lines = space.ledger.history.newest(schedule_id, limit, before_seq)
     return [_line_view(space, line) for line in lines]
 
 
