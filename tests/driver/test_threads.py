@@ -1,12 +1,12 @@
 import threading
 from functools import partial
 
-from ontick_driver.loop.threads import Threads
+from ontick_driver.loop.threads import AttemptThreads
 from tests.support.common import until
 
 
 def test_tasks_that_last_hold_up_no_other():
-    threads, all_here = Threads(), threading.Barrier(41)
+    threads, all_here = AttemptThreads(), threading.Barrier(41)
     threads.submit(*[all_here.wait] * 20)
     threads.submit(*[all_here.wait] * 20)
     assert all_here.wait(30) in range(41)
@@ -14,7 +14,7 @@ def test_tasks_that_last_hold_up_no_other():
 
 
 def test_every_task_runs_once_and_no_thread_outlives_the_close():
-    before, threads, done = set(threading.enumerate()), Threads(), []
+    before, threads, done = set(threading.enumerate()), AttemptThreads(), []
     for first in range(0, 3000, 30):
         threads.submit(*(partial(done.append, number) for number in range(first, first + 30)))
         if first % 300 == 0:

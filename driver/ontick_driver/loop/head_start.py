@@ -14,7 +14,8 @@ _LONGEST = FOR_THE_COMMIT + LARGEST_CROWD // _CLAIMS_A_MILLISECOND
 class HeadStart:
     def __init__(self, clock: Clock, *, is_moving: bool) -> None:
         """A clock that stands still would never reach the slot, so it gets none."""
-        self._clock, self._is_moving = clock, is_moving
+        self._clock = clock
+        self._is_moving = is_moving
         self.fit(0)
 
     def fit(self, crowd: int) -> None:

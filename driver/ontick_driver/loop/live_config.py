@@ -6,13 +6,15 @@ from ontick_registry.config import Config
 from ontick_registry.config_in_force import config_in_force, keep_as_last_good
 from ontick_registry.home import Home
 
+_UNREAD = object()
+
 
 class LiveConfig:
     """A broken `config.toml` stops nothing: the last good settings stay in force, and nothing is pruned."""
 
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._stamp: object = "unread"
+        self._stamp: object = _UNREAD
         self._environment: dict[str, str] | None = None
         self.config = Config()
         self.error: str | None = None
@@ -27,14 +29,15 @@ class LiveConfig:
         if stamp == self._stamp:
             return False
         config, error = config_in_force(self._home)
-        is_first = self._stamp == "unread"
+        is_first = self._stamp is _UNREAD
         self._stamp = stamp
         if error:
             log.error("%s", error)
         else:
             keep_as_last_good(self._home, config)
         if not error or is_first:
-            self.config, self._environment = config, None
+            self.config = config
+            self._environment = None
         self.error = error
         return True
 

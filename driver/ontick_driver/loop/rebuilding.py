@@ -27,7 +27,8 @@ _REJOINING = 2000  # Time for every driver to put its running runs back, so that
 
 def rebuild_if_damaged(home: Home, identity: str, moment: Moment) -> None:
     """The new ledger is whole before it takes the old one's name, so a crash on the way only starts this again."""
-    path, draft = home.state / "ledger.db", home.state / "rebuilding"
+    path = home.state / "ledger.db"
+    draft = home.state / "rebuilding"
     with ClaimLock(home.state / "claim.lock", patience=15).held():
         if is_damaged(path):
             aside = home.state / f"{SET_ASIDE}{format_instant(moment.now)[:10]}-{new_id()[:6]}"
@@ -70,10 +71,13 @@ def _start_afresh(ledger: Ledger, moment: Moment, aside: Path) -> None:
                 cursor = follow(
                     entry.identity, entry.schedule, None, moment, consent.blocked(view, entry.schedule)
                 ).cursor
-                cursor.boot, cursor.fired = moment.boot, entry.schedule.max_runs or 0
+                cursor.boot = moment.boot
+                cursor.fired = entry.schedule.max_runs or 0
                 cursor.position += _REJOINING
                 view.cursors.save(cursor)
-                counted_out.setdefault(entry.identity, []).extend([entry.id] if cursor.fired else [])
+                finished_ids = counted_out.setdefault(entry.identity, [])
+                if cursor.fired:
+                    finished_ids.append(entry.id)
         for identity, ids in counted_out.items():
             summary = (
                 f"The ledger was damaged, and is set aside in {aside}. Schedules go on from "

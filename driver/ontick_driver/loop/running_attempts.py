@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from functools import partial
 
-from ontick_driver.loop.threads import Threads
+from ontick_driver.loop.threads import AttemptThreads
 from ontick_driver.model.runs import Run, Status
 from ontick_driver.runner.attempt import Attempt
 from ontick_driver.runner.output import remove_if_empty
@@ -19,7 +19,8 @@ _TIDY_AFTER_SECONDS = 3  # Removing a folder waits for the disk, so it is kept o
 
 class RunningAttempts:
     def __init__(self, wake: Callable[[], None]) -> None:
-        self._wake, self._threads = wake, Threads()
+        self._wake = wake
+        self._threads = AttemptThreads()
         self._attempts: dict[str, Attempt] = {}
         self._reports: deque[Report] = deque()
         self._untidy: deque[tuple[float, str]] = deque()

@@ -21,7 +21,7 @@ from ontick_registry.instants import Clock
 from ontick_registry.schedules.model import Schedule
 
 _AT_ONCE = 16
-_GLANCE_SECONDS = 1.0
+_LOOK_SECONDS = 1.0
 
 
 class _Use(NamedTuple):
@@ -34,13 +34,18 @@ class UpstreamWatch:
     """One check a repository, however many schedules and drivers use it."""
 
     def __init__(
-        self, home: Home, identity: str, settings: LiveConfig, clock: Clock, report: Callable[[set[str]], None]
+        self, home: Home, identity: str, live_config: LiveConfig, clock: Clock, report: Callable[[set[str]], None]
     ) -> None:
-        self._home, self._identity, self._settings, self._clock, self._report = home, identity, settings, clock, report
+        self._home = home
+        self._identity = identity
+        self._live_config = live_config
+        self._clock = clock
+        self._report = report
         self._uses: dict[str, _Use] = {}
         self._looked_for: set[tuple[GitRef, str | None]] = set()
         self._checking: set[str] = set()
-        self._nudge, self._stopping = threading.Event(), False
+        self._nudge = threading.Event()
+        self._stopping = False
         self._has_begun = False
         self._watching = threading.Lock()
 
@@ -73,7 +78,7 @@ class UpstreamWatch:
     def _watch_until_stopped(self) -> None:
         ledger = None
         while not self._stopping:
-            self._nudge.wait(_GLANCE_SECONDS)
+            self._nudge.wait(_LOOK_SECONDS)
             self._nudge.clear()
             try:
                 ledger = ledger or open_ledger(self._home, self._identity, patience=2)
@@ -100,7 +105,7 @@ class UpstreamWatch:
 
     def _claim_check(self, ledger: Ledger, repository: str, next_fire: int, *, new: bool) -> bool:
         def due() -> bool:
-            poll = self._settings.config.upstream_poll
+            poll = self._live_config.config.upstream_poll
             return new or is_upstream_due(
                 ledger.upstreams.get(repository), now=self._clock(), poll=poll, next_fire=next_fire
             )
@@ -124,7 +129,10 @@ class UpstreamWatch:
                 look(ledger, self._home, wanted, self._clock())
                 error = ledger.upstreams.get(repository).error
             if error != before and not self._stopping:
-                log.warning("%s", error) if error else log.info("%s can be reached again", repository)
+                if error:
+                    log.warning("%s", error)
+                else:
+                    log.info("%s can be reached again", repository)
             self._report(schedule_ids)
         except (OntickError, OSError, RuntimeError, ImportError) as error:
             log.warning("could not check %s: %s", repository, error)

@@ -27,7 +27,8 @@ class WakeTimes:
 
     def crowd(self, most: int) -> int:
         """About how many share the earliest time."""
-        earliest, places = self.earliest(), [0] if self._heap else []
+        earliest = self.earliest()
+        places = [0] if self._heap else []
         for place in places:
             if len(places) >= most:
                 return most

@@ -20,8 +20,10 @@ from ontick_registry.zones import LOCAL
 class PoolCatalog(Catalog):
     def __init__(self, ledger: PoolLedger) -> None:
         super().__init__(ledger.home, ledger.identity)
-        self.files, self._declarations = Catalog(ledger.home, ledger.identity), ledger.declarations
-        self.publisher, self._home_id = Publisher(ledger, self.files), ledger.home_id
+        self.files = Catalog(ledger.home, ledger.identity)
+        self._declarations = ledger.declarations
+        self.publisher = Publisher(ledger, self.files)
+        self._home_id = ledger.home_id
 
     def path_of(self, schedule_id: str) -> str:
         declared = self._in_force(schedule_id)
@@ -38,7 +40,8 @@ class PoolCatalog(Catalog):
         return newer | (versions.keys() - self.entries.keys()) | self.find_changed_sources(self.entries.values())
 
     def refresh(self, schedule_id: str, *, force: bool = False) -> Entry | None:
-        declared, entry = self._in_force(schedule_id), self.entries.get(schedule_id)
+        declared = self._in_force(schedule_id)
+        entry = self.entries.get(schedule_id)
         if declared is None:
             return self._remember(schedule_id, None)
         if entry and entry.stamp == declared.version and entry.has_current_sources():
@@ -66,7 +69,7 @@ class PoolCatalog(Catalog):
         return next((it for it in self._declarations.of(schedule_id) if it.content is not None), None)
 
     def _entry_of(self, declared: Declaration) -> Entry:
-        """From what was published alone, so that every worker plans the same slots whatever its disk and zone."""
+        """From what was published alone, so that every driver plans the same slots whatever its disk and zone."""
         entry = Entry(declared.schedule_id, self.identity, stamp=declared.version)
         if declared.problem:
             entry.error = Invalid(f"on {declared.host}: {declared.problem}", declared.fix or "")

@@ -1,6 +1,6 @@
-"""Ending a worker's runs when its lease is about to run out, before another worker may take its place.
+"""Ending a driver's runs when its lease is about to run out, before another driver may take its place.
 
-The warden is a process of its own, so it acts even if the worker is killed, stopped or stuck on the network.
+The fence is a process of its own, so it acts even if the driver is killed, stopped or stuck on the network.
 Each line that it reads gives the moment to act, on the monotonic clock, and the runs to end then.
 """
 
@@ -20,31 +20,31 @@ from ontick_registry.host.shortage import shortage_of
 
 class Fence:
     def __init__(self) -> None:
-        self._warden: subprocess.Popen[bytes] | None = None
+        self._process: subprocess.Popen[bytes] | None = None
 
     def set(self, deadline: float, run_ids: Iterable[str]) -> None:
-        if self._warden is None or self._warden.poll() is not None:
+        if self._process is None or self._process.poll() is not None:
             command = own_module("ontick_driver.pool.fence")
             try:
-                self._warden = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, **APART)
+                self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, **APART)
             except OSError as error:
                 if shortage_of(error):
-                    return  # The next call, within a second, tries again. Until then the worker ends its own runs.
+                    return  # The next call, within a second, tries again. Until then the driver ends its own runs.
                 raise
-        assert self._warden.stdin
+        assert self._process.stdin
         with suppress(BrokenPipeError):  # The next call starts another.
-            self._warden.stdin.write(f"{deadline} {' '.join(run_ids)}\n".encode())
-            self._warden.stdin.flush()
+            self._process.stdin.write(f"{deadline} {' '.join(run_ids)}\n".encode())
+            self._process.stdin.flush()
 
     def close(self) -> None:
-        if self._warden:
-            self._warden.communicate()
+        if self._process:
+            self._process.communicate()
 
 
-def _keep_watch() -> None:
+def _end_runs_when_due() -> None:
     from ontick_driver.system.process_tree import ProcessTree
 
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # A service's stop is for the worker, which drains first.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # A service's stop is for the driver, which drains first.
     orders: queue.SimpleQueue[str] = queue.SimpleQueue()
 
     def read_orders() -> None:
@@ -53,7 +53,9 @@ def _keep_watch() -> None:
         orders.put("")
 
     threading.Thread(target=read_orders, daemon=True).start()
-    deadline, run_ids, is_orphaned = 0.0, list[str](), False
+    deadline = 0.0
+    run_ids = list[str]()
+    is_orphaned = False
     while not is_orphaned:
         with suppress(queue.Empty):
             order = orders.get(timeout=max(0.2, deadline - time.monotonic()) if run_ids else None)
@@ -67,4 +69,4 @@ def _keep_watch() -> None:
 
 
 if __name__ == "__main__":
-    _keep_watch()
+    _end_runs_when_due()

@@ -1,4 +1,4 @@
-"""Waking a worker when Procrastinate has a new job, or one to abort."""
+"""Waking a driver when Procrastinate has a new job, or one to abort."""
 
 import asyncio
 import threading
@@ -11,7 +11,7 @@ from procrastinate.manager import JobManager
 
 
 def listen(settings: Mapping[str, Any], wake: Callable[[], None]) -> Callable[[], None]:
-    """Returns how to stop. A notification that is lost costs a second: the worker's own glance finds the job."""
+    """Returns how to stop. A lost notification costs a second, since the driver looks that often anyway."""
     loop = asyncio.SelectorEventLoop()
 
     async def notified(**_: object) -> None:
@@ -21,7 +21,7 @@ def listen(settings: Mapping[str, Any], wake: Callable[[], None]) -> Callable[[]
         while True:
             connector = PsycopgConnector(kwargs=dict(settings), min_size=0, max_size=1)
             try:
-                with suppress(Exception):  # The worker's loop reports a database in trouble.
+                with suppress(Exception):  # The driver's loop reports a database in trouble.
                     await connector.open_async()
                     await JobManager(connector).listen_for_jobs(on_notification=notified)
             finally:
@@ -36,7 +36,7 @@ def listen(settings: Mapping[str, Any], wake: Callable[[], None]) -> Callable[[]
     thread = threading.Thread(target=run, name="notifications", daemon=True)
     try:
         thread.start()
-    except RuntimeError:  # No thread is to be had, so every job is found by a glance.
+    except RuntimeError:  # No thread is to be had, so every job is found by the driver's own looks.
         task.cancel()
         run()
         loop.close()

@@ -28,23 +28,27 @@ class Publisher:
     """Each method is called inside a transaction."""
 
     def __init__(self, ledger: PoolLedger, files: Catalog) -> None:
-        self._ledger, self._files, self._rows = ledger, files, ledger.declarations
+        self._ledger = ledger
+        self._files = files
+        self._rows = ledger.declarations
 
     def publish(self, schedule_id: str, *, afresh: bool = False) -> None:
         """Make this home's row say what its file says. No other home's row is touched."""
-        entry, rows = self._files.refresh(schedule_id), self._rows.of(schedule_id)
+        entry = self._files.refresh(schedule_id)
+        rows = self._rows.of(schedule_id)
         mine = self._own(rows)
         if entry is None or not self._is_the_pools(entry, was_published=mine is not None):
             if mine:
                 self._rows.delete(mine)
                 self._rows.next_version()
-                self._judge(schedule_id)
+                self._review_conflict(schedule_id)
             return
         new = Declaration(self._ledger.identity, schedule_id, self._ledger.home_id, host_name(), machine_zone())
         if mine:
             new = replace(mine, host=new.host, zone=new.zone, problem=None, fix=None)
         if entry.error:
-            new.problem, new.fix = entry.error.located_problem, entry.error.fix
+            new.problem = entry.error.located_problem
+            new.fix = entry.error.fix
         with suppress(Invalid, OSError):
             if entry.identity:
                 self._take_in(new, decode(self._files.content_of(schedule_id)), rows, afresh=afresh)
@@ -52,7 +56,7 @@ class Publisher:
             new.version = self._rows.next_version()
             new.rank = _LAST if not new.file else new.version if new.rank in (0, _LAST) else new.rank
             self._rows.save(new)
-            self._judge(schedule_id)
+            self._review_conflict(schedule_id)
 
     def write(self, schedule_id: str, content: bytes) -> None:
         """An edit holds for every home that agreed. It goes to the file too, if that is here."""
@@ -65,7 +69,7 @@ class Publisher:
             if row is not mine:
                 self._set_content(row, content.decode())
                 self._rows.save(replace(row, version=self._rows.next_version()))
-        self._judge(schedule_id)
+        self._review_conflict(schedule_id)
 
     def delete(self, schedule_id: str) -> None:
         """Files on other hosts stay, and count again once they are changed."""
@@ -92,7 +96,8 @@ class Publisher:
         twin = next((it for it in rows if it.content and _read(it.file) == _read(text)), None)
         if afresh or text != row.file:
             if twin and not afresh:
-                row.header, content = twin.header, twin.content
+                row.header = twin.header
+                content = twin.content
             else:
                 content = text if afresh else _with_edits_kept(row, text)
             row.file = text
@@ -103,7 +108,8 @@ class Publisher:
 
     def _set_content(self, row: Declaration, content: str) -> None:
         """A host that lacks the workflow leaves its header as it was, if it is still the same workflow."""
-        before, after = _read(row.content or content), _read(content)
+        before = _read(row.content or content)
+        after = _read(content)
         if any(lookup(before, name) != lookup(after, name) for name in ("source", "resolved_sha", "node", "config")):
             row.header = None
         row.content = content
@@ -111,8 +117,9 @@ class Publisher:
             if header := header_of(build_job(read_fields(after)), self._ledger.home.approved):
                 row.header = msgspec.json.encode(header).decode()
 
-    def _judge(self, schedule_id: str) -> None:
-        rows, now = self._rows.of(schedule_id), self._ledger.clock()
+    def _review_conflict(self, schedule_id: str) -> None:
+        rows = self._rows.of(schedule_id)
+        now = self._ledger.clock()
         agreeing = _agreeing(rows)
         if others := [row.host for row in rows if row.content and row not in agreeing]:
             summary = (
@@ -136,7 +143,9 @@ def _agreeing(rows: list[Declaration]) -> list[Declaration]:
 
 def _with_edits_kept(row: Declaration, text: str) -> str:
     """A pause or an approval made on another host outlives a change to some other field of the file."""
-    old, edited, new = _read(row.file), _read(row.content or row.file), _read(text)
+    old = _read(row.file)
+    edited = _read(row.content or row.file)
+    new = _read(text)
     kept = {
         name: lookup(edited, name) for name in FIELDS if lookup(edited, name) != lookup(old, name) == lookup(new, name)
     }

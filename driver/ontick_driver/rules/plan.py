@@ -41,7 +41,8 @@ class Plan(Struct, gc=False):
 
 def follow(identity: str, schedule: Schedule, cursor: Cursor | None, moment: Moment, blocked: Reason | None) -> Plan:
     """Bring a cursor in line with its file: a new, resumed or re-timed schedule starts from now."""
-    now, timing = moment.now, schedule.timing
+    now = moment.now
+    timing = schedule.timing
     if cursor is None or cursor.file_state is FileState.REMOVED:
         fresh = Cursor(
             identity, schedule.id, timing.key, timing.zone_on(moment.machine_zone), next_whole_second(now), now
@@ -49,7 +50,8 @@ def follow(identity: str, schedule: Schedule, cursor: Cursor | None, moment: Mom
         fresh.paused_until = schedule.paused_until if schedule.paused_until > now else 0
         fresh.blocked = blocked
         if cursor:
-            fresh.newest_fired, fresh.boot = cursor.newest_fired, cursor.boot
+            fresh.newest_fired = cursor.newest_fired
+            fresh.boot = cursor.boot
         return Plan(fresh, [])
 
     result = Plan(replace(cursor), [])
@@ -63,8 +65,10 @@ def follow(identity: str, schedule: Schedule, cursor: Cursor | None, moment: Mom
         if retimed or not paused_until:
             cursor.anchor = next_whole_second(now)
         if retimed:
-            cursor.timing, cursor.position = timing.key, now
-        cursor.zone, cursor.paused_until = timing.zone_on(moment.machine_zone), paused_until
+            cursor.timing = timing.key
+            cursor.position = now
+        cursor.zone = timing.zone_on(moment.machine_zone)
+        cursor.paused_until = paused_until
         cursor.file_state = FileState.LIVE
         cursor.no_result_since = now
         if pause_changed and cursor.expecting_since is not None:
@@ -93,11 +97,14 @@ def close_out(result: Plan, until: int, moment: Moment, *, recent: Reason) -> No
 def plan(identity: str, schedule: Schedule, cursor: Cursor | None, moment: Moment, blocked: Reason | None) -> Plan:
     """`blocked` is why the ledger, whatever the file says, keeps the schedule from firing."""
     result = follow(identity, schedule, cursor, moment, blocked)
-    cursor, now, timing = result.cursor, moment.now, schedule.timing
+    cursor = result.cursor
+    now = moment.now
+    timing = schedule.timing
     if cursor.position > now + DAY:
         result.lines.append(rewind(cursor, now))
     if is_spent(schedule, cursor):
-        cursor.file_state, cursor.next_fire = FileState.FINISHED, None
+        cursor.file_state = FileState.FINISHED
+        cursor.next_fire = None
         return result
 
     _pass_pause(result, timing, now, now)
@@ -148,7 +155,8 @@ def cadence_of(timing: Timing, cursor: Cursor) -> Cadence:
 
 class _StartingAfter:
     def __init__(self, cadence: Cadence, start: int) -> None:
-        self._cadence, self._start = cadence, start
+        self._cadence = cadence
+        self._start = start
 
     def after(self, instant: int) -> Slot | None:
         return self._cadence.after(max(instant, self._start))
@@ -175,7 +183,8 @@ def _settle(
 ) -> HistoryLine | None:
     """Move the cursor over the slots up to `until`, giving them one line."""
     cursor = result.cursor
-    first, last = cadence.after(cursor.position), last_slot(cadence, cursor.position, until)
+    first = cadence.after(cursor.position)
+    last = last_slot(cadence, cursor.position, until)
     if first is None or last is None:
         return None
     count = cadence.count(cursor.position, last.at)
@@ -193,13 +202,17 @@ def _pass_pause(result: Plan, timing: Timing, until: int, now: int) -> None:
     end = cursor.paused_until
     _settle(result, cadence_of(timing, cursor), min(until, end - 1), Outcome.SKIPPED, Reason.PAUSED, now)
     if end <= until:
-        cursor.paused_until, cursor.anchor, cursor.position = 0, next_whole_second(end), max(cursor.position, end - 1)
+        cursor.paused_until = 0
+        cursor.anchor = next_whole_second(end)
+        cursor.position = max(cursor.position, end - 1)
         if cursor.expecting_since is not None:
             cursor.expecting_since = max(cursor.expecting_since, end)
 
 
 def _pass_pause_of_all(result: Plan, timing: Timing, moment: Moment) -> None:
-    cursor, (since, until), now = result.cursor, moment.pause_of_all, moment.now
+    cursor = result.cursor
+    since, until = moment.pause_of_all
+    now = moment.now
     if cursor.position + timing.jitter < until and not cursor.paused_until:
         cadence = cadence_of(timing, cursor)
         _settle(result, cadence, min(since, now) - timing.jitter - 1, Outcome.MISSED, _why_lost(cursor, moment), now)
@@ -222,7 +235,9 @@ def _plan_boot(result: Plan, moment: Moment) -> None:
 
 
 def _plan_due(result: Plan, schedule: Schedule, moment: Moment) -> None:
-    cursor, now, jitter = result.cursor, moment.now, schedule.timing.jitter
+    cursor = result.cursor
+    now = moment.now
+    jitter = schedule.timing.jitter
     cadence = cadence_of(schedule.timing, cursor)
     newest = last_slot(cadence, cursor.position, now - jitter)
     if newest is None:
@@ -237,7 +252,9 @@ def _plan_due(result: Plan, schedule: Schedule, moment: Moment) -> None:
 
 
 def _fire_or_miss(result: Plan, schedule: Schedule, cadence: Cadence, newest: Slot, moment: Moment) -> None:
-    cursor, now, jitter = result.cursor, moment.now, schedule.timing.jitter
+    cursor = result.cursor
+    now = moment.now
+    jitter = schedule.timing.jitter
     oldest = cadence.after(cursor.position) or newest
     lateness = now - jitter - newest.at
     unwatched = oldest.at + jitter < moment.awake_since
@@ -252,7 +269,9 @@ def _fire_or_miss(result: Plan, schedule: Schedule, cadence: Cadence, newest: Sl
         return
 
     lost = _settle(result, cadence, newest.at - 1, Outcome.MISSED, why, now) if oldest != newest else None
-    missed_count = (lost.slots if lost else 0) + (not on_time)
+    missed_count = lost.slots if lost else 0
+    if not on_time:
+        missed_count += 1
     cursor.position = newest.at
     result.fire = HistoryLine(
         cursor.identity,

@@ -16,8 +16,8 @@ def is_approved(ledger: Ledger, job: Job) -> bool:
 
 
 def upstream_error(ledger: Ledger, source: GitRef) -> str | None:
-    sighting = ledger.ref_tips.get(source)
-    return ledger.upstreams.get(source.repository).error or (sighting.error if sighting else None)
+    ref_tip = ledger.ref_tips.get(source)
+    return ledger.upstreams.get(source.repository).error or (ref_tip.error if ref_tip else None)
 
 
 def blocked(ledger: Ledger, schedule: Schedule) -> Reason | None:
@@ -62,11 +62,12 @@ def is_same_question(item: InboxItem, other: InboxItem, *, or_now_known: bool = 
 
 
 def _question(ledger: Ledger, schedule: Schedule, now: int) -> InboxItem | None:
-    job, source = schedule.job, schedule.job.remote
+    job = schedule.job
+    source = schedule.job.remote
     if source is None:
         return None
-    sighting = ledger.ref_tips.get(source)
-    tip = source.commit or (sighting.sha if sighting else None)
+    ref_tip = ledger.ref_tips.get(source)
+    tip = source.commit or (ref_tip.sha if ref_tip else None)
     item = InboxItem(new_id(), ledger.identity, schedule.id, Cause.CONSENT, "", now, source=job.source)
     if not is_approved(ledger, job):
         # A pin that was declined, or that upstream does not have, leaves the ref's own commit to ask about.
@@ -79,7 +80,9 @@ def _question(ledger: Ledger, schedule: Schedule, now: int) -> InboxItem | None:
             why = upstream_error(ledger, source) or "It has not been fetched yet."
             item.summary = f"Nothing runs until {job.source} is approved. {why}"
     elif tip and tip != job.commit:
-        item.cause, item.old_sha, item.new_sha = Cause.CHANGED, job.commit, tip
+        item.cause = Cause.CHANGED
+        item.old_sha = job.commit
+        item.new_sha = tip
         item.summary = f"{job.source} moved from {short(job.commit)} to {short(tip)}."
     else:
         return None

@@ -40,7 +40,8 @@ def record_cursor(ledger: Ledger, before: Cursor | None, result: Plan, now: int)
 
 def record_declaration(ledger: Ledger, schedule: Schedule, moment: Moment) -> None:
     """A command has just written this schedule, so its clock starts now, driver or no driver."""
-    before, blocked = ledger.cursors.get(schedule.id), consent.reconcile(ledger, schedule, moment.now)
+    before = ledger.cursors.get(schedule.id)
+    blocked = consent.reconcile(ledger, schedule, moment.now)
     inbox.file_is_sound(ledger, schedule.id, moment.now)
     record_plan(ledger, before, follow(ledger.identity, schedule, before, moment, blocked), moment.now)
 
@@ -50,10 +51,12 @@ def record_removal(ledger: Ledger, schedule_id: str, moment: Moment) -> None:
     if cursor and cursor.file_state is not FileState.REMOVED:
         gone_since = moment.now
         if cursor.file_state is FileState.ABSENT:
-            gone_since, cursor.file_state = min(cursor.file_state_since, moment.now), FileState.LIVE
+            gone_since = min(cursor.file_state_since, moment.now)
+            cursor.file_state = FileState.LIVE
         result = Plan(cursor, [])
         close_out(result, gone_since, moment, recent=Reason.REMOVED)
-        cursor.file_state, cursor.file_state_since = FileState.REMOVED, moment.now
+        cursor.file_state = FileState.REMOVED
+        cursor.file_state_since = moment.now
         record_plan(ledger, None, result, moment.now)
     endings.withdraw(ledger, schedule_id, Reason.REMOVED, moment.now)
     inbox.subject_is_gone(ledger, schedule_id, moment.now)
