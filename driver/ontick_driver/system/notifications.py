@@ -51,7 +51,7 @@ class NotificationService:
             if self._router is None:
                 router, clicks = DBusRouter(open_dbus_connection()), Queue[Any]()
                 rule = MatchRule(type="signal", interface=_SERVICE, member="ActionInvoked")
-                router.filter(rule, identity=clicks)
+                router.filter(rule, queue=clicks)
                 router.send_and_get_reply(message_bus.AddMatch(rule), timeout=3)
                 threading.Thread(target=self._pass_on, args=(clicks,), daemon=True).start()
                 self._router = router
