@@ -74,7 +74,7 @@ def _changes(store: Path, source: GitRef, old: str, new: str) -> list[_Change]:
     sections = re.split(rb"(?m)^(?=diff --git )", output.data)[1:]
     # A file that becomes a symlink has two sections under one heading.
     patches = [b"".join(same) for _, same in groupby(sections, key=lambda section: section.partition(b"\n")[0])]
-    if output.cut:
+    if output.is_cut:
         patches.pop()
     return [
         _Change(path, _kind_of(path.removeprefix(source.subfolder).removeprefix("/"), patch or b""), patch or b"")

@@ -55,7 +55,7 @@ def list_files(store: Path, source: GitRef, commit: str) -> list[File]:
         ):
             raise Invalid(f"the path {quoted(name)} leaves the workflow", "Ask its author to remove it")
         files.append(File(path, mode, blob, int(size)))
-    if listing.cut or len(files) > MAX_FILES or sum(file.size for file in files) > MAX_BYTES:
+    if listing.is_cut or len(files) > MAX_FILES or sum(file.size for file in files) > MAX_BYTES:
         problem = f"the workflow is over {MAX_BYTES // 2**20} MiB or {MAX_FILES:,} files"
         raise Invalid(problem, "Name the folder that holds only the workflow")
     if not files:

@@ -1,4 +1,8 @@
-"""Running git so that it never prompts, never outstays its time and never floods us."""
+"""Running git with no prompts, a time limit and a limit on its output.
+
+It does not use `run_command`, which holds all output in memory and kills only the command: git's output comes from
+a stranger's repository, and its ssh and other children must end with it.
+"""
 
 import os
 import re
@@ -22,7 +26,7 @@ _SETTINGS = (
     "core.quotePath=false",
     "credential.interactive=false",
 )
-_QUIET = {
+_VARIABLES = {
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_ASKPASS": "",
     "SSH_ASKPASS_REQUIRE": "never",
@@ -32,9 +36,10 @@ _QUIET = {
     "LC_ALL": "C",
 }
 # Set inside a git hook, these would point git at another repository.
-_LOCATING = re.compile(
+_REPOSITORY_VARIABLES = re.compile(
     r"GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|NAMESPACE|PREFIX|.*OBJECT_DIRECTOR.*|QUARANTINE_PATH)"
 )
+_GENERAL_ADVICE = ("Please make sure", "and the repository", "hint:")
 
 _running: set[subprocess.Popen[bytes]] = set()
 
@@ -45,7 +50,7 @@ class GitError(OntickError):
 
 class Output(NamedTuple):
     data: bytes
-    cut: bool
+    is_cut: bool
 
     @property
     def text(self) -> str:
@@ -63,18 +68,19 @@ def git(
     """Output past `limit` bytes ends git and is reported as cut."""
     command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting))]
     command += [f"--git-dir={store}", *arguments] if store else arguments
-    inherited = {name: value for name, value in os.environ.items() if not _LOCATING.fullmatch(name)}
-    with TemporaryFile() as given, TemporaryFile() as complaints:
-        given.write(stdin)
-        given.seek(0)
-        process = _start(command, {**inherited, **_QUIET, **(env or {})}, given.fileno(), complaints.fileno())
-        data, late = _collect(process, seconds, limit)
-        if late:
+    inherited = {name: value for name, value in os.environ.items() if not _REPOSITORY_VARIABLES.fullmatch(name)}
+    variables = {**inherited, **_VARIABLES, **(env or {})}
+    with TemporaryFile() as stdin_file, TemporaryFile() as stderr_file:
+        stdin_file.write(stdin)
+        stdin_file.seek(0)
+        process = _start(command, variables, stdin_file.fileno(), stderr_file.fileno())
+        data, timed_out = _collect(process, seconds, limit)
+        if timed_out:
             raise GitError(f"no answer within {seconds:.0f} s")
         if process.returncode and len(data) <= limit:
-            complaints.seek(0)
-            raise GitError(_gist(complaints.read(8192)) or f"git ended with status {process.returncode}")
-    return Output(data[:limit], len(data) > limit)
+            stderr_file.seek(0)
+            raise GitError(_problem_in(stderr_file.read(8192)) or f"git ended with status {process.returncode}")
+    return Output(data[:limit], is_cut=len(data) > limit)
 
 
 def _start(command: Sequence[str], env: Mapping[str, str], stdin: int, stderr: int) -> subprocess.Popen[bytes]:
@@ -86,10 +92,11 @@ def _start(command: Sequence[str], env: Mapping[str, str], stdin: int, stderr: i
 
 
 def _collect(process: subprocess.Popen[bytes], seconds: float, limit: int) -> tuple[bytes, bool]:
-    late = threading.Event()
+    """Its stdout, and whether it timed out."""
+    timed_out = threading.Event()
 
     def give_up() -> None:
-        late.set()
+        timed_out.set()
         _end(process)
 
     timer = threading.Timer(seconds, give_up)
@@ -105,7 +112,7 @@ def _collect(process: subprocess.Popen[bytes], seconds: float, limit: int) -> tu
             timer.cancel()
             _end(process)
             _running.discard(process)
-    return data, late.is_set()
+    return data, timed_out.is_set()
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:
@@ -119,11 +126,8 @@ def end_all() -> None:
         _end(process)
 
 
-def _gist(complaints: bytes) -> str:
-    lines = [
-        re.sub("^(fatal|error): ", "", line).strip(" .") for line in complaints.decode(errors="replace").splitlines()
-    ]
-    telling = [
-        line for line in lines if line and not line.startswith(("Please make sure", "and the repository", "hint:"))
-    ]
-    return one_line(re.sub(r"://[^/@\s]+@", "://", "; ".join(telling[:3])))[:400]
+def _problem_in(stderr: bytes) -> str:
+    """The first lines that say what went wrong, without any password in an address."""
+    lines = [re.sub("^(fatal|error): ", "", line).strip(" .") for line in stderr.decode(errors="replace").splitlines()]
+    useful = [line for line in lines if line and not line.startswith(_GENERAL_ADVICE)]
+    return one_line(re.sub(r"://[^/@\s]+@", "://", "; ".join(useful[:3])))[:400]

@@ -126,7 +126,7 @@ class Repository:
             output = git(store, *arguments, seconds=seconds, stdin=stdin, env=self._batch_ssh())
         except GitError as error:
             raise Unreachable(f"Cannot reach {self._url}: {error}. {self._advice(str(error))}") from None
-        if output.cut:
+        if output.is_cut:
             raise Unreachable(f"{self._url} lists over 64 MiB of tags and branches.")
         return output.text
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,7 +9,8 @@ from ontick_registry import values
 from ontick_registry.atomic import write_atomically
 from ontick_registry.errors import Invalid, OntickError
 from ontick_registry.host.accounts import is_open_to_others, other_writer
-from ontick_registry.host.processes import APART, own_module
+from ontick_registry.host.commands import CommandTimedOut, run_command
+from ontick_registry.host.processes import own_module
 from ontick_registry.text import decode, read_bytes
 
 KEYRING_SECONDS = 10.0
@@ -67,13 +67,16 @@ def typed_value(content: bytes) -> str:
     try:
         text = decode(content)
     except Invalid:
-        text = "\0"
+        raise _not_a_secret() from None
     text = text[:-2] if text.endswith("\r\n") else text.removesuffix("\n")
     if "\0" in text or len(text.encode(errors="replace")) > values.MAX_TEXT_BYTES:
-        raise Invalid(
-            f"a secret is text of up to {values.MAX_TEXT_BYTES:,} bytes", "Encode it, with base64 for example"
-        )
+        raise _not_a_secret()
     return text
+
+
+def _not_a_secret() -> Invalid:
+    problem = f"a secret is text of up to {values.MAX_TEXT_BYTES:,} bytes"
+    return Invalid(problem, "Encode it, with base64 for example")
 
 
 def _read(file: Path) -> str:
@@ -91,18 +94,21 @@ def _private(file: Path) -> Path:
 
 
 def _ask_keyring(action: str, names: Sequence[str], value: str | None = None) -> dict[str, str]:
+    def failure(problem: str) -> OntickError:
+        return OntickError(f"Cannot {action} the secret {', '.join(names)}: {problem}.")
+
     try:
-        done = subprocess.run(
+        result = run_command(
             own_module("ontick_driver.secrets.keyring_child"),
-            input=json.dumps({"do": action, "names": names, "value": value}).encode(),
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            timeout=KEYRING_SECONDS,
-            **APART,
+            seconds=KEYRING_SECONDS,
+            stdin=json.dumps({"do": action, "names": names, "value": value}).encode(),
+            discard_stderr=True,  # A backend's traceback could quote the value.
         )
-        answer = json.loads(done.stdout or '{"error": "the keyring gave no answer. Check that it is running"}')
-    except subprocess.TimeoutExpired:
-        answer = {"error": f"the keyring did not answer within {KEYRING_SECONDS:.0f} s. Check that it is unlocked"}
+    except CommandTimedOut:
+        raise failure(f"the keyring did not answer within {KEYRING_SECONDS:.0f} s. Check that it is unlocked") from None
+    if not result.stdout:
+        raise failure("the keyring gave no answer. Check that it is running")
+    answer = json.loads(result.stdout)
     if "error" in answer:
-        raise OntickError(f"Cannot {action} the secret {', '.join(names)}: {answer['error']}.")
+        raise failure(answer["error"])
     return dict(answer["values"])

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import subprocess
 from collections import Counter
 from collections.abc import Mapping
 
@@ -18,6 +17,7 @@ from ontick_driver.usecases.schedules.importing import (
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.config_in_force import config_in_force
 from ontick_registry.errors import Invalid, OntickError
+from ontick_registry.host.commands import CommandTimedOut, run_command
 from ontick_registry.importing.crons import UNKNOWN, Cron, installed_cron
 from ontick_registry.importing.crontab import Job, Refusal, Signature, read_crontab
 from ontick_registry.importing.job_ids import JobIds
@@ -30,12 +30,12 @@ STILL_IN_CRON = "Your crontab is unchanged, so cron will still fire these too. R
 def plan_own_crontab(space: Workspace) -> list[Change]:
     """The user's live crontab, as this machine's cron reads it."""
     try:
-        done = subprocess.run(["crontab", "-l"], capture_output=True, stdin=subprocess.DEVNULL, timeout=30)
-    except (FileNotFoundError, subprocess.TimeoutExpired):
+        result = run_command(["crontab", "-l"], seconds=30, may_use_terminal=True)
+    except (FileNotFoundError, CommandTimedOut):
         raise OntickError("There is no working `crontab` command here. Name a file instead.") from None
-    if done.returncode:
-        raise OntickError(f"There is no crontab to read: {done.stderr.decode(errors='replace').strip()}")
-    return plan_crontab(space, done.stdout, installed_cron())
+    if result.exit_code:
+        raise OntickError(f"There is no crontab to read: {result.stderr_text}")
+    return plan_crontab(space, result.stdout, installed_cron())
 
 
 def require_a_users_crontab(file: str) -> None:
@@ -49,9 +49,9 @@ def plan_crontab(space: Workspace, content: bytes, cron: Cron = UNKNOWN) -> list
     planner = _Planner(space)
     jobs = read_crontab(decode(content), machine_zone=space.machine_zone(), cron=cron)
     changes = [planner.plan(job) for job in jobs]
-    gone = planner.imported_ids - {change.id for change in changes}
-    forms = {trait: name for name in sorted(gone) for trait in _traits(planner.existing[name])}
-    return [_unless_changed_form(change, forms) for change in changes]
+    ids_without_a_line = planner.imported_ids - {change.id for change in changes}
+    ids_by_trait = {trait: name for name in sorted(ids_without_a_line) for trait in _traits(planner.existing[name])}
+    return [_refused_if_edited(change, ids_by_trait) for change in changes]
 
 
 class _Planner:
@@ -122,13 +122,17 @@ class _Planner:
 
 
 def _traits(document: Document) -> list[str]:
+    """What two versions of one crontab line are likely to share."""
     return [f"{field} {value}" for field in ("command", "name") if (value := lookup(document, field))]
 
 
-def _unless_changed_form(change: Change, earlier: Mapping[str, str]) -> Change:
-    """Beside the schedule that its old line made, the job would run twice. Over it, edits made here would be lost."""
-    alike = next((earlier[it] for it in _traits(change.document) if it in earlier), None)
+def _refused_if_edited(change: Change, ids_by_trait: Mapping[str, str]) -> Change:
+    """Refuse a line that looks like an edit of one imported before.
+
+    As a second schedule, the job would run twice. In place of the first, edits made in Ontick would be lost.
+    """
+    alike = next((ids_by_trait[trait] for trait in _traits(change.document) if trait in ids_by_trait), None)
     if change.action is not Action.CREATE or alike is None:
         return change
     note = f"It looks like {alike}, imported from a line that has changed. Edit that, or remove it and import again."
-    return Change(Action.REFUSED, None, change.origin, change.cadence, change.body, [note])
+    return Change(Action.REFUSED, None, change.origin, cadence=change.cadence, body=change.body, notes=[note])
