@@ -25,9 +25,8 @@ class Upstreams(Table[Upstream]):
     record = Upstream
 
     def get(self, repository: str) -> Upstream:
-        return self._first("queue = ? AND repository = ?", self._identity, repository) or Upstream(
-            self._identity, repository
-        )
+        stored = self._first("queue = ? AND repository = ?", self._identity, repository)
+        return stored or Upstream(self._identity, repository)
 
 
 class RefTips(Table[RefTip]):

@@ -1,3 +1,5 @@
+"""The cursors: how far each schedule's slots have been accounted for, and its counters."""
+
 from ontick_driver.ledger.past_slots import PastSlots
 from ontick_driver.ledger.store import Table, limited
 from ontick_driver.model.slots import Cursor

@@ -36,10 +36,10 @@ class Handlers(Table[Handler]):
         super().delete(record)
 
     def all(self) -> list[Handler]:
-        by_queue = self._memos().setdefault(self.name, {})
-        if self._identity not in by_queue:
-            by_queue[self._identity] = self._where("queue = ? ORDER BY name", self._identity)
-        return list(by_queue[self._identity])
+        by_identity = self._memos().setdefault(self.name, {})
+        if self._identity not in by_identity:
+            by_identity[self._identity] = self._where("queue = ? ORDER BY name", self._identity)
+        return list(by_identity[self._identity])
 
     def matching(self, event: Event, schedule_id: str | None, tags: Collection[str]) -> list[Handler]:
         return [

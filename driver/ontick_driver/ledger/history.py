@@ -1,3 +1,5 @@
+"""What became of each slot. One line stands for one slot, or for consecutive slots with the same outcome."""
+
 from ontick_driver.ledger.store import Table, limited
 from ontick_driver.model.reasons import Reason
 from ontick_driver.model.slots import HistoryLine
@@ -14,8 +16,12 @@ class History(Table[HistoryLine]):
     def add(self, line: HistoryLine) -> None:
         if line.reason in LASTING and (last := self.newest(line.schedule_id, 1)):
             [previous] = last
-            alike = (previous.identity, previous.outcome, previous.reason) == (line.identity, line.outcome, line.reason)
-            if alike and previous.run_id is None and previous.last_slot < line.first_slot:
+            is_alike = (
+                previous.identity == line.identity
+                and previous.outcome == line.outcome
+                and previous.reason == line.reason
+            )
+            if is_alike and previous.run_id is None and previous.last_slot < line.first_slot:
                 self.update(
                     previous, last_slot=line.last_slot, slots=previous.slots + line.slots, decided_at=line.decided_at
                 )
@@ -59,7 +65,7 @@ class History(Table[HistoryLine]):
         )
 
     def ids_waiting(self, *, only_idle: bool = False) -> list[str]:
-        """The schedules with a waiting slot; with `only_idle`, those that have no tick in flight."""
+        """The schedules with a waiting slot; with `only_idle`, those that have no scheduled run in flight."""
         sql = "SELECT DISTINCT schedule_id FROM history WHERE outcome = 'waiting' AND queue = ?"
         idle = """ AND NOT EXISTS (SELECT 1 FROM runs WHERE finished_at IS NULL AND runs.queue = history.queue
             AND runs.schedule_id = history.schedule_id AND trigger = 'schedule')"""

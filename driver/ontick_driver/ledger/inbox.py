@@ -1,3 +1,5 @@
+"""Inbox items, open and closed."""
+
 from ontick_driver.ledger.store import Table, limited
 from ontick_driver.model.inbox import Cause, InboxItem, Resolution
 

@@ -6,10 +6,10 @@ from ontick_driver.ledger.consent import RefTips, Trust, Upstreams
 from ontick_driver.ledger.cursors import Cursors
 from ontick_driver.ledger.definitions import Graphs, Handlers
 from ontick_driver.ledger.history import History
+from ontick_driver.ledger.identity_state import IdentityState
 from ontick_driver.ledger.inbox import Inbox
 from ontick_driver.ledger.location import database_url
 from ontick_driver.ledger.locks import Liveness
-from ontick_driver.ledger.marks import Marks
 from ontick_driver.ledger.outbox import Outbox
 from ontick_driver.ledger.past_slots import PastSlots
 from ontick_driver.ledger.pruning import Pruning
@@ -53,7 +53,7 @@ class Ledger:
         self.handlers = Handlers(store, identity)
         self.outbox = Outbox(store, identity)
         self.receipts = Receipts(store, identity)
-        self.marks = Marks(store, identity)
+        self.marks = IdentityState(store, identity)
         self.pruning = Pruning(store, identity, self.past_slots)
 
     def for_identity(self, identity: str) -> "Ledger":
@@ -79,7 +79,7 @@ class Ledger:
         return ""
 
     def lacks_here(self, job: Job) -> str | None:
-        """The same, if this host is not such a one. Only in a pool can there be another."""
+        """As `wanted_of_a_host`, or None if this host can run it. Outside a pool it is always None."""
         return None
 
     def is_served(self, requires: Iterable[str] = ()) -> bool:

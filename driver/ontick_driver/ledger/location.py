@@ -1,4 +1,4 @@
-"""Which database keeps a queue's ledger."""
+"""Which database keeps an identity's ledger."""
 
 import os
 from contextlib import suppress
@@ -12,7 +12,7 @@ VARIABLE = "ONTICK_DATABASE_URL"
 
 
 def database_url(home: Home, identity: str) -> str | None:
-    """None is the home's own SQLite file, which is where a person's queue always is."""
+    """None is the home's own SQLite file, which is where a person's ledger always is."""
     if pool_of(identity) is None:
         return None
     if given := os.environ.get(VARIABLE, "").strip():
@@ -20,11 +20,12 @@ def database_url(home: Home, identity: str) -> str | None:
             return parse_database_url(given)
         except Invalid as error:
             raise error.at(field=VARIABLE) from None
-    url, trace = _configured_url(home), home.pooled_runs / identity
-    if url is None and trace.exists():
+    url = _configured_url(home)
+    pool_folder = home.pooled_runs / identity  # Made when the pool's database was first opened.
+    if url is None and pool_folder.exists():
         raise OntickError(
             f"The pool {pool_of(identity)} is on a database, and neither {VARIABLE} nor database_url is set. "
-            f"Set one, or delete {trace} to serve the pool from this host alone."
+            f"Set one, or delete {pool_folder} to serve the pool from this host alone."
         )
     return url
 

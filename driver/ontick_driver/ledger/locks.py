@@ -29,7 +29,7 @@ class ClaimLock:
         self._path = path
         self._patience = patience
         self._goes_first = goes_first
-        self._lock = FileLock(path, blocking=False, fallback_to_soft=False, on_acquired=_sign)
+        self._lock = FileLock(path, blocking=False, fallback_to_soft=False, on_acquired=_write_pid)
         self._driver_waits = FileLock(path.with_suffix(".wanted"), blocking=False, fallback_to_soft=False)
 
     @contextmanager
@@ -46,7 +46,8 @@ class ClaimLock:
     def _acquire(self) -> None:
         if self._try(gives_way=not self._goes_first):
             return
-        began = turn_began = time.monotonic()
+        began = time.monotonic()
+        turn_began = began
         turn = self._turn()
         try:
             while True:
@@ -89,7 +90,7 @@ class ClaimLock:
         return _QUICK_POLL_SECONDS + random.uniform(0, min(waited / 10, _SLOWEST_POLL_SECONDS))
 
     def _turn(self) -> int:
-        """It changes whenever the lock is taken, since each holder signs the file."""
+        """It changes whenever the lock is taken, since each holder writes its pid to the file."""
         with suppress(FileNotFoundError):
             return self._path.stat().st_mtime_ns
         return 0
@@ -110,7 +111,7 @@ class ClaimLock:
             raise LedgerUnavailable(f"{holds}, and is slow to let go. If it is stuck, end it.")
 
 
-def _sign(descriptor: int) -> None:
+def _write_pid(descriptor: int) -> None:
     with suppress(OSError):
         os.write(descriptor, b"%10d" % os.getpid())
 
@@ -149,7 +150,7 @@ class Liveness:
         wake.wake(self._folder / f"{driver_id}.wake")
 
     def end(self, driver_id: str) -> None:
-        """Remove what the ledger keeps of its being alive. Of a lock, that is nothing."""
+        """Delete the driver's lease from the ledger. Only a pool has leases."""
 
     def forget(self, driver_id: str) -> None:
         for suffix in ("wake", "lock"):

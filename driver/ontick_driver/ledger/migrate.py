@@ -27,7 +27,9 @@ def migrate(
     files = migration_files()
 
     def applied() -> int:
-        version = int(store.execute("SELECT MAX(version) FROM migrations")[0][0] or 0) if has_schema() else 0
+        if not has_schema():
+            return 0
+        version = int(store.execute("SELECT MAX(version) FROM migrations")[0][0] or 0)
         if version > len(files):
             raise OntickError(f"The ledger has format {version}, from a newer Ontick than this one. Upgrade Ontick.")
         return version

@@ -1,3 +1,5 @@
+"""Alerts that have yet to be delivered, in order for each target."""
+
 from msgspec.structs import replace
 
 from ontick_driver.ledger.store import Table, limited
@@ -13,7 +15,7 @@ class Outbox(Table[Alert]):
     record = Alert
 
     def add(self, alert: Alert) -> None:
-        """Far back in a long line only the title is kept, which is all that a digest takes from there."""
+        """Once very many wait for a target, only the title is kept, which is all that a digest uses of them."""
         sql = f"SELECT seq FROM outbox WHERE {_OF_TARGET} LIMIT 1 OFFSET {_MOST_BODIES_FOR_A_TARGET - 1}"
         is_far_back = bool(self._column(sql, self._identity, alert.target))
         self._append(replace(alert, body="") if is_far_back else alert)
@@ -30,7 +32,7 @@ class Outbox(Table[Alert]):
         return int(self._column(f"SELECT MAX(seq) FROM outbox WHERE {_OF_TARGET}", self._identity, target)[0])
 
     def count_by_title(self, target: str) -> list[tuple[str, int]]:
-        """In the order of each title's newest alert, so that the last word on a schedule is its present state."""
+        """In the order of each title's newest alert, so that a schedule's present state comes last."""
         sql = f"SELECT title, COUNT(*) FROM outbox WHERE {_OF_TARGET} GROUP BY title ORDER BY MAX(seq)"
         return [(title, count) for title, count in self._store.execute(sql, (self._identity, target))]
 

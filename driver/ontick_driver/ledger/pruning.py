@@ -38,14 +38,14 @@ class Pruning:
             spared = min(spare, keep) if schedule_id in known else 0
             if count <= spared or (count <= keep and oldest >= before):
                 continue
-            owner, arguments = (
-                ("schedule_id IS NULL", ()) if schedule_id is None else ("schedule_id = ?", (schedule_id,))
-            )
+            owner = "schedule_id IS NULL" if schedule_id is None else "schedule_id = ?"
+            arguments = () if schedule_id is None else (schedule_id,)
             sql = f"SELECT seq, {_AGE[table]} FROM {table} WHERE {settled} AND {owner} ORDER BY seq DESC"
             rows = self._store.execute(sql, (self._identity, *arguments))
-            doomed = [seq for rank, (seq, at) in enumerate(rows) if rank >= keep or (rank >= spared and at < before)]
-            doomed.reverse()
-            yield from (doomed[start : start + _BATCH] for start in range(0, len(doomed), _BATCH))
+            old = [seq for rank, (seq, at) in enumerate(rows) if rank >= keep or (rank >= spared and at < before)]
+            old.reverse()
+            for start in range(0, len(old), _BATCH):
+                yield old[start : start + _BATCH]
 
     def run_files(self, seqs: Sequence[int]) -> list[tuple[str, int]]:
         """The id and number of attempts of each run."""

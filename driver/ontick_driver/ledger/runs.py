@@ -65,7 +65,7 @@ def not_owned_by(owners: Collection[str]) -> str:
     return f" AND {_OWNER} NOT IN ({placeholders(owners)})" if owners else ""
 
 
-def _literally(text: str) -> str:
+def _escaped_for_like(text: str) -> str:
     return text.replace("!", "!!").replace("%", "!%").replace("_", "!_")
 
 
@@ -208,12 +208,12 @@ class Runs(Table[Run]):
         require("queue = ?", wanted.identity)
         require("seq < ?", wanted.before_seq)
         for tag in wanted.tags:
-            require("tags LIKE ? ESCAPE '!'", f"%\n{_literally(tag)}\n%")
-        source = f'{{"source":{_literally(wanted.source or "")}%'
+            require("tags LIKE ? ESCAPE '!'", f"%\n{_escaped_for_like(tag)}\n%")
+        source = f'{{"source":{_escaped_for_like(wanted.source or "")}%'
         require("(workflow = ? OR job LIKE ? ESCAPE '!')", wanted.workflow, source)
         if wanted.text is not None:
             among = f" OR schedule_id IN ({placeholders(wanted.or_schedules)})" if wanted.or_schedules else ""
-            part = f"%{_literally(wanted.text)}%"
+            part = f"%{_escaped_for_like(wanted.text)}%"
             require(f"(LOWER(workflow || tags) LIKE LOWER(?) ESCAPE '!'{among})", part, *wanted.or_schedules)
         if wanted.statuses:
             require(f"status IN ({placeholders(wanted.statuses)})", *wanted.statuses)

@@ -16,7 +16,7 @@ from ontick_registry.host.machine import host_name, is_on_network
 
 SET_ASIDE = "damaged-"  # The start of the folder's name.
 SUSPICION = "ledger.suspect"  # Left by whoever meets damage, for a driver that may never read that part.
-_WITNESS = "ledger.made"  # SQLite takes an empty file for a new database.
+_MADE_NOTE = "ledger.made"  # It tells an emptied ledger from a new one, which SQLite cannot.
 
 _IN_USE_SECONDS = 120
 _COLUMNS = "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'"
@@ -27,18 +27,19 @@ class SqliteStore:
         """`patience` is how many seconds to wait for any one holder of the claim lock."""
         self._path = state / "ledger.db"
         self._lock = ClaimLock(state / "claim.lock", patience=patience, goes_first=goes_first)
-        self._patience, self.generation = patience, 0
+        self._patience = patience
+        self.generation = 0
         self.memos: dict[str, Any] | None = None
         claim_for_this_host(state)
         self._connect()
 
     def _connect(self) -> None:
         self._version = -1
-        witness = self._path.with_name(_WITNESS)
+        made_note = self._path.with_name(_MADE_NOTE)
         with self._explained():
             if not self._path.exists():
-                witness.unlink(missing_ok=True)
-            was_made = witness.exists()
+                made_note.unlink(missing_ok=True)
+            was_made = made_note.exists()
             self._connection = sqlite3.connect(self._path, timeout=self._patience, isolation_level=None)
             self._file = self._path.stat()
         if was_made and not self._file.st_size:
@@ -46,21 +47,21 @@ class SqliteStore:
         if self.execute("PRAGMA journal_mode") != [("wal",)]:
             with self._explained(), self._lock.held():
                 self.execute("PRAGMA journal_mode = WAL")
-        for setting in (
+        for pragma in (
             "synchronous = FULL",
             "fullfsync = ON",
             "case_sensitive_like = ON",
             "journal_size_limit = 8388608",
         ):
-            self.execute(f"PRAGMA {setting}")
+            self.execute(f"PRAGMA {pragma}")
         migrate(self, has_schema=lambda: bool(self.execute("SELECT 1 FROM sqlite_master WHERE name = 'migrations'")))
         if not was_made:
             with suppress(OSError):
-                witness.touch()
+                made_note.touch()
 
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
         if self.memos is None:
-            self._follow_successor()
+            self._reconnect_if_rebuilt()
         try:
             return self._connection.execute(sql, parameters).fetchall()
         except sqlite3.Error:
@@ -87,14 +88,15 @@ class SqliteStore:
                         self._connection.rollback()
 
     def changed_elsewhere(self) -> bool:
-        before, self._version = self._version, int(self.execute("PRAGMA data_version")[0][0])
+        before = self._version
+        self._version = int(self.execute("PRAGMA data_version")[0][0])
         return before != self._version
 
     def was_replaced(self) -> bool:
-        self._follow_successor()
+        self._reconnect_if_rebuilt()
         return self._has_moved()
 
-    def _follow_successor(self) -> None:
+    def _reconnect_if_rebuilt(self) -> None:
         if self._has_moved():
             set_aside = self._path.parent.glob(f"{SET_ASIDE}*/ledger.db")
             if self._path.exists() and any(os.path.samestat(self._file, it.stat()) for it in set_aside):
@@ -109,7 +111,7 @@ class SqliteStore:
             return True
 
     def unreadable(self, what: str) -> LedgerDamaged:
-        """SQLite's own check may not see it, so the suspicion names the file, and is then taken as proof."""
+        """SQLite's own check may not see it, so the note gets the file's inode, which `is_damaged` takes as proof."""
         with suppress(OSError):
             self._path.with_name(SUSPICION).write_text(str(self._file.st_ino))
         return self._damaged(what)
@@ -164,8 +166,9 @@ def _lacks_its_tables(path: Path) -> bool:
             if not (columns := set(actual.execute(_COLUMNS))):
                 return False
             [(version,)] = actual.execute("SELECT COALESCE(MAX(version), 0) FROM migrations")
-            for file in files[:version] if version <= len(files) else ():
-                model.executescript(file.read_text())
+            if version <= len(files):
+                for file in files[:version]:
+                    model.executescript(file.read_text())
             return not columns.issuperset(model.execute(_COLUMNS))
     except sqlite3.DatabaseError as error:
         return _is_refused_sql(error)
@@ -176,11 +179,18 @@ def _is_refused_sql(error: sqlite3.Error) -> bool:
     return getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR
 
 
+def _read_host_note(note: Path) -> tuple[str, float]:
+    """The host that it names, and its age in seconds."""
+    try:
+        return note.read_text(errors="replace"), time.time() - note.stat().st_mtime
+    except OSError:
+        return "", float("inf")
+
+
 def claim_for_this_host(state: Path) -> None:
     """SQLite's locks do not hold between hosts, so a home on a network disk serves one host at a time."""
-    note, other, age = state / "host", "", float("inf")
-    with suppress(OSError):
-        other, age = note.read_text(errors="replace"), time.time() - note.stat().st_mtime
+    note = state / "host"
+    other, age = _read_host_note(note)
     if other and other != host_name() and age < _IN_USE_SECONDS and is_on_network(state):
         raise OntickError(
             f"{state.parent} is on a network filesystem and the host {other} is using it, which would corrupt the "

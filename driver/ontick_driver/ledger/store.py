@@ -109,7 +109,8 @@ class Table(Generic[Record]):
     def _append(self, record: Any) -> None:
         """Rows are ordered by a count taken under the lock, because the clock can go back."""
         memos = self._memos()
-        record.seq = memos[self.name] = (memos.get(self.name) or self._last_seq()) + 1
+        record.seq = (memos.get(self.name) or self._last_seq()) + 1
+        memos[self.name] = record.seq
         self._store.execute(self._insert, astuple(record))
 
     def _last_seq(self) -> int:

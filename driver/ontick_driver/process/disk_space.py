@@ -61,7 +61,8 @@ class Deletable:
         for file in self._without_the_newest_outputs(sorted(run_files(ledger.home))):
             run = ledger.runs.get(file.run_id)
             if not self._may_go(file, run):
-                self.size_of_unfinished += file.size if run else 0
+                if run:
+                    self.size_of_unfinished += file.size
             elif run and run.is_backfill:
                 self.files.append(file)
             else:
@@ -104,10 +105,13 @@ def total_size(home: Home) -> int:
 def keep_within(ledger: Ledger, budget: int) -> Trimmed:
     """Only what may be deleted counts, or one large run under way would cost every other its log."""
     deletable = Deletable(ledger)
-    before = left = sum(file.size for file in deletable.files)
+    before = sum(file.size for file in deletable.files)
+    left = before
     if before > budget:
         # What is too large by itself has to go anyway, so it goes first and spares the older ones.
-        for file in sorted(deletable.files, key=lambda file: file.size <= budget):
+        too_large = [file for file in deletable.files if file.size > budget]
+        others = [file for file in deletable.files if file.size <= budget]
+        for file in too_large + others:
             if left <= budget * _TRIM_TO:
                 break
             if deletable.delete(file):

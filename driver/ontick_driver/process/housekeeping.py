@@ -1,4 +1,4 @@
-"""A driver's chores, on a thread of their own: disk space, retention, and telling of runs that wait for resources."""
+"""A driver's chores, on a thread of their own: disk space, retention, and reporting runs that wait for resources."""
 
 import threading
 import time
@@ -17,7 +17,7 @@ from ontick_driver.transitions import inbox
 from ontick_registry.errors import OntickError
 from ontick_registry.host.shortage import waits
 
-_GLANCE_SECONDS = 2
+_POLL_SECONDS = 2
 _HOST_NOTE_SECONDS = 30
 _FIRST_PRUNE_SECONDS = 30
 _PRUNE_SECONDS = 600
@@ -35,13 +35,13 @@ class Housekeeping:
         self._budget = 0  # The one that the last sweep kept to; 0 asks for another.
         self._sweep_below = 0  # With less free than this, enough may have been written to pass the budget.
         self._was_full = freed_at_start > 0
-        self._is_disk_news_untold = self._was_full
+        self._must_report_disk = self._was_full
         self._freed = freed_at_start  # Since the disk was last found full.
-        self._shortage_told: str | None = None
-        self._complaints: dict[Callable[[], None], str] = {}
+        self._reported_shortage: str | None = None
+        self._last_errors: dict[Callable[[], None], str] = {}
 
-    def keep_house(self, stopping: threading.Event) -> None:
-        while not stopping.wait(_GLANCE_SECONDS):
+    def run_until(self, stopping: threading.Event) -> None:
+        while not stopping.wait(_POLL_SECONDS):
             if self._driver.is_ready:
                 self.do_what_is_due()
             else:  # A full disk may be why.
@@ -49,9 +49,9 @@ class Housekeeping:
 
     def do_what_is_due(self) -> None:
         self._try(self._free_a_full_disk)
-        self._try(self._tell_of_a_full_disk)
+        self._try(self._report_a_full_disk)
         self._try(self._renew_the_host_note)
-        self._try(self._tell_of_a_shortage)
+        self._try(self._report_a_shortage)
         if not self._driver.live_config.error:
             self._try(self._prune)
             self._try(self._keep_to_the_budget)
@@ -60,11 +60,11 @@ class Housekeeping:
         try:
             chore()
         except (OntickError, OSError, ImportError) as error:
-            if self._complaints.get(chore) != str(error):
-                self._complaints[chore] = str(error)
+            if self._last_errors.get(chore) != str(error):
+                self._last_errors[chore] = str(error)
                 log.warning("housekeeping failed: %s", error)
         else:
-            self._complaints.pop(chore, None)
+            self._last_errors.pop(chore, None)
 
     @contextmanager
     def _ledger(self) -> Iterator[Ledger]:
@@ -76,18 +76,18 @@ class Housekeeping:
         self._was_full = is_full(disks_of(self._home))
         if not self._was_full:
             return
-        if not was_full and not self._is_disk_news_untold:
+        if not was_full and not self._must_report_disk:
             self._freed = 0
-            self._is_disk_news_untold = True
+            self._must_report_disk = True
         elif time.monotonic() < self._rest_until:
             return
         with self._resting_afterwards(), self._ledger() as ledger:
             if freed := make_room(ledger, self._driver.unrecorded_endings):
                 self._freed += freed
-                self._is_disk_news_untold = True
+                self._must_report_disk = True
 
-    def _tell_of_a_full_disk(self) -> None:
-        if not self._is_disk_news_untold:
+    def _report_a_full_disk(self) -> None:
+        if not self._must_report_disk:
             return
         summary = f"The disk that holds {self._home.root} on {self._driver.me.host} ran out of room. "
         if self._freed:
@@ -99,7 +99,7 @@ class Housekeeping:
             with ledger.transaction():
                 inbox.raise_item(ledger, subject_of(Cause.DISK), Cause.DISK, summary, ledger.clock())
             ledger.wake_drivers()
-        self._is_disk_news_untold = False
+        self._must_report_disk = False
         log.warning("%s", summary)
 
     def _renew_the_host_note(self) -> None:
@@ -107,11 +107,11 @@ class Housekeeping:
             self._host_note_due = time.monotonic() + _HOST_NOTE_SECONDS
             claim_for_this_host(self._home.state)
 
-    def _tell_of_a_shortage(self) -> None:
+    def _report_a_shortage(self) -> None:
         shortage = waits.lasting(_LONG_WAIT_SECONDS)
-        if shortage is None and self._shortage_told is None:
+        if shortage is None and self._reported_shortage is None:
             return
-        if shortage and self._shortage_told:
+        if shortage and self._reported_shortage:
             return
         with self._ledger() as ledger:
             self._review_shortage(ledger, shortage)
@@ -127,7 +127,7 @@ class Housekeeping:
             else:
                 inbox.clear(ledger, subject, (Cause.SHORTAGE,), ledger.clock())
         ledger.wake_drivers()
-        self._shortage_told = shortage
+        self._reported_shortage = shortage
 
     def _prune(self) -> None:
         if time.monotonic() < self._prune_due:
@@ -136,14 +136,15 @@ class Housekeeping:
         self._budget = 0
         with self._ledger() as ledger:
             prune(ledger, self._home, self._driver.live_config.config, ledger.clock())
-            if not self._shortage_told:  # An earlier driver may have left its item.
+            if not self._reported_shortage:  # An earlier driver may have left its item.
                 self._review_shortage(ledger, None)
 
     def _keep_to_the_budget(self) -> None:
         budget = self._driver.live_config.config.keep_mib * MIB
-        if (budget == self._budget and self._free() >= self._sweep_below) or time.monotonic() < self._rest_until:
+        is_within_budget = budget == self._budget and self._free_bytes() >= self._sweep_below
+        if is_within_budget or time.monotonic() < self._rest_until:
             return
-        free = self._free()
+        free = self._free_bytes()
         with self._resting_afterwards():
             trimmed = Trimmed(freed=0, room_left=budget - total_size(self._home))
             if trimmed.room_left < 0:
@@ -154,8 +155,9 @@ class Housekeeping:
         if trimmed.freed:
             log.info("deleted the oldest %s of logs and outputs, to stay within keep_mib", _in_mib(trimmed.freed))
 
-    def _free(self) -> int:
-        return sum({disk.device: disk.free for disk in disks_of(self._home).values()}.values())
+    def _free_bytes(self) -> int:
+        free_by_device = {disk.device: disk.free for disk in disks_of(self._home).values()}
+        return sum(free_by_device.values())
 
     @contextmanager
     def _resting_afterwards(self) -> Iterator[None]:

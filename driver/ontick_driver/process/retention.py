@@ -13,7 +13,7 @@ from ontick_registry.durations import DAY, HOUR
 from ontick_registry.home import Home
 
 ALWAYS_KEPT = 10
-_LONGEST_STRIDE = 2 * HOUR
+_LONGEST_ADVANCE = 2 * HOUR
 
 
 def prune(ledger: Ledger, home: Home, config: Config, now: int) -> None:
@@ -36,7 +36,7 @@ def prune(ledger: Ledger, home: Home, config: Config, now: int) -> None:
                 ledger.pruning.delete(table, batch)
             time.sleep(0.002)  # Whoever is waiting for the lock polls for it.
     with ledger.transaction():
-        ledger.marks.set("pruned_until", trusted)
+        ledger.marks.set_pruned_until(trusted)
         for cursor in ledger.cursors.removed_before(before):
             ledger.cursors.delete(cursor)
         ledger.receipts.delete_before(before)
@@ -45,7 +45,7 @@ def prune(ledger: Ledger, home: Home, config: Config, now: int) -> None:
         if ledger.runs.get(note.name) is None:
             _delete_folders(home, note.name)
             note.unlink(missing_ok=True)
-    _sweep_driver_files(ledger, home)
+    _delete_stale_driver_files(ledger, home)
 
 
 def _delete_folders(home: Home, run_id: str) -> None:
@@ -57,14 +57,15 @@ def _delete_folders(home: Home, run_id: str) -> None:
 
 
 def _trusted_time(ledger: Ledger, now: int) -> int:
-    """Age advances by a bounded stride a pass, so that a clock set years ahead does not empty the ledger."""
-    previous = ledger.marks.all().get("pruned_until")
-    return now if previous is None else min(now, previous + _LONGEST_STRIDE)
+    """It advances by a limited amount each time, so that a clock set years ahead does not empty the ledger."""
+    previous = ledger.marks.pruned_until()
+    return now if previous is None else min(now, previous + _LONGEST_ADVANCE)
 
 
-def _sweep_driver_files(ledger: Ledger, home: Home) -> None:
+def _delete_stale_driver_files(ledger: Ledger, home: Home) -> None:
     """Of drivers that were killed before they had registered."""
-    registered, locks = {worker.id for worker in ledger.drivers.of_all_identities()}, Liveness(home.drivers)
+    registered = {driver.id for driver in ledger.drivers.of_all_identities()}
+    locks = Liveness(home.drivers)
     for name in os.listdir(home.drivers):
         driver_id = name.partition(".")[0]
         with suppress(FileNotFoundError):

@@ -40,14 +40,15 @@ def work(
 ) -> None:
     driver, freed = _open_on_any_disk(home, identity, capabilities)
     log_to_stderr_and_file(home)
-    watcher, stopping = Watcher(driver.files, driver.files_changed), threading.Event()
+    watcher = Watcher(driver.files, driver.files_changed)
+    stopping = threading.Event()
     housekeeping = Housekeeping(driver, freed_at_start=freed)
     with on_stop_signals(driver.request_stop), _explaining_a_lack_of_threads():
         try:
             # Each lasting thread starts before the first run does, which could use up the limit on them.
             if until_stdin_closes:
                 threading.Thread(target=_drain_at_end_of_input, args=(driver,), daemon=True).start()
-            threading.Thread(target=housekeeping.keep_house, args=(stopping,), daemon=True).start()
+            threading.Thread(target=housekeeping.run_until, args=(stopping,), daemon=True).start()
             watcher.start()
             if beside:
                 beside.open()
@@ -75,7 +76,8 @@ def _open_on_any_disk(home: Home, identity: str, capabilities: Sequence[str]) ->
     except (LedgerUnavailable, OSError):
         freed = 0
         with suppress(OSError):
-            freed = make_room_without_a_ledger(home) if is_full(disks_of(home)) else 0
+            if is_full(disks_of(home)):
+                freed = make_room_without_a_ledger(home)
         if not freed:
             raise
     return open_driver(home, identity, capabilities=capabilities), freed
@@ -113,10 +115,10 @@ def _load(driver: Driver) -> None:
 def _announce(driver: Driver) -> None:
     if driver.is_ready:
         _tell_service_manager("READY=1")
-        own = sum(driver.catalog.own_schedule(schedule_id) is not None for schedule_id in driver.catalog.entries)
+        own = [schedule_id for schedule_id in driver.catalog.entries if driver.catalog.own_schedule(schedule_id)]
         log.info(
             "ready: %s on %s, pid %s, in %s",
-            counted(own, "schedule"),
+            counted(len(own), "schedule"),
             driver.me.identity,
             driver.me.pid,
             driver.home.root,

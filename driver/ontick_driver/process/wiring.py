@@ -53,4 +53,4 @@ def parts_for(ledger: Ledger) -> DriverParts:
 
     pool_ledger = cast("PoolLedger", ledger)
     catalog = PoolCatalog(pool_ledger)
-    return DriverParts(ledger, catalog, catalog.files, PoolMember(pool_ledger, catalog))
+    return DriverParts(ledger, catalog=catalog, files=catalog.files, pool=PoolMember(pool_ledger, catalog))

@@ -66,19 +66,17 @@ class LineView(Struct, frozen=True):
 
     @classmethod
     def of(cls, line: HistoryLine, run_status: Status | None = None, run_reason: str | None = None) -> "LineView":
-        explanation = line.explanation or run_reason
-        last, first, decided_at = SlotTime(line.last_slot), SlotTime(line.first_slot), Instant(line.decided_at)
         return cls(
-            last,
-            first,
-            line.slots,
-            line.outcome,
-            line.reason,
-            explanation,
-            line.run_id,
-            run_status,
-            decided_at,
-            line.seq,
+            scheduled_for=SlotTime(line.last_slot),
+            first=SlotTime(line.first_slot),
+            count=line.slots,
+            outcome=line.outcome,
+            reason=line.reason,
+            explanation=line.explanation or run_reason,
+            run_id=line.run_id,
+            run_status=run_status,
+            decided_at=Instant(line.decided_at),
+            seq=line.seq,
         )
 
 
@@ -132,17 +130,18 @@ class StepView(Struct, frozen=True):
 
     @classmethod
     def of(cls, step: StepRecord) -> "StepView":
-        data, times = json.loads(step.data or "{}"), (Instant(step.started_at), instant(step.finished_at))
+        data = json.loads(step.data or "{}")
         return cls(
-            step.id,
-            step.attempt,
-            step.status,
-            *times,
-            step.exit_code,
-            step.reason,
-            step.tries,
-            data.get("output"),
-            data.get("outputs", {}),
+            id=step.id,
+            attempt=step.attempt,
+            status=step.status,
+            started_at=Instant(step.started_at),
+            finished_at=instant(step.finished_at),
+            exit_code=step.exit_code,
+            reason=step.reason,
+            tries=step.tries,
+            output=data.get("output"),
+            outputs=data.get("outputs", {}),
             has_own_log=not step.is_durable,
         )
 

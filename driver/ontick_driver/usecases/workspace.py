@@ -1,4 +1,4 @@
-"""What every use case works with: a home, as one queue sees it."""
+"""What every use case works with: a home, as one identity sees it."""
 
 import copy
 import os
@@ -47,10 +47,15 @@ class Workspace:
     ) -> None:
         """`exact_ids` is for programs, to which a near miss must never mean another schedule or run."""
         self.exact_ids = exact_ids
-        self.home, self.identity, self._clock, self.machine_zone = home, identity, clock, machine_zone
+        self.home = home
+        self.identity = identity
+        self.machine_zone = machine_zone
+        self._clock = clock
 
     def clock(self) -> int:
-        return self._clock() if self._clock else self.ledger.clock() if self._is_pooled else system_clock()
+        if self._clock:
+            return self._clock()
+        return self.ledger.clock() if self._is_pooled else system_clock()
 
     @cached_property
     def _is_pooled(self) -> bool:
@@ -105,14 +110,17 @@ class Workspace:
 
         `to_act` is for whatever changes or runs it: then only an id that Ontick made up may be cut short.
         """
-        usable = wanted.isprintable() and os.sep not in wanted and 0 < len(wanted.encode()) < 250 and wanted[0] != "."
-        if usable and (entry := self.catalog.refresh(wanted)):
+        if _can_name_a_file(wanted) and (entry := self.catalog.refresh(wanted)):
             return entry
         if exact or self.exact_ids:
             if wanted in self.catalog.list_ids() and (entry := self.catalog.refresh(wanted)):
                 return entry
             raise NotFound(f"There is no schedule {quoted(wanted)}.")
-        entries, folded = list(self.catalog.load().values()), _folded(wanted)
+        return self._find_loosely(wanted, to_act=to_act)
+
+    def _find_loosely(self, wanted: str, *, to_act: bool) -> Entry:
+        entries = list(self.catalog.load().values())
+        folded = _folded(wanted)
         matches = (
             [entry for entry in entries if entry.id == wanted]
             or [entry for entry in entries if _folded(entry.id) == folded]
@@ -143,7 +151,7 @@ class Workspace:
         return self.ledger.cursors.get(text) is not None
 
     def own_schedules(self) -> list[Schedule]:
-        """The valid ones of this queue as last read, by id."""
+        """The valid ones of this identity as last read, by id."""
         return list(filter(None, map(self.catalog.own_schedule, sorted(self.catalog.entries))))
 
     def label_of(self, schedule_id: str) -> str:
@@ -151,7 +159,7 @@ class Workspace:
         return entry.label if entry else schedule_id
 
     def find_id(self, wanted: str) -> str:
-        """As `find`, but a removed schedule that still has a past counts too."""
+        """As `find`, but a removed schedule that still has a cursor or history counts too."""
         if wanted.isprintable() and (self.ledger.cursors.get(wanted) or self.ledger.history.newest(wanted, 1)):
             return wanted
         return self.find(wanted).id
@@ -177,6 +185,10 @@ class Workspace:
         if not is_approved(self.ledger, schedule.job):
             raise OntickError(f"{schedule.id} has no approved commit (consent_required). See `ontick inbox list`.")
         return schedule
+
+
+def _can_name_a_file(text: str) -> bool:
+    return text.isprintable() and os.sep not in text and 0 < len(text.encode()) < 250 and not text.startswith(".")
 
 
 def _folded(name: str) -> str:

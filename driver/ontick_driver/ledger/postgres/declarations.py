@@ -1,7 +1,9 @@
+"""The schedule files that each home of a pool has declared, and which of them is in force."""
+
 from ontick_driver.ledger.store import Table
 from ontick_driver.model.records import Declaration
 
-_STANDING = "content IS NOT NULL"
+_NOT_WITHDRAWN = "content IS NOT NULL"
 
 
 class Declarations(Table[Declaration]):
@@ -17,7 +19,7 @@ class Declarations(Table[Declaration]):
         return self._column("SELECT schedule_id FROM declarations WHERE home = ?", home_id)
 
     def versions_in_force(self) -> dict[str, int]:
-        sql = f"SELECT schedule_id, version FROM declarations WHERE {_STANDING} ORDER BY rank DESC, home DESC"
+        sql = f"SELECT schedule_id, version FROM declarations WHERE {_NOT_WITHDRAWN} ORDER BY rank DESC, home DESC"
         return dict(self._store.execute(sql))
 
     def version(self) -> int:

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 from procrastinate import jobs
 
-from ontick_driver.ledger.postgres.jobs import at_once, job_manager
+from ontick_driver.ledger.postgres.jobs import job_manager, run_synchronously
 from ontick_driver.ledger.postgres.leases import Leases
 from ontick_driver.ledger.postgres.store import PostgresStore
 from ontick_driver.ledger.runs import WAITING, ChosenRuns, Runs, not_owned_by
@@ -35,7 +35,13 @@ class Route(msgspec.Struct, omit_defaults=True):
 
     @classmethod
     def of(cls, job: Job, home_id: str | None = None) -> "Route":
-        return cls(tuple(sorted(job.requires)), job.hosts, definition_path(job, Path("approved")), job.cwd, home_id)
+        return cls(
+            requires=tuple(sorted(job.requires)),
+            hosts=job.hosts,
+            body=definition_path(job, Path("approved")),
+            cwd=job.cwd,
+            home=home_id,
+        )
 
     @property
     def wants(self) -> str:
@@ -81,7 +87,7 @@ class PoolRuns(Runs):
             # Only a job that no host has fetched can be cancelled.
             was_cancelled = run.driver_id is None and self._jobs.cancel_job_by_id(job_id, delete_job=True)
             if not was_cancelled:
-                at_once(self._jobs.finish_job_by_id_async(job_id, jobs.Status.SUCCEEDED, delete_job=True))
+                run_synchronously(self._jobs.finish_job_by_id_async(job_id, jobs.Status.SUCCEEDED, delete_job=True))
 
     def signal_stop(self, run: Run) -> None:
         for job_id in self._column("SELECT job_id FROM dispatches WHERE run_id = ?", run.id):
@@ -100,8 +106,10 @@ class PoolRuns(Runs):
         ids = self._fetch(job_queues, limit) if job_queues else []
         if len(ids) == limit:
             self._look_again_at = 0
+        elif len(job_queues) < len(routes):
+            self._look_again_at = now + _LOOK_AGAIN
         else:
-            self._look_again_at = now + _LOOK_AGAIN if len(job_queues) < len(routes) else NEVER
+            self._look_again_at = NEVER
         # A job proves nothing: only a run that still waits, under the lock, is reserved.
         return self._where(f"{WAITING} AND id = ANY(?) ORDER BY not_before, seq", self._identity, ids) if ids else []
 
@@ -133,7 +141,7 @@ class PoolRuns(Runs):
         """The ids of the runs."""
         ids: list[object] = []
         while len(ids) < limit:
-            job = at_once(self._jobs.fetch_job(job_queues, self._leases.own_heartbeat_id))
+            job = run_synchronously(self._jobs.fetch_job(job_queues, self._leases.own_heartbeat_id))
             if job is None:
                 break
             ids.append(job.task_kwargs["run_id"])

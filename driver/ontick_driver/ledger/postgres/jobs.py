@@ -16,7 +16,7 @@ def job_manager(store: PostgresStore) -> JobManager:
     return JobManager(_Connector(store))
 
 
-def at_once(call: Coroutine[Any, Any, Result]) -> Result:
+def run_synchronously(call: Coroutine[Any, Any, Result]) -> Result:
     """For fetching and finishing a job and for heartbeats, which the manager has only as coroutines.
 
     Over this connector they never suspend, so they need no event loop.

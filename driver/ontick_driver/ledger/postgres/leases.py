@@ -1,9 +1,9 @@
-"""Who is alive in a pool: each worker whose Procrastinate heartbeat is younger than its lease."""
+"""Who is alive in a pool: each driver whose Procrastinate heartbeat is younger than its lease."""
 
 from pathlib import Path
 
 from ontick_driver.ledger.locks import Liveness
-from ontick_driver.ledger.postgres.jobs import at_once, job_manager
+from ontick_driver.ledger.postgres.jobs import job_manager, run_synchronously
 from ontick_driver.ledger.postgres.store import PostgresStore
 
 _ALIVE = """SELECT 1 FROM leases JOIN procrastinate_workers ON id = heartbeat_id
@@ -13,7 +13,8 @@ _ALIVE = """SELECT 1 FROM leases JOIN procrastinate_workers ON id = heartbeat_id
 class Leases(Liveness):
     def __init__(self, folder: Path, store: PostgresStore) -> None:
         super().__init__(folder)
-        self._store, self._jobs = store, job_manager(store)
+        self._store = store
+        self._jobs = job_manager(store)
         self.own_heartbeat_id = 0
 
     def is_alive(self, driver_id: str) -> bool:
@@ -24,14 +25,14 @@ class Leases(Liveness):
 
     def renew(self, driver_id: str, length: int) -> None:
         if self.is_alive(driver_id):
-            at_once(self._jobs.update_heartbeat(self.own_heartbeat_id))
+            run_synchronously(self._jobs.update_heartbeat(self.own_heartbeat_id))
             return
         with self._store.transaction():
             self.end(driver_id)
-            self.own_heartbeat_id = at_once(self._jobs.register_worker())
+            self.own_heartbeat_id = run_synchronously(self._jobs.register_worker())
             self._store.execute("INSERT INTO leases VALUES (?, ?, ?)", (driver_id, self.own_heartbeat_id, length))
 
     def end(self, driver_id: str) -> None:
         sql = "DELETE FROM leases WHERE worker = ? RETURNING heartbeat_id"
         for (heartbeat_id,) in self._store.execute(sql, (driver_id,)):
-            at_once(self._jobs.unregister_worker(heartbeat_id))
+            run_synchronously(self._jobs.unregister_worker(heartbeat_id))

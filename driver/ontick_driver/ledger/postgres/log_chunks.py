@@ -1,3 +1,5 @@
+"""Runs' logs in pieces, kept in the database so that every host of a pool can read them."""
+
 from ontick_driver.ledger.store import Table
 from ontick_driver.model.records import LogChunk
 

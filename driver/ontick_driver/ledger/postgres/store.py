@@ -25,7 +25,7 @@ _NETWORK = {"connect_timeout": 5, "keepalives_idle": 5, "keepalives_interval": 2
 _WAIT_FOR_A_CONNECTION_SECONDS = 120
 # A refused connection comes with no error code.
 _SERVER_IS_FULL = re.compile("too many clients|too many connections|connection slots are reserved")
-_STALLED_HOLDER = "5s"  # The server ends a session that holds the lock and says nothing, such as a stopped worker's.
+_STALLED_HOLDER = "5s"  # The server ends a session that holds the lock and says nothing, such as a stopped driver's.
 
 
 def schema_of(pool: str) -> str:
@@ -49,12 +49,15 @@ class PostgresStore:
 
     def __init__(self, url: str, pool: str, *, patience: float, goes_first: bool = False) -> None:
         self._goes_first = goes_first
-        self.settings, self._schema, self._patience = connection_settings(url), schema_of(pool), patience
+        self.settings = connection_settings(url)
+        self._schema = schema_of(pool)
+        self._patience = patience
         self._key = int.from_bytes(hashlib.sha256(self._schema.encode()).digest()[:8], signed=True)
         self._connection: psycopg.Connection[Any] | None = None
         self._has_written = False
         self.memos: dict[str, Any] | None = None
-        self._commits_seen, self._clock_offset = -1, 0.0
+        self._commits_seen = -1
+        self._clock_offset = 0.0
         self.connected_at = 0.0
         self.read_clock()
         if self.execute("SELECT current_setting('server_encoding')") != [("UTF8",)]:
@@ -76,7 +79,8 @@ class PostgresStore:
         self._clock_offset = now - time.monotonic() * 1000  # Behind by the answer's journey, so never early.
 
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
-        self._has_written |= not sql.startswith("SELECT")
+        if not sql.startswith("SELECT"):
+            self._has_written = True
         plain = [_storable(it) if isinstance(it, str) else it for it in parameters]
 
         def run(connection: psycopg.Connection[Any]) -> list[tuple[Any, ...]]:
@@ -95,15 +99,14 @@ class PostgresStore:
             yield
             return
         self.execute("BEGIN ISOLATION LEVEL READ COMMITTED")  # Reads must see what the lock's last holder wrote.
-        self._has_written, self.memos = False, {}
+        self._has_written = False
+        self.memos = {}
         try:
             if not self._goes_first:
                 self._wait_in_line()
             self.execute("SELECT pg_advisory_xact_lock(?)", (self._key,))
             yield
-            counted = self.execute("UPDATE commits SET count = count + 1 RETURNING count") if self._has_written else []
-            self.execute("COMMIT")
-            self._commits_seen += counted == [(self._commits_seen + 1,)]
+            self._commit()
         except BaseException:
             with suppress(psycopg.Error):
                 if self._connection:
@@ -112,8 +115,19 @@ class PostgresStore:
         finally:
             self.memos = None
 
+    def _commit(self) -> None:
+        """Commits that wrote are counted, which is how `changed_elsewhere` sees those of others."""
+        if not self._has_written:
+            self.execute("COMMIT")
+            return
+        counted = self.execute("UPDATE commits SET count = count + 1 RETURNING count")
+        self.execute("COMMIT")
+        is_the_only_new_commit = counted == [(self._commits_seen + 1,)]
+        if is_the_only_new_commit:
+            self._commits_seen += 1
+
     def _wait_in_line(self) -> None:
-        """Commands queue at a second lock, so that at most one is ahead of a worker at the pool's own.
+        """Commands wait at a second lock, so that at most one is ahead of a driver at the pool's own.
 
         This wait needs no limit: each one ahead waits only so long for the pool's lock, and is cut off if it stalls.
         """
@@ -126,7 +140,8 @@ class PostgresStore:
         return f"{int(self._patience * 1000)}ms"
 
     def changed_elsewhere(self) -> bool:
-        before, [(self._commits_seen,)] = self._commits_seen, self.execute("SELECT count FROM commits")
+        before = self._commits_seen
+        [(self._commits_seen,)] = self.execute("SELECT count FROM commits")
         return bool(before != self._commits_seen)
 
     def was_replaced(self) -> bool:
@@ -161,11 +176,12 @@ class PostgresStore:
         }
         for name, value in session.items():
             connection.execute("SELECT set_config(%s, %s, false)", (name, value))
-        self._connection, self.connected_at = connection, time.monotonic()
+        self._connection = connection
+        self.connected_at = time.monotonic()
         return connection
 
     def _connect_when_there_is_room(self) -> psycopg.Connection[Any]:
-        """A command waits for one of the server's connections. A worker's loop tries again by itself."""
+        """A command waits for one of the server's connections. A driver's loop tries again by itself."""
         give_up_at = time.monotonic() + _WAIT_FOR_A_CONNECTION_SECONDS
         while True:
             try:
@@ -176,7 +192,8 @@ class PostgresStore:
             time.sleep(random.uniform(0.1, 1))
 
     def _explained(self, error: psycopg.Error) -> str:
-        said = (error.diag.message_primary or str(error)).splitlines()[0].rpartition("failed: ")[2].rstrip(".")
+        first_line = (error.diag.message_primary or str(error)).splitlines()[0]
+        said = first_line.rpartition("failed: ")[2].rstrip(".")
         if isinstance(error, psycopg.errors.LockNotAvailable):
             return "Another host has held the pool's lock for too long."
         fix = "Check that the server is up, and database_url"

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from msgspec import Struct
@@ -44,26 +44,29 @@ def diagnose(space: Workspace) -> list[Diagnosis]:
     for identity in sorted({space.identity, *(it.identity for it in entries if it.identity and pool_of(it.identity))}):
         if warning := unserved_warning(space.for_identity(identity)):
             found.append(Diagnosis("driver", None, warning))
-    examiner = _Examiner(space)
+    checks = _ScheduleChecks(space)
     for entry in entries:
         if entry.error and entry.identity in (None, space.identity):
             found.append(Diagnosis("file", entry.id, str(entry.error)))
         elif schedule := space.catalog.own_schedule(entry.id):
             found += [
-                Diagnosis(check, entry.id, problem) for check, problem in dict.fromkeys(examiner.examine(schedule))
+                Diagnosis(check, entry.id, problem) for check, problem in dict.fromkeys(checks.problems_of(schedule))
             ]
     return found
 
 
-class _Examiner:
+class _ScheduleChecks:
     def __init__(self, space: Workspace) -> None:
-        self._space, self._config = space, config_in_force(space.home)[0]
+        self._space = space
+        self._config, _ = config_in_force(space.home)
         self._environment = base_environment(space.home, self._config.path)
         self._path = self._environment["PATH"]
         self._secrets: dict[str, str | None] = {}
 
-    def examine(self, schedule: Schedule) -> Iterator[tuple[str, str]]:
-        job, ledger = schedule.job, self._space.ledger
+    def problems_of(self, schedule: Schedule) -> Iterator[tuple[str, str]]:
+        """Each with the name of its check."""
+        job = schedule.job
+        ledger = self._space.ledger
         if blocked := consent.blocked(ledger, schedule):
             yield "consent", f"It will not fire: {blocked.words}. See `ontick inbox list`."
         if obstacle := obstacle_of(ledger, schedule):
@@ -75,16 +78,9 @@ class _Examiner:
                 yield "env", f"Its {name} has a $, and variables are not expanded there. List the folders themselves."
         if job.remote and not shutil.which("git"):
             yield "tool", "It needs git, which is not on PATH. Install it."
-        workflow, path = self._workflow(schedule), (job.env or {}).get("PATH", self._path)
-        for tool in workflow.header.tools_required if workflow else ():
-            if not shutil.which(tool, path=path):
-                yield "tool", f"It needs {tool}, which is not on its PATH. Install it, or set path in config.toml."
-        for step in workflow.steps if workflow else ():
-            argv = step.argv or (shell_command("", {**(job.env or {}), **step.env}) if step.node == "shell" else ())
-            through_env = next((it for it in argv[1:2] if os.path.basename(argv[0]) == "env" and it[0] != "-"), None)
-            for program in filter(None, (*argv[:1], through_env)):
-                if not shutil.which(program, path=path):
-                    yield "interpreter", f"It needs {program}, which is missing or cannot be run. Install it."
+        workflow = self._workflow(schedule)
+        if workflow:
+            yield from self._missing_programs(workflow, job)
         for field, line in (("command", job.command), ("when", job.when)):
             if line and (problem := self._program_problem(line, job)):
                 yield field, f"Its `{field}` starts with {problem}"
@@ -94,9 +90,24 @@ class _Examiner:
             problem = f"It asks for alerts on {', '.join(own_notify.on)}, but there is no `notify` target."
             yield "notify", f"{problem} Add one to config.toml, or set its `notify` to false."
         asked = workflow.header.secrets if workflow and job.remote else ()
-        for name in (*job.secrets, *asked, *(it.removeprefix(SECRET) for it in addresses if "://" not in it)):
+        holding_addresses = [it.removeprefix(SECRET) for it in addresses if "://" not in it]
+        for name in (*job.secrets, *asked, *holding_addresses):
             if problem := self._secret_problem(name):
                 yield "secret", problem
+
+    def _missing_programs(self, workflow: Workflow, job: Job) -> Iterator[tuple[str, str]]:
+        env = job.env or {}
+        path = env.get("PATH", self._path)
+        for tool in workflow.header.tools_required:
+            if not shutil.which(tool, path=path):
+                yield "tool", f"It needs {tool}, which is not on its PATH. Install it, or set path in config.toml."
+        for step in workflow.steps:
+            argv: Sequence[str] = step.argv or ()
+            if not argv and step.node == "shell":
+                argv = shell_command("", {**env, **step.env})
+            for program in _programs_started_by(argv):
+                if not shutil.which(program, path=path):
+                    yield "interpreter", f"It needs {program}, which is missing or cannot be run. Install it."
 
     def _program_problem(self, line: str, job: Job) -> str | None:
         env = self._environment | (job.env or {})
@@ -117,9 +128,9 @@ class _Examiner:
             if job.graph:
                 graph = self._space.ledger.graphs.get(job.graph)
                 return compile_graph(job.graph, graph.text if graph else None)
-            return (
-                load_source(definition_path(job, self._space.home.approved) or "") if job.remote else compile_job(job)
-            )
+            if job.remote:
+                return load_source(definition_path(job, self._space.home.approved) or "")
+            return compile_job(job)
         return None
 
     def _secret_problem(self, name: str) -> str | None:
@@ -130,3 +141,11 @@ class _Examiner:
             except (OntickError, OSError) as error:
                 self._secrets[name] = str(error)
         return self._secrets[name]
+
+
+def _programs_started_by(argv: Sequence[str]) -> list[str]:
+    """The first word and, if that is `env`, the program that it starts."""
+    programs = list(argv[:1])
+    if len(argv) > 1 and os.path.basename(argv[0]) == "env" and not argv[1].startswith("-"):
+        programs.append(argv[1])
+    return [program for program in programs if program]

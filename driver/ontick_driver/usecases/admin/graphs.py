@@ -16,7 +16,7 @@ from ontick_registry.workflows.job import compile_graph
 from ontick_registry.workflows.pipeline import parse_pipeline
 
 
-class Misfit(Struct, frozen=True):
+class RefusedSchedule(Struct, frozen=True):
     schedule_id: str
     error: str
 
@@ -30,12 +30,13 @@ class GraphView(Struct):
     used_by: list[str]
     text: str | None = None
     changed: bool | None = None
-    refused_schedules: list[Misfit] = []
+    refused_schedules: list[RefusedSchedule] = []
 
 
 def publish(space: Workspace, name: str, file: str) -> GraphView:
     """The same text as the latest version makes no new one."""
-    name, path = values.graph_name(name), os.path.expanduser(file)
+    name = values.graph_name(name)
+    path = os.path.expanduser(file)
     if "@" in name:
         raise Invalid("versions are numbered by Ontick", "Give the name alone", field="name")
     try:
@@ -45,7 +46,8 @@ def publish(space: Workspace, name: str, file: str) -> GraphView:
         raise error.at(file=path) from None
     with space.ledger.transaction():
         latest = space.ledger.graphs.get(name)
-        graph = Graph(space.identity, name, latest.version + 1 if latest else 1, text, space.clock())
+        version = latest.version + 1 if latest else 1
+        graph = Graph(space.identity, name, version, text, space.clock())
         if latest and latest.text == text:
             graph = latest
         else:
@@ -58,7 +60,7 @@ def publish(space: Workspace, name: str, file: str) -> GraphView:
             if schedule.job.graph == name:
                 require_conforming(header.input_schema, fitted(schedule.job, header).input or {})
         except Invalid as error:
-            view.refused_schedules.append(Misfit(schedule.id, str(error)))
+            view.refused_schedules.append(RefusedSchedule(schedule.id, str(error)))
     return view
 
 
@@ -79,7 +81,16 @@ def _view(space: Workspace, graph: Graph) -> GraphView:
     users = [it.id for it in space.own_schedules() if (it.job.graph or "").partition("@")[0] == graph.name]
     try:
         workflow = compile_graph(graph.name, graph.text)
-        description, steps = workflow.header.description, [step.id for step in workflow.steps]
+        description = workflow.header.description
+        steps = [step.id for step in workflow.steps]
     except Invalid as error:
-        description, steps = str(error), []
-    return GraphView(graph.name, graph.version, Instant(graph.published_at), description, steps, users)
+        description = str(error)
+        steps = []
+    return GraphView(
+        name=graph.name,
+        version=graph.version,
+        published_at=Instant(graph.published_at),
+        description=description,
+        steps=steps,
+        used_by=users,
+    )

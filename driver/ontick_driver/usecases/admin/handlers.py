@@ -31,15 +31,14 @@ def set_handler(
         raise Invalid("a tick handler would replace the body of every schedule", "Add --schedule or --tag")
     job, header, _ = checked_job(space, fields, input_is_whole=False)
     schedule_id = space.find_own(schedule).id if schedule else None
-    snapshot = msgspec.json.encode(job).decode()
     handler = Handler(
-        space.identity,
-        values.plain_name(name),
-        event,
-        schedule_id,
-        values.text(tag) if tag else None,
-        header.id,
-        snapshot,
+        identity=space.identity,
+        name=values.plain_name(name),
+        event=event,
+        schedule_id=schedule_id,
+        tag=values.text(tag) if tag else None,
+        workflow=header.id,
+        job=msgspec.json.encode(job).decode(),
     )
     with space.ledger.transaction():
         space.ledger.handlers.save(handler)
@@ -63,4 +62,10 @@ def remove_handler(space: Workspace, name: str) -> HandlerView:
 
 
 def _view(handler: Handler) -> HandlerView:
-    return HandlerView(handler.name, handler.event, handler.schedule_id, handler.tag, handler.snapshot.body)
+    return HandlerView(
+        name=handler.name,
+        event=handler.event,
+        schedule_id=handler.schedule_id,
+        tag=handler.tag,
+        body=handler.snapshot.body,
+    )

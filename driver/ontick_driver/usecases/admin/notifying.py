@@ -20,11 +20,13 @@ class Delivery(Struct, frozen=True):
 def send_test(space: Workspace, wanted: str | None) -> list[Delivery]:
     """To the default targets, to a schedule's, or to one address."""
     config = load_config(space.home.config)
+    own = Notify()
     if wanted and ":" in wanted:
-        own: Notify | None = Notify((parse_address(wanted),))
-    else:
-        own = space.find_runnable(wanted).notify if wanted else None
-    if not (targets := (own or Notify()).over(config.notify).to):
+        own = Notify((parse_address(wanted),))
+    elif wanted:
+        own = space.find_runnable(wanted).notify or Notify()
+    targets = own.over(config.notify).to
+    if not targets:
         raise OntickError(
             f'There is nobody to tell. Add a line like notify = "ntfy://my-topic" to {space.home.config}.'
         )

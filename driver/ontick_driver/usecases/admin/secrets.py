@@ -47,7 +47,8 @@ def _on_this_host(space: Workspace) -> Ledger:
 
 
 def set_secret(space: Workspace, name: str, value: str) -> None:
-    name, store = values.secret_name(name), _store(space)
+    name = values.secret_name(name)
+    store = _store(space)
     if not value:
         raise OntickError(f"No value was given for {name}.")
     store.set(name, value)
@@ -59,7 +60,8 @@ def set_secret(space: Workspace, name: str, value: str) -> None:
 
 
 def remove_secret(space: Workspace, name: str) -> None:
-    name, store = values.secret_name(name), _store(space)
+    name = values.secret_name(name)
+    store = _store(space)
     existed = store.delete(name)
     noted = [row for row in _on_this_host(space).secret_names.all() if row.name == name and store.folder is None]
     with _on_this_host(space).transaction():
@@ -72,11 +74,12 @@ def remove_secret(space: Workspace, name: str) -> None:
 
 def stored_secrets(space: Workspace) -> dict[str, tuple[str, int]]:
     """Where each is kept, and since when."""
-    store, found = _store(space), {}
+    store = _store(space)
+    found = {}
     if store.folder is None:
         found = {row.name: ("keyring", row.set_at) for row in _on_this_host(space).secret_names.all()}
-    for folder in (store.folder, store.credentials):
-        for file in folder.glob("*") if folder else ():
+    for folder in filter(None, (store.folder, store.credentials)):
+        for file in folder.glob("*"):
             with suppress(Invalid, OSError):
                 found[values.secret_name(file.name)] = str(folder), file.stat().st_mtime_ns // 1_000_000
     return found

@@ -1,4 +1,4 @@
-"""The home at a glance: who is online, what is next, and what needs attention."""
+"""The home's status: which drivers are online, what fires next, and what is wrong."""
 
 from collections import Counter
 from tempfile import TemporaryFile
@@ -54,11 +54,13 @@ class Overview(Struct, frozen=True):
 
 
 def overview(space: Workspace) -> Overview:
-    ledger, schedules = space.ledger, list_schedules(space)
+    ledger = space.ledger
+    schedules = list_schedules(space)
     drivers = live_drivers(space)
     own = [view for view in schedules if view.status is not ScheduleStatus.FOREIGN]
     upcoming = [Upcoming(view.id, view.name, slot.scheduled_for, slot.fires_at) for view in own for slot in view.next]
-    taken, alive = ledger.runs.active(), {driver.id for driver in drivers}
+    active = ledger.runs.active()
+    alive = {driver.id for driver in drivers}
     problems = home_problems(space)
     problems += [view.error or "" for view in own if view.status is ScheduleStatus.INVALID]
     if space.moment().all_paused:
@@ -71,9 +73,9 @@ def overview(space: Workspace) -> Overview:
         if item.cause not in (Cause.INVALID, Cause.INVALID_SETTINGS)
     ]
     problems += sorted({view.upstream_error for view in own if view.upstream_error and not view.error})
-    if orphans := sum(run.driver_id not in alive for run in taken):
+    if orphans := [run for run in active if run.driver_id not in alive]:
         problems.append(
-            f"A driver died with {counted(orphans, 'run')} going. The next driver records them as interrupted."
+            f"A driver died with {counted(len(orphans), 'run')} going. The next driver records them as interrupted."
         )
     return Overview(
         home=str(space.home.root),
@@ -82,7 +84,7 @@ def overview(space: Workspace) -> Overview:
         drivers=drivers,
         schedules=dict(Counter(view.status.value for view in schedules)),
         next=sorted(upcoming, key=lambda item: item.fires_at)[:_UPCOMING],
-        running=[run_view(space, run) for run in taken if run.driver_id in alive],
+        running=[run_view(space, run) for run in active if run.driver_id in alive],
         queued=len(ledger.runs.queued()),
         inbox=len(items),
         problems=problems,
@@ -92,16 +94,16 @@ def overview(space: Workspace) -> Overview:
 def live_drivers(space: Workspace) -> list[DriverView]:
     return [
         DriverView(
-            worker.id,
-            worker.identity,
-            worker.role,
-            worker.host,
-            worker.pid,
-            Instant(worker.started_at),
-            worker.capabilities.split(),
+            id=driver.id,
+            queue=driver.identity,
+            role=driver.role,
+            host=driver.host,
+            pid=driver.pid,
+            started_at=Instant(driver.started_at),
+            capabilities=driver.capabilities.split(),
         )
-        for worker in space.ledger.drivers.of_all_identities()
-        if space.ledger.liveness.is_alive(worker.id)
+        for driver in space.ledger.drivers.of_all_identities()
+        if space.ledger.liveness.is_alive(driver.id)
     ]
 
 

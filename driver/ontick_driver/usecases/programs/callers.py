@@ -67,7 +67,8 @@ def put_over(
     space: Workspace, schedule_id: str, document: Document, workflows: str | None, *, revision: str | None
 ) -> declare.Written:
     with space.ledger.transaction():
-        content, before = declare.read_at_revision(space, space.find_own(schedule_id).id, revision), Document()
+        content = declare.read_at_revision(space, space.find_own(schedule_id).id, revision)
+        before = Document()
         with suppress(Invalid):
             before = parse_document(content)
         after = _replacement(space, before, declaration_in(space, schedule_id, document)[0], workflows)
@@ -124,7 +125,9 @@ def pause_further(space: Workspace, schedule_id: str, *, reason: str | None, unt
         is_paused = schedule.paused_until > space.clock()
         end = parse_instant(declare.as_a_time(space, until), zone_info(schedule.timing.zone)) if until else NEVER
         if not is_paused or end > schedule.paused_until:
-            declare.pause(space, schedule_id, reason=(is_paused and schedule.pause_reason) or reason, until=until)
+            if is_paused and schedule.pause_reason:
+                reason = schedule.pause_reason
+            declare.pause(space, schedule_id, reason=reason, until=until)
 
 
 def start_workflow(space: Workspace, document: Document, workflows: str | None, *, key: str | None = None) -> Run:
@@ -148,7 +151,8 @@ def start_schedule(space: Workspace, schedule_id: str, *, alongside: bool = Fals
 
 def _start_once(space: Workspace, key: str | None, request: object, start: Callable[[], Run]) -> Run:
     """The run and its receipt are one commit, so no crash or race can part them."""
-    ledger, fingerprint = space.ledger, hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()
+    ledger = space.ledger
+    fingerprint = hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()
     with ledger.transaction():
         if key and (receipt := ledger.receipts.get(key)):
             if receipt.fingerprint != fingerprint:

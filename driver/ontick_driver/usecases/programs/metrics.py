@@ -24,20 +24,22 @@ class Measures(Struct, frozen=True):
 
 
 def measure(space: Workspace) -> Measures:
-    ledger, now = space.ledger, space.clock()
+    ledger = space.ledger
+    now = space.clock()
     lateness = []
     for run in ledger.runs.search(RunFilter(trigger=Trigger.SCHEDULE, identity=space.identity), RECENT_RUNS):
         if run.started_at and run.scheduled_for and run.schedule_id:
             entry = space.catalog.refresh(run.schedule_id)
             jitter = entry.schedule.timing.jitter if entry and entry.schedule else 0
             lateness.append(max(0, run.started_at - run.scheduled_for - jitter))
+    online = [it for it in ledger.drivers.of_identity() if it.role is Role.ONLINE and ledger.liveness.is_alive(it.id)]
     return Measures(
-        now,
-        sum(it.role is Role.ONLINE and ledger.liveness.is_alive(it.id) for it in ledger.drivers.of_identity()),
-        len(ledger.inbox.all_open()),
-        len(ledger.runs.active_briefly()),
-        len(ledger.runs.queued()),
-        [cursor for cursor in ledger.cursors.all() if cursor.file_state is not FileState.REMOVED],
-        ledger.history.outcomes_since(now - DAY),
-        sorted(lateness),
+        now=now,
+        drivers=len(online),
+        open_items=len(ledger.inbox.all_open()),
+        running=len(ledger.runs.active_briefly()),
+        queued=len(ledger.runs.queued()),
+        schedules=[cursor for cursor in ledger.cursors.all() if cursor.file_state is not FileState.REMOVED],
+        slots_of_last_day=ledger.history.outcomes_since(now - DAY),
+        lateness=sorted(lateness),
     )

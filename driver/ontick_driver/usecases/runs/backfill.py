@@ -1,6 +1,6 @@
 """Running a schedule for slots that are past, one at a time and in order."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta, tzinfo
 from itertools import takewhile
 
 from msgspec import Struct
@@ -31,10 +31,12 @@ class Backfill(Struct, frozen=True):
 
 def preview_backfill(space: Workspace, wanted: str, *, start: str, end: str, again: bool = False) -> Backfill:
     """The past slots from `start` to `end`, both included; a bare date as `end` means all of that day."""
-    schedule, moment = space.find_approved(wanted), space.moment()
+    schedule = space.find_approved(wanted)
+    moment = space.moment()
     cursor = plan_without_writing(space.ledger, schedule, space.ledger.cursors.get(schedule.id), moment).cursor
     zone = zone_info(cursor.zone)
-    first, last = _bound(start, "from", cursor.zone), _bound(end, "to", cursor.zone)
+    first = _first_instant(start, zone)
+    last = _last_instant(end, zone)
     if first > last:
         raise Invalid("it is after --to", "Swap them", field="--from")
     last = min(last, cursor.position if schedule.timing.jitter else moment.now, moment.now)
@@ -42,18 +44,24 @@ def preview_backfill(space: Workspace, wanted: str, *, start: str, end: str, aga
     if (count := cadence.count(first - 1, last)) > MAX_SLOTS:
         raise Invalid(f"the range holds {count:,} slots", f"Backfill at most {MAX_SLOTS:,} at a time", field="--from")
     slots = list(takewhile(lambda slot: slot.at <= last, slots_after(cadence, first - 1)))
-    done = _spoken_for(space, schedule, {slot.at for slot in slots}, again=again)
-    result = Backfill(schedule.id, cursor.zone, again, [], [])
+    done = _slots_to_leave_out(space, schedule, {slot.at for slot in slots}, again=again)
+    result = Backfill(schedule.id, zone=cursor.zone, again=again, slots=[], already_run=[])
     for slot in slots:
-        if not (slot.shifted and schedule.dst_gap is DstGap.SKIP):
-            (result.already_run if slot.at in done else result.slots).append(SlotView.of(slot, zone))
+        if slot.shifted and schedule.dst_gap is DstGap.SKIP:
+            continue
+        if slot.at in done:
+            result.already_run.append(SlotView.of(slot, zone))
+        else:
+            result.slots.append(SlotView.of(slot, zone))
     return result
 
 
 def start_backfill(space: Workspace, backfill: Backfill) -> list[Run]:
-    schedule, backfill_id = space.find_approved(backfill.schedule_id), f"backfill:{new_id()}"
+    schedule = space.find_approved(backfill.schedule_id)
+    backfill_id = f"backfill:{new_id()}"
     with space.ledger.transaction():
-        taken = _spoken_for(space, schedule, {int(it.scheduled_for) for it in backfill.slots}, again=backfill.again)
+        wanted = {int(slot.scheduled_for) for slot in backfill.slots}
+        taken = _slots_to_leave_out(space, schedule, wanted, again=backfill.again)
         runs = [
             run
             for slot in backfill.slots
@@ -68,7 +76,7 @@ def start_backfill(space: Workspace, backfill: Backfill) -> list[Run]:
     return runs
 
 
-def _spoken_for(space: Workspace, schedule: Schedule, wanted: set[int], *, again: bool) -> set[int]:
+def _slots_to_leave_out(space: Workspace, schedule: Schedule, wanted: set[int], *, again: bool) -> set[int]:
     """The slots that a driver is still going to fire and, unless `again`, those that have had a run."""
     ledger = space.ledger
     owed = plan_without_writing(ledger, schedule, ledger.cursors.get(schedule.id), space.moment()).fire
@@ -83,16 +91,27 @@ def _runs_for(space: Workspace, schedule: Schedule, slot: SlotView, backfill_id:
     """They wait their turn in a concurrency group, whatever its policy."""
     runs = runs_of(space.ledger, schedule, trigger=Trigger.MANUAL, now=space.clock(), tags=["backfill"])
     for run in runs:
-        run.scheduled_for, run.backfill_id = int(slot.scheduled_for), backfill_id
+        run.scheduled_for = int(slot.scheduled_for)
+        run.backfill_id = backfill_id
         run.is_backfill = 1
         require_capable_driver(space, run)
     return runs
 
 
-def _bound(written: str, flag: str, zone: str) -> int:
+def _first_instant(written: str, zone: tzinfo) -> int:
+    return to_instant(_parse(written, flag="--from"), zone)
+
+
+def _last_instant(written: str, zone: tzinfo) -> int:
+    when = _parse(written, flag="--to")
+    is_a_bare_date = ":" not in written
+    if is_a_bare_date:
+        return to_instant(when + timedelta(days=1), zone) - 1
+    return to_instant(when, zone)
+
+
+def _parse(written: str, *, flag: str) -> datetime:
     try:
-        when = parse_written_time(written)
+        return parse_written_time(written)
     except Invalid as error:
-        raise error.at(field=f"--{flag}") from None
-    whole_day = flag == "to" and ":" not in written
-    return to_instant(when + timedelta(days=whole_day), zone_info(zone)) - whole_day
+        raise error.at(field=flag) from None

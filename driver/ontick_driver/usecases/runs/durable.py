@@ -36,7 +36,7 @@ def _next_key(journal: Journal, step_id: str, name: str) -> str:
 
 
 def _echo(output: bytes) -> None:
-    """A reader that has had enough must not keep the step from being recorded."""
+    """A reader that has closed the pipe must not keep the step from being recorded."""
     with suppress(BrokenPipeError):
         while output:
             output = output[os.write(1, output) :]
@@ -44,13 +44,15 @@ def _echo(output: bytes) -> None:
 
 def step(name: str, command: Sequence[str]) -> int:
     """Run the command, or give what it printed and returned in an earlier attempt. A retry runs a failed one again."""
-    (journal, step_id), this_try = _journal("step"), f"{os.environ.get('ONTICK_ATTEMPT')}.{_step_try()}"
+    journal, step_id = _journal("step")
+    this_try = f"{os.environ.get('ONTICK_ATTEMPT')}.{_step_try()}"
     seal = Seal({name: os.environ.get(name, "") for name in os.environ.get("ONTICK_SECRETS", "").split()})
     key = _next_key(journal, step_id, f"step {name}")
     if (entry := journal.read(key)) and (entry["exit_code"] == 0 or entry["try"] == this_try):
         _echo(seal.open(entry["output"]).encode(errors="surrogateescape"))
         return int(entry["exit_code"])
-    started_at, output, exit_code = _now(), *_run(command, key)
+    started_at = _now()
+    output, exit_code = _run(command, key)
     occurrence = int(key.rpartition(".")[2])
     entry = {
         "name": seal.close(name) + (f" #{occurrence}" if occurrence > 1 else ""),
@@ -83,14 +85,15 @@ def _run(command: Sequence[str], key: str) -> tuple[str, int]:
 
 def sleep(written_length: str) -> None:
     """Returns only in the attempt after the sleep. In this one, the driver ends the script."""
-    (journal, step_id), length = _journal("sleep"), parse_duration(written_length, least=0)
+    journal, step_id = _journal("sleep")
+    length = parse_duration(written_length, least=0)
     key = _next_key(journal, step_id, "sleep")
     if (entry := journal.read(key)) is None:
         journal.write(key, {"until": _now() + length})
     left = length if entry is None else min(length, entry["until"] - _now())
     if entry is None or left > 0:
         journal.ask_to_sleep(step_id, left)
-        _await_the_driver()
+        _wait_to_be_ended()
 
 
 def cost(written_dollars: str) -> None:
@@ -104,10 +107,10 @@ def cost(written_dollars: str) -> None:
     journal.add_cost(round(amount * NANO))
     if journal.cost() > int(os.environ.get("ONTICK_BUDGET") or sys.maxsize):
         print(f"ontick: the run has spent {dollars(journal.cost())}, which is over its budget.", file=sys.stderr)
-        _await_the_driver()
+        _wait_to_be_ended()
 
 
-def _await_the_driver() -> None:
+def _wait_to_be_ended() -> None:
     """The script must not go on. If the driver has died, the next one ends it."""
     sys.stderr.flush()
     while True:

@@ -41,13 +41,16 @@ def get_run(space: Workspace, wanted: str) -> Run:
 
 
 def log_of(space: Workspace, run: Run, step_id: str | None = None) -> RunLog:
-    steps = space.ledger.steps.of(run.id) if step_id else []
-    positions = {step.id: step.position for step in steps if not step.is_durable}
-    if step_id and step_id not in positions:
+    """The step's own log if it has one, and otherwise the run's."""
+    if not step_id:
+        return run_log(space.ledger, run.id)
+    positions = {step.id: step.position for step in space.ledger.steps.of(run.id) if not step.is_durable}
+    if step_id not in positions:
         raise NotFound(f"Run {run.id} has not come to a step {quoted(step_id)}. See `ontick runs show {run.id}`.")
-    own = run_log(space.ledger, run.id, positions[step_id]) if step_id else None
-    has_its_own = own and step_id and (len(positions) > 1 or own.reader_of(1, positions[step_id]).exists())
-    return own if own and has_its_own else run_log(space.ledger, run.id)
+    own = run_log(space.ledger, run.id, positions[step_id])
+    if len(positions) > 1 or own.reader_of(1, positions[step_id]).exists():
+        return own
+    return run_log(space.ledger, run.id)
 
 
 def is_abandoned(space: Workspace, run: Run) -> bool:
@@ -55,8 +58,12 @@ def is_abandoned(space: Workspace, run: Run) -> bool:
     ledger = space.ledger.for_identity(run.identity)
     if run.driver_id and ledger.liveness.is_alive(run.driver_id):
         return False
-    solos = [worker for worker in ledger.drivers.of_identity() if worker.role is Role.SOLO and not run.driver_id]
-    return not ledger.is_served() and not any(ledger.liveness.is_alive(worker.id) for worker in solos)
+    if ledger.is_served():
+        return False
+    if run.driver_id:
+        return True
+    solo_drivers = [driver for driver in ledger.drivers.of_identity() if driver.role is Role.SOLO]
+    return not any(ledger.liveness.is_alive(driver.id) for driver in solo_drivers)
 
 
 def list_runs(
@@ -97,11 +104,9 @@ def search_runs(
 ) -> list[RunView]:
     """Newest first, those with `text` in their workflow, a tag, or their schedule's id or name."""
     text = printable(text.strip())
-    named = (
-        [entry.id for entry in space.catalog.load().values() if text.casefold() in entry.label.casefold()]
-        if text
-        else []
-    )
+    named = []
+    if text:
+        named = [entry.id for entry in space.catalog.load().values() if text.casefold() in entry.label.casefold()]
     wanted = RunFilter(
         text=text or None,
         or_schedules=tuple(named[:500]),

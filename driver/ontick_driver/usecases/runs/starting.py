@@ -42,10 +42,11 @@ def run_now(
     slot: int | None = None,
     trigger: Trigger = Trigger.MANUAL,
 ) -> Run:
-    """Queue a run of a schedule as a tick would, but by hand: it moves no clock and works while paused."""
+    """Queue a run of a schedule as a slot would, but by hand: it moves no clock and works while paused."""
     ledger = space.ledger
     with ledger.transaction():
-        schedule, caller = space.find_approved(wanted), _calling_run(space)
+        schedule = space.find_approved(wanted)
+        caller = _calling_run(space)
         if not alongside:
             _require_none_in_flight(space, schedule.id, "Wait, cancel it, or add --alongside.")
         if ledger.cursors.get(schedule.id) is None:
@@ -56,7 +57,7 @@ def run_now(
             raise OntickError("A handler cannot start tick handlers, which could go on for ever.")
         for run in runs:
             run.scheduled_for = slot
-        _identity(space, runs)
+        _queue_runs(space, runs)
     ledger.wake_drivers()
     if is_handled:
         raise Handled(schedule.id, runs)
@@ -97,7 +98,8 @@ def run_again(space: Workspace, wanted: str) -> Run:
 
 def retry_run(space: Workspace, wanted: str) -> Run:
     """The same run goes on from the step at which it stopped."""
-    ledger, now = space.ledger, space.clock()
+    ledger = space.ledger
+    now = space.clock()
     with ledger.transaction():
         run = get_run(space, wanted)
         if run.identity != space.identity:
@@ -134,12 +136,12 @@ def _require_none_in_flight(space: Workspace, schedule_id: str, fix: str) -> Non
 def _run_job(space: Workspace, job: Job, workflow: str, tags: Iterable[str], trigger: Trigger) -> Run:
     with space.ledger.transaction():
         run = new_run(space.ledger, job, workflow=workflow, tags=tags, trigger=trigger, now=space.clock())
-        _identity(space, [run])
+        _queue_runs(space, [run])
     space.ledger.wake_drivers()
     return run
 
 
-def _identity(space: Workspace, runs: Sequence[Run]) -> None:
+def _queue_runs(space: Workspace, runs: Sequence[Run]) -> None:
     caller = _calling_run(space)
     for run in runs:
         run.handler = caller.handler if caller else None

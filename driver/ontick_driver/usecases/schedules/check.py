@@ -32,13 +32,13 @@ class Finding(Struct, frozen=True):
 def check(space: Workspace, path: str | None = None, kind: SourceKind | None = None) -> list[Finding]:
     """The whole home, or one schedule file, folder of them, workflow, script or settings file."""
     if path is None or Path(path).absolute() == space.home.root:
-        settings = [_trying(space.home.config, load_config)] if space.home.config.exists() else []
+        settings = [_check_by_loading(space.home.config, load_config)] if space.home.config.exists() else []
         return settings + _check_folder(space, space.catalog)
     target = Path(os.path.abspath(os.path.expanduser(path)))
     if target.suffix.lower() == ".toml" and target.exists():
-        return [_trying(target, load_config)]
+        return [_check_by_loading(target, load_config)]
     if kind is None and _is_a_project(target):
-        return [_trying(target, lambda file: plan_project(space, str(file), prune=False))]
+        return [_check_by_loading(target, lambda file: plan_project(space, str(file), prune=False))]
     if target.suffix.lower() == ".json" and not target.is_dir() and _has_steps(target):
         kind = kind or SourceKind.YAML
     if target.suffix.lower() == ".json" and not target.is_dir() and kind is None:
@@ -49,7 +49,7 @@ def check(space: Workspace, path: str | None = None, kind: SourceKind | None = N
         names = [name.lower() for name in os.listdir(target)]
         if target == space.home.schedules or ("manifest.md" not in names and any(map(id_of, names))):
             return _check_folder(space, Catalog(space.home, space.identity, folder=target))
-    return [_trying(target, lambda source: load_source(str(source), kind))]
+    return [_check_by_loading(target, lambda source: load_source(str(source), kind))]
 
 
 def _check_folder(space: Workspace, catalog: Catalog) -> list[Finding]:
@@ -90,7 +90,7 @@ def _finding(space: Workspace, file: str, entry: Entry) -> Finding:
     return _failed(file, entry.error) if entry.error else Finding(file)
 
 
-def _trying(file: Path, load: Callable[[Path], object]) -> Finding:
+def _check_by_loading(file: Path, load: Callable[[Path], object]) -> Finding:
     try:
         load(file)
     except Invalid as error:

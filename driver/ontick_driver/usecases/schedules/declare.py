@@ -97,16 +97,15 @@ def _ids_for(document: Document) -> Iterator[str]:
     body = next(name for name in BODIES if document.get(name))
     cadence = next((name for name in CADENCES if document.get(name)), "schedule")
     config = json.dumps(document["config"], sort_keys=True) if "config" in document else ""
-    text = f"{document[body]}{config}{'manual' if cadence == 'manual' else document.get(cadence, '')}"
+    when = "manual" if cadence == "manual" else document.get(cadence, "")
+    text = f"{document[body]}{config}{when}"
     stem = hashlib.sha256(text.encode()).hexdigest()[:12]
     return itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
 
 
 def require_usable_id(schedule_id: str) -> None:
-    if (
-        not (schedule_id.isprintable() and re.fullmatch(r"\w[^/\\]{0,99}(?<! )", schedule_id))
-        or len(schedule_id.encode()) > 200
-    ):
+    is_well_formed = schedule_id.isprintable() and re.fullmatch(r"\w[^/\\]{0,99}(?<! )", schedule_id)
+    if not is_well_formed or len(schedule_id.encode()) > 200:
         fix = "Use up to 100 characters, starting with a letter or digit, without slashes"
         raise Invalid(f"{quoted(schedule_id)} cannot be a file's name", fix, field="id")
 
@@ -117,11 +116,8 @@ def _declares_the_same(space: Workspace, schedule_id: str, declared: Mapping[str
         existing = read_fields(parse_document(space.catalog.content_of(schedule_id)))
     except (Invalid, OSError):
         return False
-    names = (
-        (existing.keys() | declared.keys())
-        - {name for name in _PAUSE_FIELDS if name not in declared}
-        - {"resolved_sha"}
-    )
+    ignored = {"resolved_sha", *(name for name in _PAUSE_FIELDS if name not in declared)}
+    names = (existing.keys() | declared.keys()) - ignored
     return all(existing.get(name) == declared.get(name) for name in names)
 
 
@@ -142,8 +138,10 @@ def pause(
     changes = {"enabled": False, "pause_reason": reason or None, "pause_until": until}
     read_fields(changes)
     schedule = space.find_own(wanted).schedule
-    if until and (end := parse_instant(until, zone_info(schedule.timing.zone if schedule else "UTC"))) <= space.clock():
-        raise Invalid(f"{format_instant(end)} has passed", "Give a later time", field="pause_until")
+    if until:
+        end = parse_instant(until, zone_info(schedule.timing.zone if schedule else "UTC"))
+        if end <= space.clock():
+            raise Invalid(f"{format_instant(end)} has passed", "Give a later time", field="pause_until")
     return _rewrite(
         space, wanted, lambda document: with_changes(document, changes), revision=revision, must_be_valid=False
     )
@@ -202,17 +200,15 @@ def _rewrite(
 ) -> Written:
     with space.ledger.transaction():
         entry = space.find_own(wanted)
-        path, content = space.catalog.path_of(entry.id), read_at_revision(space, entry.id, revision)
+        path = space.catalog.path_of(entry.id)
+        content = read_at_revision(space, entry.id, revision)
         try:
             before = None if entry.identity is None and not callable(change) else parse_document(content)
             after = change(before or {}) if callable(change) else change
             if must_be_valid:
                 # A schema that has changed since does not stand in the way of an edit to something else.
-                validate(
-                    after,
-                    space.header_of,
-                    by_schema=any(lookup(after, it) != lookup(before or {}, it) for it in ("input", *BODIES)),
-                )
+                by_schema = any(lookup(after, it) != lookup(before or {}, it) for it in ("input", *BODIES))
+                validate(after, space.header_of, by_schema=by_schema)
         except Invalid as error:
             raise error.at(file=path) from None
         if after != before:

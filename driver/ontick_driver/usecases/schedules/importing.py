@@ -75,7 +75,8 @@ def plan_cori(space: Workspace, folder: str | None) -> list[Change]:
     root = root / "schedules" if (root / "schedules").is_dir() else root
     if not root.is_dir():
         raise OntickError(f"There is no folder {root}. Name the one that holds Cori's schedule files.")
-    existing, changes = existing_documents(space), []
+    existing = existing_documents(space)
+    changes = []
     for file in sorted(root.glob("*.json")):
         try:
             declare.require_usable_id(file.stem)
@@ -87,14 +88,17 @@ def plan_cori(space: Workspace, folder: str | None) -> list[Change]:
             document = whole_document(space, fields) | {ORIGIN: "cori"}
             changes.append(planned_change(space, action, file.stem, file.name, document, notes))
         except Invalid as error:
-            changes.append(Change(Action.REFUSED, None, file.name, notes=[str(error)]))
+            changes.append(Change(Action.REFUSED, origin=file.name, notes=[str(error)]))
     return changes
 
 
 def plan_project(space: Workspace, path: str, *, prune: bool) -> list[Change]:
     """One mistake refuses the whole file, so that a typo never prunes."""
-    file, existing, changes = Path(path).expanduser().resolve(), existing_documents(space), []
-    origin, declarations = f"apply {file}", read_project(file)
+    file = Path(path).expanduser().resolve()
+    existing = existing_documents(space)
+    changes = []
+    origin = f"apply {file}"
+    declarations = read_project(file)
     for declared in declarations:
         old = existing.get(declared.id)
         try:
@@ -107,11 +111,7 @@ def plan_project(space: Workspace, path: str, *, prune: bool) -> list[Change]:
             document = whole_document(space, fields, base=str(file.parent)) | {ORIGIN: origin}
         except Invalid as error:
             raise located(error, declared.written).at(file=file) from None
-        differing = sorted(
-            name for name in {*document, *(old or {})} if old is not None and old.get(name) != document.get(name)
-        )
-        action = Action.CREATE if old is None else Action.UPDATE if differing else Action.UNCHANGED
-        notes = [f"Changes {', '.join(differing)}."] if differing else []
+        action, notes = _compare(old, document)
         changes.append(planned_change(space, action, declared.id, f"line {declared.written.line}", document, notes))
     for name in sorted(existing.keys() - {declared.id for declared in declarations}):
         if existing[name].get(ORIGIN) == origin:
@@ -120,11 +120,23 @@ def plan_project(space: Workspace, path: str, *, prune: bool) -> list[Change]:
     return changes
 
 
+def _compare(old: Document | None, new: Document) -> tuple[Action, list[str]]:
+    """What to do about a declared schedule, and the notes to show for it."""
+    if old is None:
+        return Action.CREATE, []
+    differing = sorted(name for name in {*old, *new} if old.get(name) != new.get(name))
+    if differing:
+        return Action.UPDATE, [f"Changes {', '.join(differing)}."]
+    return Action.UNCHANGED, []
+
+
 def carry_out(space: Workspace, changes: list[Change], *, catch_up: bool = False) -> None:
     for change in changes:
         if change.id is None:
             continue
-        document = change.document | ({"missed": "catch-up-once"} if catch_up and change.can_catch_up else {})
+        document = dict(change.document)
+        if catch_up and change.can_catch_up:
+            document["missed"] = "catch-up-once"
         owner = space.for_identity(read_fields(document)["identity"]) if document else _owner_of(space, change.id)
         with owner.ledger.transaction():
             if change.action is Action.CREATE:
@@ -143,10 +155,14 @@ def _owner_of(space: Workspace, schedule_id: str) -> Workspace:
 
 
 def _with_local_decisions(fields: Mapping[str, object], old: Document) -> dict[str, object]:
-    """A pause, an approval and the zone in force were decided here, and stay unless the file speaks of them."""
-    kept = [] if fields.keys() & {"enabled", "pause_until"} else ["enabled", "pause_reason", "pause_until"]
-    kept += ["resolved_sha"] if fields.get("source") == lookup(old, "source") else []
-    kept += [] if "source" in fields or "TZ=" in str(fields.get("schedule")) else ["schedule_tz"]
+    """A pause, an approval and the zone in force were decided here, and stay unless the file sets them."""
+    kept = []
+    if "enabled" not in fields and "pause_until" not in fields:
+        kept += ["enabled", "pause_reason", "pause_until"]
+    if fields.get("source") == lookup(old, "source"):
+        kept.append("resolved_sha")
+    if "source" not in fields and "TZ=" not in str(fields.get("schedule")):
+        kept.append("schedule_tz")
     return {name: old[name] for name in kept if name in old} | dict(fields)
 
 
@@ -161,7 +177,14 @@ def planned_change(
     schedule = validate(document, space.header_of)
     can_catch_up = action is Action.CREATE and schedule.timing.is_daily_or_slower and "missed" not in document
     return Change(
-        action, schedule_id, origin, describe(schedule.timing), schedule.job.body, notes or [], can_catch_up, document
+        action=action,
+        id=schedule_id,
+        origin=origin,
+        cadence=describe(schedule.timing),
+        body=schedule.job.body,
+        notes=notes or [],
+        can_catch_up=can_catch_up,
+        document=document,
     )
 
 

@@ -70,14 +70,21 @@ def declaration_in(space: Workspace, wanted: str, shown: Document) -> tuple[Docu
     }
     if shown.get("name") != view.name:
         hidden = {key: value for key, value in hidden.items() if key.strip().lower() != "name"}
-        hidden |= {"name": shown["name"]} if shown.get("name") else {}
+        if shown.get("name"):
+            hidden["name"] = shown["name"]
     merged = declared | hidden
     return {key: merged[key] for key in (*view.declared, *merged) if key in merged}, str(shown["revision"] or "")
 
 
 def view_of(space: Workspace, entry: Entry, moment: Moment, *, slots: int) -> ScheduleView:
-    view = ScheduleView(entry.id, entry.name, ScheduleStatus.INVALID, space.catalog.path_of(entry.id), entry.identity)
-    view.label = entry.label
+    view = ScheduleView(
+        id=entry.id,
+        name=entry.name,
+        status=ScheduleStatus.INVALID,
+        file=space.catalog.path_of(entry.id),
+        queue=entry.identity,
+        label=entry.label,
+    )
     try:
         ledger = space.ledger.for_identity(entry.identity or space.identity)
     except OntickError as error:  # A pool's database that is down must not hide a person's own schedules.
@@ -87,14 +94,22 @@ def view_of(space: Workspace, entry: Entry, moment: Moment, *, slots: int) -> Sc
     view.last_decision = next((_line_view(space, line) for line in ledger.history.newest(entry.id, 1)), None)
     cursor = ledger.cursors.get(entry.id)
     if cursor and cursor.file_state is not FileState.REMOVED:
-        view.counts = Counts(cursor.fired, cursor.succeeded, cursor.failed, cursor.failures_in_a_row)
-        view.last_success, view.cost_usd = instant(cursor.last_success), cursor.cost / NANO
+        view.counts = Counts(
+            fired=cursor.fired,
+            succeeded=cursor.succeeded,
+            failed=cursor.failed,
+            failures_in_a_row=cursor.failures_in_a_row,
+        )
+        view.last_success = instant(cursor.last_success)
+        view.cost_usd = cursor.cost / NANO
     if schedule := entry.schedule:
         planned = plan_without_writing(ledger, schedule, cursor, moment)
         _add_the_plan(view, ledger, schedule, planned, moment, slots=slots)
         _add_the_review(view, ledger, schedule, planned.cursor)
         if entry.is_for_other_hosts:
-            view.next, view.overdue, view.warning = [], 0, f"it fires only on {', '.join(schedule.hosts)}"
+            view.next = []
+            view.overdue = 0
+            view.warning = f"it fires only on {', '.join(schedule.hosts)}"
     if entry.identity not in (None, space.identity) or entry.is_for_other_hosts:
         view.status = ScheduleStatus.FOREIGN
     return view
@@ -117,8 +132,10 @@ def _add_the_plan(
 ) -> None:
     cursor = planned.cursor
     view.overdue = sum(line.slots for line in planned.lines if line.outcome is Outcome.MISSED)
-    view.overdue += bool(planned.fire and planned.fire.reason)
-    view.cadence, view.zone = describe(schedule.timing), cursor.zone
+    if planned.fire and planned.fire.reason:
+        view.overdue += 1
+    view.cadence = describe(schedule.timing)
+    view.zone = cursor.zone
     view.next = list(islice(coming_slots(schedule, cursor, moment), slots))
     view.status = status_of(schedule, planned, moment)
     view.pause_note = _pause_note(ledger, schedule, cursor, moment)
@@ -165,9 +182,9 @@ def status_of(schedule: Schedule, planned: Plan, moment: Moment) -> ScheduleStat
     is_past = schedule.timing.kind is Kind.AT and not cadence_of(schedule.timing, cursor).after(cursor.position)
     if is_spent(schedule, cursor) or (is_past and not planned.fire):
         return ScheduleStatus.FINISHED
-    return (
-        ScheduleStatus.PAUSED if cursor.paused_until or cursor.blocked or moment.all_paused else ScheduleStatus.ACTIVE
-    )
+    if cursor.paused_until or cursor.blocked or moment.all_paused:
+        return ScheduleStatus.PAUSED
+    return ScheduleStatus.ACTIVE
 
 
 def _pause_note(ledger: Ledger, schedule: Schedule, cursor: Cursor, moment: Moment) -> str | None:
@@ -181,7 +198,8 @@ def _pause_note(ledger: Ledger, schedule: Schedule, cursor: Cursor, moment: Mome
 
 def coming_cadence(schedule: Schedule, cursor: Cursor, moment: Moment) -> tuple[Cadence, int]:
     """The slots after this instant will fire if nothing changes. `plan` must have brought the cursor up to date."""
-    timing, after = schedule.timing, max(cursor.position, moment.pause_of_all.until - 1 - schedule.timing.jitter)
+    timing = schedule.timing
+    after = max(cursor.position, moment.pause_of_all.until - 1 - timing.jitter)
     if cursor.blocked or NEVER in (cursor.paused_until, moment.pause_of_all.until):
         return NoSlots(), after
     if cursor.paused_until:
@@ -191,7 +209,9 @@ def coming_cadence(schedule: Schedule, cursor: Cursor, moment: Moment) -> tuple[
 
 
 def coming_slots(schedule: Schedule, cursor: Cursor, moment: Moment) -> Iterator[SlotView]:
-    slots, zone = slots_after(*coming_cadence(schedule, cursor, moment)), zone_info(cursor.zone)
+    cadence, after = coming_cadence(schedule, cursor, moment)
+    slots = slots_after(cadence, after)
+    zone = zone_info(cursor.zone)
     if schedule.dst_gap is DstGap.SKIP:
         slots = (slot for slot in slots if not slot.shifted)
     remaining = None if schedule.max_runs is None else max(0, schedule.max_runs - cursor.fired)

@@ -18,14 +18,17 @@ def tomorrow(space: Workspace) -> int:
 
 
 def pause_all(space: Workspace, until: int = NEVER) -> None:
-    ledger, now = space.ledger, space.clock()
+    ledger = space.ledger
+    now = space.clock()
     if until <= now:
         raise Invalid(f"{format_instant(until)} has passed", "Give a later time", field="pause_until")
     with ledger.transaction():
         since, end = ledger.marks.pause_of_all()
         if 0 < end <= now:
             _settle_the_last_pause(space)
-        ledger.marks.set_pause_of_all(min(since, now) if end > now else now, until)
+        is_paused_already = end > now
+        start = min(since, now) if is_paused_already else now
+        ledger.marks.set_pause_of_all(start, until)
         for schedule_id in {*ledger.history.ids_waiting(), *(run.schedule_id for run in ledger.runs.queued())}:
             if schedule_id is not None:
                 endings.withdraw(ledger, schedule_id, Reason.ALL_PAUSED, now)
@@ -40,7 +43,8 @@ def _settle_the_last_pause(space: Workspace) -> None:
 
 def resume_all(space: Workspace) -> bool:
     """Returns whether everything was paused. Schedules that were paused one by one stay so."""
-    ledger, now = space.ledger, space.clock()
+    ledger = space.ledger
+    now = space.clock()
     with ledger.transaction():
         since, until = ledger.marks.pause_of_all()
         if until > now:

@@ -33,12 +33,17 @@ def preview_expression(
     if not 1 <= count <= MAX_SLOTS:
         raise Invalid(f"{count} slots cannot be shown", f"Ask for 1 to {MAX_SLOTS:,}")
     named = None if zone is None else parse_zone(zone)
-    if expression.strip()[:1].isdigit() and len(expression.split()) < 4 and expression.rstrip()[-1].isalpha():
+    if _is_an_interval(expression):
         timing = interval_timing(expression, zone=named or machine_zone)
     else:
         timing = cron_timing(expression, zone=named, default_zone=machine_zone)
     start = now if after is None else parse_instant(after, zone_info(timing.zone))
     return preview_timing(timing, after=start, count=count, machine_zone=machine_zone)
+
+
+def _is_an_interval(expression: str) -> bool:
+    text = expression.strip()
+    return text[:1].isdigit() and text[-1].isalpha() and len(text.split()) < 4
 
 
 def preview_fields(fields: Mapping[str, object], header: Header, *, count: int, now: int, machine_zone: str) -> Preview:
@@ -51,8 +56,8 @@ def preview_timing(timing: Timing, *, after: int, count: int, machine_zone: str)
     zone = timing.zone_on(machine_zone)
     slots = slots_after(timing.cadence(zone=zone, anchor=after // 1000 * 1000), after)
     return Preview(
-        describe(timing),
-        zone,
-        [SlotView.of(slot, zone_info(zone)) for slot in islice(slots, count)],
-        timing.is_daily_or_slower,
+        meaning=describe(timing),
+        zone=zone,
+        slots=[SlotView.of(slot, zone_info(zone)) for slot in islice(slots, count)],
+        is_daily_or_slower=timing.is_daily_or_slower,
     )

@@ -35,13 +35,11 @@ def remove(space: Workspace, wanted: str, *, revision: str | None = None) -> Rem
             read_at_revision(space, schedule_id, revision)
         removed.link = os.readlink(removed.path) if os.path.islink(removed.path) else None
         with suppress(Invalid, OSError):
-            removed.content, removed.mode = (
-                read_at_revision(space, schedule_id, None),
-                stat.S_IMODE(os.stat(removed.path).st_mode),
-            )
-        before = ledger.cursors.get(schedule_id)
+            mode = stat.S_IMODE(os.stat(removed.path).st_mode)
+            removed.content = read_at_revision(space, schedule_id, None)
+            removed.mode = mode
+        removed.cursor = ledger.cursors.get(schedule_id)
         record_removal(ledger, schedule_id, space.moment())
-        removed.cursor = before
         space.catalog.delete(schedule_id)
     return removed
 

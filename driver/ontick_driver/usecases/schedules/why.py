@@ -26,26 +26,39 @@ class Why(Struct, frozen=True):
 
 def why(space: Workspace, wanted: str, *, at: str | None = None) -> Why:
     """About the latest slot, or the latest in the day, minute or second that `at` names."""
-    view, now = show_schedule(space, wanted), space.clock()
-    zone = view.zone or "UTC"
+    view = show_schedule(space, wanted)
     if at is None:
-        line = next(iter(space.ledger.history.newest(view.id, 1)), None)
-        answer = _present_obstacle(space, view)
-        if answer is None and line:
-            return _about(space, view, line, line.last_slot)
-        first = (
-            f"its first is {_when(view.next[0].fires_at, zone)}" if view.next else "it runs only by hand, or at boot"
-        )
-        return Why(view.id, answer or f"No slot of {view.id} has come yet: {first}.")
+        return _about_the_latest_slot(space, view)
+    return _about_a_time(space, view, at)
+
+
+def _about_the_latest_slot(space: Workspace, view: ScheduleView) -> Why:
+    if obstacle := _present_obstacle(space, view):
+        return Why(view.id, obstacle)
+    if newest := space.ledger.history.newest(view.id, 1):
+        [line] = newest
+        return _about(space, view, line, line.last_slot)
+    first = "it runs only by hand, or at boot"
+    if view.next:
+        first = f"its first is {_when(view.next[0].fires_at, view.zone or 'UTC')}"
+    return Why(view.id, f"No slot of {view.id} has come yet: {first}.")
+
+
+def _about_a_time(space: Workspace, view: ScheduleView, at: str) -> Why:
+    now = space.clock()
+    zone = view.zone or "UTC"
     start = parse_instant(at, zone_info(zone))
-    end = start + {0: DAY, 1: MINUTE}.get(at.partition("+")[0].count(":"), SECOND) - 1
+    end = start + _length_named_by(at) - 1
     slot = _slot_between(space, view, start, end)
     line = space.ledger.history.covering(view.id, start, end)
     if line and (line.last_slot <= end or line.first_slot >= start or slot):
-        return _about(space, view, line, line.last_slot if line.last_slot <= end else slot or line.first_slot)
+        if line.last_slot <= end:
+            return _about(space, view, line, line.last_slot)
+        return _about(space, view, line, slot or line.first_slot)
     if slot is None:
         no_slot = f"{view.id} has no slot then. Its cadence is: {view.cadence}."
-        return Why(view.id, no_slot if view.cadence else _present_obstacle(space, view) or no_slot)
+        obstacle = None if view.cadence else _present_obstacle(space, view)
+        return Why(view.id, obstacle or no_slot)
     if slot > now:
         return Why(
             view.id,
@@ -58,8 +71,15 @@ def why(space: Workspace, wanted: str, *, at: str | None = None) -> Why:
     return Why(view.id, f"The slot of {_when(slot, zone)} did not fire: {cause}.", slot_time(slot))
 
 
+def _length_named_by(written_time: str) -> int:
+    """A date names a day, `09:30` a minute, and `09:30:15` a second."""
+    colons = written_time.partition("+")[0].count(":")
+    return {0: DAY, 1: MINUTE}.get(colons, SECOND)
+
+
 def _slot_between(space: Workspace, view: ScheduleView, start: int, end: int) -> int | None:
-    entry, identity = space.catalog.refresh(view.id), view.queue or space.identity
+    entry = space.catalog.refresh(view.id)
+    identity = view.queue or space.identity
     if entry is None or entry.schedule is None:
         return None
     cursor = space.ledger.for_identity(identity).cursors.get(view.id)
@@ -81,7 +101,8 @@ def _present_obstacle(space: Workspace, view: ScheduleView) -> str | None:
 
 
 def _about(space: Workspace, view: ScheduleView, line: HistoryLine, slot: int) -> Why:
-    run, subject = space.ledger.runs.get(line.run_id or ""), f"The slot of {_when(slot, view.zone or 'UTC')}"
+    run = space.ledger.runs.get(line.run_id or "")
+    subject = f"The slot of {_when(slot, view.zone or 'UTC')}"
     if line.outcome is not Outcome.FIRED:
         verb = "is" if line.outcome is Outcome.WAITING else "was"
         answer = f"{subject} {verb} {line.outcome} because {line.explanation or ''}"
@@ -91,7 +112,14 @@ def _about(space: Workspace, view: ScheduleView, line: HistoryLine, slot: int) -
     else:
         answer = f"{subject} fired"
     finished = "; the schedule is now finished" if view.status is ScheduleStatus.FINISHED else ""
-    return Why(view.id, f"{answer}{finished}.", slot_time(slot), line.outcome, line.reason, line.run_id)
+    return Why(
+        view.id,
+        f"{answer}{finished}.",
+        scheduled_for=slot_time(slot),
+        outcome=line.outcome,
+        reason=line.reason,
+        run_id=line.run_id,
+    )
 
 
 def _when(at: int, zone: str) -> str:

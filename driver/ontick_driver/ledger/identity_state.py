@@ -1,9 +1,11 @@
+"""What is stored about an identity as a whole: its pause of all, its plans' version, and retention's progress."""
+
 from ontick_driver.ledger.store import Store
 from ontick_driver.model.slots import PauseOfAll
 
 
-class Marks:
-    """Named numbers that belong to a whole identity."""
+class IdentityState:
+    """Each value is a named number, in the table `marks`."""
 
     def __init__(self, store: Store, identity: str) -> None:
         self._store = store
@@ -17,12 +19,18 @@ class Marks:
         self._store.execute(sql, (self._identity, name, value))
 
     def pause_of_all(self) -> PauseOfAll:
-        marks = self.all()
-        return PauseOfAll(marks.get("all_paused_since", 0), marks.get("all_paused_until", 0))
+        numbers = self.all()
+        return PauseOfAll(numbers.get("all_paused_since", 0), numbers.get("all_paused_until", 0))
 
     def set_pause_of_all(self, since: int, until: int) -> None:
         self.set("all_paused_since", since)
         self.set("all_paused_until", until)
+
+    def pruned_until(self) -> int | None:
+        return self.all().get("pruned_until")
+
+    def set_pruned_until(self, instant: int) -> None:
+        self.set("pruned_until", instant)
 
     def plans_version(self) -> int:
         return self.all().get("plans_version", 0)
