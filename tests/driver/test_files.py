@@ -12,7 +12,8 @@ from ontick_driver.ledger.runs import ChosenRuns
 from ontick_driver.process.wiring import open_driver
 from ontick_driver.usecases.inbox.items import list_items
 from ontick_driver.usecases.runs.backfill import preview_backfill, start_backfill
-from ontick_driver.usecases.runs.lookup import cancel_run, get_run
+from ontick_driver.usecases.runs.cancelling import cancel_run
+from ontick_driver.usecases.runs.lookup import get_run
 from ontick_driver.usecases.runs.starting import run_now, run_source
 from ontick_driver.usecases.schedules import declare
 from ontick_driver.usecases.screens.schedule_list import ScheduleList

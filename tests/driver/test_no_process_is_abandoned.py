@@ -6,7 +6,7 @@ import pytest
 
 from ontick_driver.process import housekeeping
 from ontick_driver.system import descriptors
-from ontick_driver.usecases.runs.lookup import cancel_runs
+from ontick_driver.usecases.runs.cancelling import cancel_runs
 from ontick_driver.usecases.runs.starting import run_now
 from ontick_registry.host import shortage
 from tests.support.common import is_running, make_pipeline

@@ -1,6 +1,6 @@
 import pytest
 
-from ontick_driver.usecases.runs.lookup import cancel_run
+from ontick_driver.usecases.runs.cancelling import cancel_run
 from ontick_driver.usecases.runs.starting import InFlight, run_now
 from ontick_driver.usecases.schedules import declare
 from ontick_driver.usecases.schedules.removal import remove

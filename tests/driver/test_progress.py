@@ -4,7 +4,7 @@ import pytest
 
 from ontick_driver.usecases.inbox.decide import decline
 from ontick_driver.usecases.inbox.items import list_items
-from ontick_driver.usecases.runs.lookup import cancel_run
+from ontick_driver.usecases.runs.cancelling import cancel_run
 from ontick_driver.usecases.runs.starting import run_now
 from ontick_driver.usecases.schedules import declare
 from ontick_driver.usecases.schedules.pause_all import pause_all, resume_all

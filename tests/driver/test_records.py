@@ -10,7 +10,7 @@ from ontick_driver.usecases.admin.handlers import set_handler
 from ontick_driver.usecases.inbox.decide import decline
 from ontick_driver.usecases.inbox.items import list_items
 from ontick_driver.usecases.runs.backfill import preview_backfill, start_backfill
-from ontick_driver.usecases.runs.lookup import cancel_run
+from ontick_driver.usecases.runs.cancelling import cancel_run
 from ontick_driver.usecases.runs.starting import retry_run, run_now
 from ontick_driver.usecases.schedules import declare
 from ontick_driver.usecases.schedules.pause_all import pause_all, resume_all

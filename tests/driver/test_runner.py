@@ -8,7 +8,7 @@ from ontick_driver.process.retention import prune
 from ontick_driver.runner import process
 from ontick_driver.runner.environment import NETWORK_VARIABLES
 from ontick_driver.runner.logs import LogReader, LogWriter
-from ontick_driver.usecases.runs.lookup import cancel_run
+from ontick_driver.usecases.runs.cancelling import cancel_run
 from ontick_driver.usecases.runs.starting import run_now, run_source
 from ontick_registry.config import Config
 from ontick_registry.durations import DAY, HOUR
