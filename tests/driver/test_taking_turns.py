@@ -17,7 +17,7 @@ from tests.support.common import until
 
 HOLD_THE_LOCK = """
 import sys
-from ontick_driver.ledger.ledger import open_ledger
+from ontick_driver.ledger.opening import open_ledger
 from ontick_registry.home import Home
 with open_ledger(Home.from_environment(), "any").transaction():
     print(flush=True)
