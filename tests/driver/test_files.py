@@ -213,7 +213,7 @@ def test_the_last_good_settings_outlive_a_restart_and_the_inbox_says_so(world):
     world.start()
     world.stop()
     world.home.config.write_text("max_paralel = 2")
-    assert world.start().settings.config.max_parallel == 1
+    assert world.start().live_config.config.max_parallel == 1
     [item] = list_items(world.space)
     assert item.kind == "invalid" and "max_paralel" in item.summary
     world.configure()
