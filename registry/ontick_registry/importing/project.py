@@ -6,12 +6,12 @@ from typing import NamedTuple
 from ontick_registry import values
 from ontick_registry.errors import Invalid
 from ontick_registry.gitref import is_remote
-from ontick_registry.schedules.fields import read_fields
+from ontick_registry.schedules.fields import FIELDS, read_fields
 from ontick_registry.text import decode, read_bytes
 from ontick_registry.workflows import yaml_text
 from ontick_registry.workflows.yaml_fields import located, read_mapping
 
-_TYPED = ("input", "config", "notify", "enabled", "manual", "retries", "max_runs")
+_TYPED = {name for name, field in FIELDS.items() if field.value.typed_in_yaml}
 
 
 class Declared(NamedTuple):

@@ -12,7 +12,8 @@ from ontick_registry.cadence.timing import Kind, Timing, cron_timing, interval_t
 from ontick_registry.errors import Invalid
 from ontick_registry.gitref import is_remote, parse_ref
 from ontick_registry.instants import NEVER, to_instant
-from ontick_registry.schedules.fields import BODIES, CADENCES
+from ontick_registry.schedules.field_types import Target
+from ontick_registry.schedules.fields import BODIES, CADENCES, FIELDS
 from ontick_registry.schedules.model import AfterSkip, Schedule
 from ontick_registry.workflows.inputs import complete_input
 from ontick_registry.workflows.job import Job, with_gates
@@ -21,28 +22,20 @@ from ontick_registry.zones import zone_info
 
 HeaderOf = Callable[[Job], Header | None]
 
-_OF_JOB = ("config", "stdin", "when", "requires", "secrets", "input", "env", "cwd", "timeout", "retries", "retry_delay")
-_RENAMED_IN_JOB = (("max_cost_usd", "budget"), ("as", "kind"))
-_OF_SCHEDULE = (
-    "hosts",
-    "notify",
-    "expect_success_within",
-    "pause_reason",
-    "overlap",
-    "after_skip",
-    "missed",
-    "dst_gap",
-    "max_runs",
-    "on_move",
-)
+
+def _attributes_of(target: Target) -> dict[str, str]:
+    return {name: field.attribute or name for name, field in FIELDS.items() if field.target is target}
+
+
+_JOB_ATTRIBUTES = _attributes_of(Target.JOB)
+_SCHEDULE_ATTRIBUTES = _attributes_of(Target.SCHEDULE)
 
 
 def build_job(fields: Mapping[str, Any]) -> Job:
     body = _only_one(fields, BODIES)
     if body is None:
         raise Invalid("nothing says what to run", "Add one of source, command, graph or node", field="source")
-    given = {name: fields[name] for name in _OF_JOB if name in fields}
-    given |= {own: fields[name] for name, own in _RENAMED_IN_JOB if name in fields}
+    given = {_JOB_ATTRIBUTES[name]: value for name, value in fields.items() if name in _JOB_ATTRIBUTES}
     for name, its_body in (("as", "source"), ("config", "node")):
         if name in fields and body != its_body:
             raise Invalid(f"this goes with {its_body}", "Remove it", field=name)
@@ -106,7 +99,7 @@ def build_schedule(schedule_id: str, fields: Mapping[str, Any], header_of: Heade
         name=fields.get("name") or header.name or None,
         tags=tuple(dict.fromkeys((*fields.get("tags", ()), *header.tags))),
         paused_until=paused_until,
-        **{name: fields[name] for name in _OF_SCHEDULE if name in fields},
+        **{_SCHEDULE_ATTRIBUTES[name]: value for name, value in fields.items() if name in _SCHEDULE_ATTRIBUTES},
     )
 
 

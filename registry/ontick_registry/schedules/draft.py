@@ -11,27 +11,14 @@ from ontick_registry.gitref import is_remote
 from ontick_registry.identity import identity_document, parse_identity
 from ontick_registry.schedules.build import HeaderOf, build_job, build_schedule
 from ontick_registry.schedules.document import Document, lookup, with_changes
+from ontick_registry.schedules.field_types import Syntax
 from ontick_registry.schedules.fields import BODIES, CADENCES, FIELDS, read_fields
 from ontick_registry.schedules.model import Schedule
 from ontick_registry.workflows.input_schema import require_conforming, typed_by_schema
 from ontick_registry.workflows.inputs import typed_input
 from ontick_registry.workflows.model import Header
 
-_PLAIN_WHEN_READ = (
-    "schedule_tz",
-    "enabled",
-    "manual",
-    "overlap",
-    "after_skip",
-    "missed",
-    "dst_gap",
-    "on_move",
-    "graph",
-    "node",
-    "as",
-    "max_runs",
-    "retries",
-)
+_MERGED_ON_EDIT = tuple(name for name, field in FIELDS.items() if field.value.syntax is Syntax.PAIRS)
 
 
 def validate(document: Mapping[str, object], header_of: HeaderOf, *, by_schema: bool = True) -> Schedule:
@@ -87,7 +74,7 @@ def edited(
     changes = {name: _as_written(name, value) for name, value in changes.items()}
     changes = dict.fromkeys(_displaced(document, changes)) | changes
     new_input = changes.get("input")
-    for name in ("input", "env"):
+    for name in _MERGED_ON_EDIT:
         if isinstance(new := changes.get(name), dict):
             changes[name] = _merged(lookup(document, name), new)
     result = with_changes(document, changes)
@@ -141,6 +128,8 @@ def _as_written(name: str, value: object) -> object:
             return values.budget(value) / 10**9
         if name == "identity":
             return identity_document(parse_identity(value))
-        return FIELDS[name].read(value) if name in _PLAIN_WHEN_READ else value
+        if name in FIELDS and FIELDS[name].value.normalized:
+            return FIELDS[name].value.read(value)
+        return value
     except Invalid as error:
         raise error.at(field=name) from None

@@ -1,10 +1,14 @@
-"""The fields of a schedule file: how each is read, and how editors are told about it."""
+"""The table of a schedule file's fields, and reading a file by it.
+
+Flags, the editor's More options, the JSON Schema and what programs may set all come from `FIELDS`. A plain new field
+needs its row here, its attribute on Job or Schedule, its line in docs/schedules.md, and then `make schema`.
+"""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from enum import StrEnum
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from ontick_registry import values
 from ontick_registry.alerting import Notify, parse_notify
@@ -13,6 +17,19 @@ from ontick_registry.errors import Invalid
 from ontick_registry.gitref import parse_commit
 from ontick_registry.identity import parse_identity
 from ontick_registry.instants import parse_written_time
+from ontick_registry.schedules.field_types import (
+    Commands,
+    Editing,
+    Field,
+    Flag,
+    Picker,
+    Programs,
+    Section,
+    Syntax,
+    Target,
+    TextBox,
+    Value,
+)
 from ontick_registry.schedules.model import AfterSkip, DstGap, Missed, OnMove, Overlap
 from ontick_registry.workflows.inputs import read_input
 from ontick_registry.workflows.job import SourceKind
@@ -20,12 +37,6 @@ from ontick_registry.zones import parse_zone
 
 BODIES = ("source", "command", "graph", "node")
 CADENCES = ("schedule", "every", "at", "manual")
-
-
-class Field(NamedTuple):
-    read: Callable[[object], Any]
-    shape: Mapping[str, object]
-    description: str
 
 
 def _notify(value: object) -> Notify:
@@ -41,13 +52,17 @@ def _node_kind(value: object) -> str:
     return parse_kind(value)
 
 
-def _choice(kind: type[StrEnum], description: str) -> Field:
-    return Field(partial(values.choice, kind=kind), {"enum": [member.value for member in kind]}, description)
+def _choice(kind: type[StrEnum]) -> Value:
+    return Value(partial(values.choice, kind=kind), {"enum": [member.value for member in kind]}, normalized=True)
 
 
-def _count(least: int, most: int, description: str) -> Field:
+def _count(*, least: int, most: int) -> Value:
     shape = {"type": "integer", "minimum": least, "maximum": most}
-    return Field(partial(values.whole_number, least=least, most=most), shape, description)
+    return Value(partial(values.whole_number, least=least, most=most), shape, normalized=True, typed_in_yaml=True)
+
+
+def _object(read: Callable[[object], Any]) -> Value:
+    return Value(read, _OBJECT, Syntax.JSON, typed_in_yaml=True)
 
 
 def _named(kind: str, key: str) -> dict[str, object]:
@@ -57,6 +72,7 @@ def _named(kind: str, key: str) -> dict[str, object]:
 
 _TEXT = {"type": "string"}
 _BOOLEAN = {"type": "boolean"}
+_OBJECT = {"type": "object"}
 _LIST = {"type": "array", "items": _TEXT}
 _DURATION = {"type": "string", "examples": ["90s", "1h30m", "1d"]}
 _NOTIFY_OPTIONS = {
@@ -67,47 +83,335 @@ _NOTIFY_OPTIONS = {
 }
 _NOTIFY = {"anyOf": [_TEXT, _LIST, {"type": "object", "properties": _NOTIFY_OPTIONS}, {"const": False}]}
 _IDENTITY = {"anyOf": [_named("Person", "user_id"), _named("Service", "pool"), _TEXT]}
+_SWITCH = Value(values.boolean, _BOOLEAN, Syntax.SWITCH, normalized=True, typed_in_yaml=True)
 
+# Files that Ontick writes, and the schema, have their keys in this order.
 FIELDS = {
-    "source": Field(values.text, _TEXT, "A script, workflow folder or git ref. A relative path starts at your home."),
-    "command": Field(values.command, _TEXT, "A line for /bin/sh, or for env.SHELL."),
-    "graph": Field(values.graph_name, _TEXT, "A stored graph: name follows the latest version, name@3 stays."),
-    "node": Field(_node_kind, _TEXT, "One node: shell, code, http, notify, or a connector's action."),
-    "config": Field(partial(values.mapping, example='{"url": "..."}'), {"type": "object"}, "The node's config."),
-    "as": _choice(SourceKind, "How to read the source, whatever its name ends with."),
-    "schedule": Field(values.text, _TEXT, "A cron expression: five fields, or six with seconds first."),
-    "every": Field(str, _DURATION, "An interval, counted from creation."),
-    "at": Field(values.text, _TEXT, "One instant, like 2027-01-04 09:30."),
-    "manual": Field(values.boolean, _BOOLEAN, "Run only by hand."),
-    "schedule_tz": Field(parse_zone, _TEXT, "An IANA zone, or local to follow the machine."),
-    "identity": Field(parse_identity, _IDENTITY, "Whose driver fires it. The default is the file's owner."),
-    "enabled": Field(values.boolean, _BOOLEAN, "False pauses the schedule."),
-    "pause_reason": Field(values.label, _TEXT, "Why it is paused."),
-    "pause_until": Field(parse_written_time, _TEXT, "When the pause ends by itself: an instant, or a day's start."),
-    "name": Field(values.label, _TEXT, "A label."),
-    "tags": Field(values.labels, _LIST, "Tags put on each run."),
-    "input": Field(read_input, {"type": "object"}, "The workflow's parameters."),
-    "overlap": _choice(Overlap, "What a slot does while the previous run is still going."),
-    "after_skip": _choice(AfterSkip, "on_completion restarts an interval when a run that caused a skip ends."),
-    "missed": _choice(Missed, "catch-up-once fires one run for the slots lost to sleep or an outage."),
-    "dst_gap": _choice(DstGap, "What happens to a time that a clock change jumps over."),
-    "jitter": Field(partial(parse_duration, least=0, most=DAY), _DURATION, "A window for one fixed delay, up to 24h."),
-    "max_runs": _count(1, 10**9, "Finish after this many fired slots."),
-    "timeout": Field(parse_duration, _DURATION, "The longest that one attempt may take."),
-    "retries": _count(0, 1000, "Further attempts after a failure or timeout."),
-    "retry_delay": Field(partial(parse_duration, least=0, most=DAY), _DURATION, "The first delay; each one doubles."),
-    "cwd": Field(values.path, _TEXT, "The working folder."),
-    "env": Field(values.environment, {"type": "object"}, "Variables for the run."),
-    "stdin": Field(values.raw_text, _TEXT, "Text for the run's standard input."),
-    "when": Field(values.command, _TEXT, "A shell line; if it fails, the slot is skipped."),
-    "hosts": Field(values.labels, _LIST, "The machines that may fire it, for a folder that is synced."),
-    "notify": Field(_notify, _NOTIFY, "Whom to alert: addresses, or {to, on, after, log}; false is nobody."),
-    "expect_success_within": Field(parse_duration, _DURATION, "Alert when the last success is older than this."),
-    "requires": Field(values.plain_names, _LIST, "Capabilities that the driver must advertise."),
-    "max_cost_usd": Field(values.budget, {"type": "number", "exclusiveMinimum": 0}, "Stop a run that reports more."),
-    "secrets": Field(values.secret_names, _LIST, "Secrets to give the run, each as the variable of its name."),
-    "resolved_sha": Field(parse_commit, _TEXT, "The commit of a git ref to run, once it has been approved."),
-    "on_move": _choice(OnMove, "What happens when a git ref moves on."),
+    "source": Field(
+        Value(values.text, _TEXT),
+        "A script, workflow folder or git ref. A relative path starts at your home.",
+        target=Target.CUSTOM,
+        flag=None,  # It is the positional argument.
+        editor=Editing.CUSTOM,
+        programs=Programs.SCHEDULES_AND_RUNS,
+    ),
+    "command": Field(
+        Value(values.command, _TEXT),
+        "A line for /bin/sh, or for env.SHELL.",
+        target=Target.CUSTOM,
+        flag=Flag(Section.WHAT, "LINE", Commands.ALL),
+        editor=Editing.CUSTOM,
+    ),
+    "graph": Field(
+        Value(values.graph_name, _TEXT, normalized=True),
+        "A stored graph: name follows the latest version, name@3 stays.",
+        target=Target.CUSTOM,
+        flag=Flag(Section.WHAT, "NAME", Commands.ALL),
+        editor=Editing.FILE_ONLY,
+        programs=Programs.SCHEDULES_AND_RUNS,
+    ),
+    "node": Field(
+        Value(_node_kind, _TEXT, normalized=True),
+        "One node: shell, code, http, notify, or a connector's action.",
+        target=Target.CUSTOM,
+        flag=Flag(Section.WHAT, "KIND", Commands.ALL),
+        editor=Editing.FILE_ONLY,
+    ),
+    "config": Field(
+        _object(partial(values.mapping, example='{"url": "..."}')),
+        "The node's config.",
+        target=Target.JOB,
+        flag=Flag(Section.WHAT, "JSON", Commands.ALL),
+        editor=Editing.FILE_ONLY,
+        may_hold_credentials=True,
+    ),
+    "as": Field(
+        _choice(SourceKind),
+        "How to read the source, whatever its name ends with.",
+        target=Target.JOB,
+        attribute="kind",
+        flag=Flag(Section.WHAT, "KIND", Commands.ALL),
+        editor=Editing.FILE_ONLY,
+    ),
+    "schedule": Field(
+        Value(values.text, _TEXT),
+        "A cron expression: five fields, or six with seconds first.",
+        target=Target.CUSTOM,
+        flag=Flag(Section.WHEN, "EXPR", names=("--cron", "--schedule")),
+        editor=Editing.CUSTOM,
+        programs=Programs.SCHEDULES,
+    ),
+    "every": Field(
+        Value(str, _DURATION),
+        "An interval, counted from creation.",
+        target=Target.CUSTOM,
+        flag=Flag(Section.WHEN, "DURATION"),
+        editor=Editing.CUSTOM,
+        programs=Programs.SCHEDULES,
+    ),
+    "at": Field(
+        Value(values.text, _TEXT),
+        "One instant, like 2027-01-04 09:30.",
+        target=Target.CUSTOM,
+        flag=Flag(Section.WHEN, "TIME"),
+        editor=Editing.CUSTOM,
+        programs=Programs.SCHEDULES,
+    ),
+    "manual": Field(
+        _SWITCH,
+        "Run only by hand.",
+        target=Target.CUSTOM,
+        flag=Flag(Section.WHEN),
+        editor=Editing.CUSTOM,
+        programs=Programs.SCHEDULES,
+    ),
+    "schedule_tz": Field(
+        Value(parse_zone, _TEXT, normalized=True),
+        "An IANA zone, or local to follow the machine.",
+        target=Target.CUSTOM,
+        flag=Flag(Section.WHEN, "ZONE", names=("--tz", "--schedule-tz")),
+        editor=Editing.CUSTOM,
+        programs=Programs.SCHEDULES,
+    ),
+    "identity": Field(
+        Value(parse_identity, _IDENTITY),
+        "Whose driver fires it. The default is the file's owner.",
+        target=Target.CUSTOM,
+        flag=Flag(Section.POLICY, "QUEUE", help="ontick.user.U or ontick.service.P."),
+        editor=Editing.FILE_ONLY,
+        programs=Programs.SCHEDULES,
+    ),
+    "enabled": Field(
+        _SWITCH,
+        "False pauses the schedule.",
+        target=Target.CUSTOM,
+        flag=Flag(Section.WHEN, negative="--no-enabled", help="Off pauses it."),
+        editor=Editing.FILE_ONLY,
+        programs=Programs.SCHEDULES,
+    ),
+    "pause_reason": Field(
+        Value(values.label, _TEXT),
+        "Why it is paused.",
+        target=Target.SCHEDULE,
+        flag=Flag(Section.WHEN, "TEXT"),
+        editor=Editing.FILE_ONLY,
+        programs=Programs.SCHEDULES,
+    ),
+    "pause_until": Field(
+        Value(parse_written_time, _TEXT),
+        "When the pause ends by itself: an instant, or a day's start.",
+        target=Target.CUSTOM,
+        flag=Flag(Section.WHEN, "TIME"),
+        editor=Editing.FILE_ONLY,
+        programs=Programs.SCHEDULES,
+    ),
+    "name": Field(
+        Value(values.label, _TEXT),
+        "A label.",
+        target=Target.CUSTOM,
+        flag=Flag(Section.WHAT, "TEXT"),
+        editor=Editing.CUSTOM,
+        programs=Programs.SCHEDULES,
+    ),
+    "tags": Field(
+        Value(values.labels, _LIST, Syntax.COMMA_LIST),
+        "Tags put on each run.",
+        target=Target.CUSTOM,
+        flag=Flag(Section.WHAT, "TAG", Commands.SCHEDULE_AND_RUN, names=("--tag", "--tags")),
+        editor=TextBox("Tags", "Separated by commas"),
+        programs=Programs.SCHEDULES_AND_RUNS,
+    ),
+    "input": Field(
+        Value(read_input, _OBJECT, Syntax.PAIRS, typed_in_yaml=True),
+        "The workflow's parameters.",
+        target=Target.JOB,
+        flag=Flag(Section.WHAT, "K=V", Commands.ALL, help="A parameter's value. Repeatable."),
+        editor=Editing.CUSTOM,
+        programs=Programs.SCHEDULES_AND_RUNS,
+    ),
+    "overlap": Field(
+        _choice(Overlap),
+        "What a slot does while the previous run is still going.",
+        target=Target.SCHEDULE,
+        flag=Flag(Section.POLICY, "POLICY"),
+        editor=Picker(
+            "If still running",
+            {
+                "skip": "Skip the new run",
+                "allow": "Run both",
+                "buffer_one": "Run the newest afterwards",
+                "queue": "Run each afterwards, in order",
+                "cancel_other": "Cancel the old run",
+            },
+        ),
+        programs=Programs.SCHEDULES,
+    ),
+    "after_skip": Field(
+        _choice(AfterSkip),
+        "on_completion restarts an interval when a run that caused a skip ends.",
+        target=Target.SCHEDULE,
+        flag=Flag(Section.POLICY, "POLICY"),
+        editor=Picker(
+            "After a skip",
+            {"next_slot": "Keep to the same times", "on_completion": "Restart the interval when it ends"},
+        ),
+        programs=Programs.SCHEDULES,
+    ),
+    "missed": Field(
+        _choice(Missed),
+        "catch-up-once fires one run for the slots lost to sleep or an outage.",
+        target=Target.SCHEDULE,
+        flag=Flag(Section.POLICY, "POLICY"),
+        editor=Editing.CUSTOM,
+        programs=Programs.SCHEDULES,
+    ),
+    "dst_gap": Field(
+        _choice(DstGap),
+        "What happens to a time that a clock change jumps over.",
+        target=Target.SCHEDULE,
+        flag=Flag(Section.POLICY, "POLICY"),
+        editor=Picker(
+            "Daylight saving", {"shift": "Run a skipped time just after the change", "skip": "Leave a skipped time out"}
+        ),
+        programs=Programs.SCHEDULES,
+    ),
+    "jitter": Field(
+        Value(partial(parse_duration, least=0, most=DAY), _DURATION),
+        "A window for one fixed delay, up to 24h.",
+        target=Target.CUSTOM,
+        flag=Flag(Section.WHEN, "DURATION"),
+        editor=TextBox("Delay by up to", "None. For example 10m"),
+        programs=Programs.SCHEDULES,
+    ),
+    "max_runs": Field(
+        _count(least=1, most=10**9),
+        "Finish after this many fired slots.",
+        target=Target.SCHEDULE,
+        flag=Flag(Section.WHEN, "N"),
+        editor=TextBox("Stop after", "Any number of runs"),
+        programs=Programs.SCHEDULES,
+    ),
+    "timeout": Field(
+        Value(parse_duration, _DURATION),
+        "The longest that one attempt may take.",
+        target=Target.JOB,
+        flag=Flag(Section.POLICY, "DURATION", Commands.ALL),
+        editor=TextBox("Time limit", "None. For example 30m"),
+        programs=Programs.SCHEDULES_AND_RUNS,
+    ),
+    "retries": Field(
+        _count(least=0, most=1000),
+        "Further attempts after a failure or timeout.",
+        target=Target.JOB,
+        flag=Flag(Section.POLICY, "N", Commands.ALL),
+        editor=TextBox("Retries", "0"),
+        programs=Programs.SCHEDULES_AND_RUNS,
+    ),
+    "retry_delay": Field(
+        Value(partial(parse_duration, least=0, most=DAY), _DURATION),
+        "The first delay; each one doubles.",
+        target=Target.JOB,
+        flag=Flag(Section.POLICY, "DURATION", Commands.ALL),
+        editor=TextBox("First retry after", "30s"),
+        programs=Programs.SCHEDULES_AND_RUNS,
+    ),
+    "cwd": Field(
+        Value(values.path, _TEXT),
+        "The working folder.",
+        target=Target.JOB,
+        flag=Flag(Section.WHAT, "FOLDER", Commands.ALL),
+        editor=TextBox("Working folder", "The workflow's own, or your home"),
+    ),
+    "env": Field(
+        Value(values.environment, _OBJECT, Syntax.PAIRS),
+        "Variables for the run.",
+        target=Target.JOB,
+        flag=Flag(Section.WHAT, "K=V", Commands.ALL, help="A variable for the run. Repeatable."),
+        editor=Editing.CUSTOM,
+        may_hold_credentials=True,
+    ),
+    "stdin": Field(
+        Value(values.raw_text, _TEXT),
+        "Text for the run's standard input.",
+        target=Target.JOB,
+        flag=Flag(Section.WHAT, "TEXT", Commands.ALL),
+        editor=Editing.FILE_ONLY,
+        may_hold_credentials=True,
+    ),
+    "when": Field(
+        Value(values.command, _TEXT),
+        "A shell line; if it fails, the slot is skipped.",
+        target=Target.JOB,
+        flag=Flag(Section.WHEN, "LINE"),
+        editor=TextBox("Only if", "A shell line that must succeed"),
+    ),
+    "hosts": Field(
+        Value(values.labels, _LIST, Syntax.COMMA_LIST),
+        "The machines that may fire it, for a folder that is synced.",
+        target=Target.SCHEDULE,
+        flag=Flag(Section.WHEN, "HOST", names=("--host", "--hosts")),
+        editor=Editing.FILE_ONLY,
+        programs=Programs.SCHEDULES,
+    ),
+    "notify": Field(
+        Value(_notify, _NOTIFY, Syntax.LIST_OR_JSON, typed_in_yaml=True),
+        "Whom to alert: addresses, or {to, on, after, log}; false is nobody.",
+        target=Target.SCHEDULE,
+        flag=Flag(Section.POLICY, "ADDRESS", help="An address, or JSON. Repeatable."),
+        editor=Editing.FILE_ONLY,
+        may_hold_credentials=True,
+    ),
+    "expect_success_within": Field(
+        Value(parse_duration, _DURATION),
+        "Alert when the last success is older than this.",
+        target=Target.SCHEDULE,
+        flag=Flag(Section.POLICY, "DURATION"),
+        editor=TextBox("Expect success in", "Never. For example 26h"),
+        programs=Programs.SCHEDULES,
+    ),
+    "requires": Field(
+        Value(values.plain_names, _LIST, Syntax.COMMA_LIST),
+        "Capabilities that the driver must advertise.",
+        target=Target.JOB,
+        flag=Flag(Section.POLICY, "CAPABILITY", Commands.ALL),
+        editor=TextBox("Driver must have", "Capabilities, separated by commas"),
+        programs=Programs.SCHEDULES,
+    ),
+    "max_cost_usd": Field(
+        Value(values.budget, {"type": "number", "exclusiveMinimum": 0}),
+        "Stop a run that reports more.",
+        target=Target.JOB,
+        attribute="budget",
+        flag=Flag(Section.POLICY, "DOLLARS", Commands.ALL),
+        editor=TextBox("Budget a run, in $", "None"),
+        programs=Programs.SCHEDULES_AND_RUNS,
+    ),
+    "secrets": Field(
+        Value(values.secret_names, _LIST, Syntax.COMMA_LIST),
+        "Secrets to give the run, each as the variable of its name.",
+        target=Target.JOB,
+        flag=Flag(Section.WHAT, "NAME", Commands.ALL, names=("--secret", "--secrets")),
+        editor=TextBox("Secrets", "Names, separated by commas"),
+    ),
+    "resolved_sha": Field(
+        Value(parse_commit, _TEXT),
+        "The commit of a git ref to run, once it has been approved.",
+        target=Target.CUSTOM,
+        flag=Flag(Section.WHAT, "SHA", Commands.ALL),
+        editor=Editing.CUSTOM,
+        programs=Programs.SCHEDULES_AND_RUNS,
+    ),
+    "on_move": Field(
+        _choice(OnMove),
+        "What happens when a git ref moves on.",
+        target=Target.SCHEDULE,
+        flag=Flag(Section.POLICY, "POLICY"),
+        editor=Picker(
+            "If upstream moves",
+            {"pause": "Pause until I review it", "keep-running": "Keep running the approved commit"},
+        ),
+        programs=Programs.SCHEDULES,
+    ),
 }
 
 _HINTS = {
@@ -121,6 +425,11 @@ _HINTS = {
 BOOKKEEPING = re.compile(r"id|created_at|paused_reason|last_.*", re.DOTALL)
 
 
+def fields_in_order(first: Sequence[str]) -> dict[str, Field]:
+    """The whole table, starting with the named fields."""
+    return {name: FIELDS[name] for name in first} | FIELDS
+
+
 def read_fields(document: Mapping[str, object]) -> dict[str, Any]:
     """Every field that has a value, read."""
     pairs = []
@@ -132,7 +441,7 @@ def read_fields(document: Mapping[str, object]) -> dict[str, Any]:
     for name, value in values.known_fields(pairs, FIELDS, hints=_HINTS):
         if value is not None:
             try:
-                fields[name] = FIELDS[name].read(value)
+                fields[name] = FIELDS[name].value.read(value)
             except Invalid as error:
                 raise error.at(field=name) from None
             except RecursionError:

@@ -1,4 +1,4 @@
-"""The options that most schedules leave alone."""
+"""More options: a control for each field whose row in the table gives it a Picker or a TextBox, and Variables."""
 
 from collections.abc import Mapping
 
@@ -8,47 +8,15 @@ from ontick_app.gui.widgets.controls import choices, choose, code_view, line_edi
 from ontick_app.gui.widgets.form import Form
 from ontick_registry import values
 from ontick_registry.errors import Invalid, quoted
+from ontick_registry.schedules.field_types import Picker, Syntax, TextBox
+from ontick_registry.schedules.fields import FIELDS, fields_in_order
 from ontick_registry.values import as_text
 
-# The first of each is the default, which is not written.
-_CHOICES = {
-    "overlap": (
-        "If still running",
-        [
-            ("Skip the new run", "skip"),
-            ("Run both", "allow"),
-            ("Run the newest afterwards", "buffer_one"),
-            ("Run each afterwards, in order", "queue"),
-            ("Cancel the old run", "cancel_other"),
-        ],
-    ),
-    "after_skip": (
-        "After a skip",
-        [("Keep to the same times", "next_slot"), ("Restart the interval when it ends", "on_completion")],
-    ),
-    "dst_gap": (
-        "Daylight saving",
-        [("Run a skipped time just after the change", "shift"), ("Leave a skipped time out", "skip")],
-    ),
-    "on_move": (
-        "If upstream moves",
-        [("Pause until I review it", "pause"), ("Keep running the approved commit", "keep-running")],
-    ),
-}
-_TEXTS = {
-    "timeout": ("Time limit", "None. For example 30m"),
-    "retries": ("Retries", "0"),
-    "retry_delay": ("First retry after", "30s"),
-    "jitter": ("Delay by up to", "None. For example 10m"),
-    "max_runs": ("Stop after", "Any number of runs"),
-    "max_cost_usd": ("Budget a run, in $", "None"),
-    "requires": ("Driver must have", "Capabilities, separated by commas"),
-    "when": ("Only if", "A shell line that must succeed"),
-    "expect_success_within": ("Expect success in", "Never. For example 26h"),
-    "cwd": ("Working folder", "The workflow's own, or your home"),
-    "tags": ("Tags", "Separated by commas"),
-    "secrets": ("Secrets", "Names, separated by commas"),
-}
+# The text boxes of other fields follow these, in the table's order.
+_FIRST_BOXES = (
+    *("timeout", "retries", "retry_delay", "jitter", "max_runs", "max_cost_usd"),
+    *("requires", "when", "expect_success_within", "cwd", "tags", "secrets"),
+)
 
 
 class PolicyForm(Form):
@@ -56,13 +24,22 @@ class PolicyForm(Form):
 
     def __init__(self) -> None:
         super().__init__()
-        self._pickers = {name: choices(title, options) for name, (title, options) in _CHOICES.items()}
-        self._boxes = {name: line_edit(*words) for name, words in _TEXTS.items()}
+        self._pickers = {
+            name: choices(field.editor.title, [(label, value) for value, label in field.editor.labels.items()])
+            for name, field in FIELDS.items()
+            if isinstance(field.editor, Picker)
+        }
+        self._boxes = {
+            name: line_edit(field.editor.title, field.editor.placeholder)
+            for name, field in fields_in_order(_FIRST_BOXES).items()
+            if isinstance(field.editor, TextBox)
+        }
         self._rows = {
             name: self.add(control.accessibleName(), control, name)
             for name, control in (self._pickers | self._boxes).items()
         }
-        self._env, self._loaded_env = code_view("Variables", editable=True), dict[str, object]()
+        self._loaded_env: dict[str, object] = {}
+        self._env = code_view("Variables", editable=True)
         self._env.setPlaceholderText("NAME=value, one a line")
         self._env.setFixedHeight(3 * self._env.fontMetrics().lineSpacing() + 12)
         self.add("Variables", self._env, "env")
@@ -79,8 +56,7 @@ class PolicyForm(Form):
         for name, picker in self._pickers.items():
             choose(picker, str(fields.get(name)))
         for name, box in self._boxes.items():
-            value = fields.get(name)
-            box.setText("" if value is None else ", ".join(map(str, value)) if isinstance(value, list) else str(value))
+            box.setText(_box_text(fields.get(name)))
         self._loaded_env = values.mapping(fields.get("env") or {}, example="")
         self._env.setPlainText(_env_text(self._loaded_env))
 
@@ -94,7 +70,9 @@ class PolicyForm(Form):
         fields: dict[str, object] = {
             name: value for name, value in (picked | typed).items() if name not in self._unused
         }
-        fields |= {name: list(values.labels(typed[name])) for name in ("tags", "secrets", "requires") if name in typed}
+        for name, text in typed.items():
+            if FIELDS[name].value.syntax is Syntax.COMMA_LIST:
+                fields[name] = list(values.labels(text))
         if "cwd" in typed:
             fields["cwd"] = values.path(typed["cwd"])
         return fields | {"env": self._variables() or None}
@@ -111,6 +89,12 @@ class PolicyForm(Form):
                 raise Invalid(f"{quoted(line)} has no =", "Write NAME=value", field="env")
             variables[name.strip()] = known.get(line, value)
         return variables
+
+
+def _box_text(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(str, value))
+    return "" if value is None else str(value)
 
 
 def _on_one_line(value: object) -> str:

@@ -11,18 +11,13 @@ from ontick_registry import values
 from ontick_registry.errors import Invalid, NotFound, quoted
 from ontick_registry.gitref import is_remote, parse_ref
 from ontick_registry.schedules.document import Document, lookup
-from ontick_registry.schedules.fields import CADENCES, FIELDS, read_fields
+from ontick_registry.schedules.field_types import Programs
+from ontick_registry.schedules.fields import FIELDS, read_fields
 
-# Lists of what is allowed, so that a field added later is refused until someone has thought about it.
-RUN_FIELDS = ("source", "graph", "resolved_sha", "input", "tags", "timeout", "retries", "retry_delay", "max_cost_usd")
-SCHEDULE_FIELDS = (
-    *RUN_FIELDS,
-    *CADENCES,
-    *("schedule_tz", "identity", "name", "enabled", "pause_reason", "pause_until", "overlap", "after_skip", "missed"),
-    *("dst_gap", "jitter", "max_runs", "hosts", "expect_success_within", "requires", "on_move"),
-)
+RUN_FIELDS = tuple(name for name, field in FIELDS.items() if field.programs is Programs.SCHEDULES_AND_RUNS)
+SCHEDULE_FIELDS = (*RUN_FIELDS, *(name for name, field in FIELDS.items() if field.programs is Programs.SCHEDULES))
 HIDDEN = "(hidden)"
-_MAY_HOLD_CREDENTIALS = ("env", "notify", "config", "stdin")
+_MAY_HOLD_CREDENTIALS = {name for name, field in FIELDS.items() if field.may_hold_credentials}
 
 
 class NotAllowed(Invalid):
@@ -45,7 +40,8 @@ def confined(
     for key, value in document.items():
         if (name := values.field_name(key)) in FIELDS and name not in allowed and value is not None:
             raise NotAllowed("a program may not set this here", "Leave it out, or have a person set it", field=name)
-    read, fields = read_fields(document), plainly_spelled(document)
+    read = read_fields(document)
+    fields = plainly_spelled(document)
     require_own_identity(space, read)
     if "graph" in read and space.ledger.graphs.get(read["graph"]) is None:
         raise UnknownWorkflow(f"There is no stored graph {quoted(read['graph'])}.")
@@ -53,8 +49,9 @@ def confined(
         if "graph" not in read and not any(lookup(replacing or {}, name) for name in ("command", "node")):
             raise Invalid("nothing says what to run", "Add source or graph", field="source")
     elif is_remote(read["source"]):
-        same = replacing and lookup(replacing, "source") == read["source"]
-        pin = read.get("resolved_sha") or (lookup(replacing or {}, "resolved_sha") if same else None)
+        pin = read.get("resolved_sha")
+        if not pin and replacing and lookup(replacing, "source") == read["source"]:
+            pin = lookup(replacing, "resolved_sha")
         fields["resolved_sha"] = _trusted_commit(space, read["source"], pin if isinstance(pin, str) else None)
     else:
         fields["source"] = _within(workflows, read["source"])
@@ -77,8 +74,8 @@ def _trusted_commit(space: Workspace, source: str, pin: str | None) -> str | Non
         ref = parse_ref(source)
     except Invalid as error:
         raise error.at(field="source") from None
-    seen = space.ledger.ref_tips.get(ref)
-    commit = pin or ref.commit or (seen.sha if seen else None)
+    tip = space.ledger.ref_tips.get(ref)
+    commit = pin or ref.commit or (tip.sha if tip else None)
     if not space.ledger.trust.covers(ref, commit):
         fix = "Have a person approve it, or name an approved commit in resolved_sha"
         raise NotAllowed("this ref is not at a commit that has been approved", fix, field="source")
@@ -100,7 +97,8 @@ def _within(workflows: str | None, source: str) -> str:
 
 def as_callers_see(view: ScheduleView, workflows: str | None) -> ScheduleView:
     """With its source as a caller would name it, and without values that may be credentials."""
-    declared, prefix = {}, os.path.join(workflows, "") if workflows else None
+    declared = {}
+    prefix = os.path.join(workflows, "") if workflows else None
     for key, value in view.declared.items():
         name = values.field_name(key)
         if name == "source" and prefix and isinstance(value, str):
