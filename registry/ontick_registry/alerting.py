@@ -24,23 +24,23 @@ class Notify(Struct, frozen=True):
     to: tuple[str, ...] | None = None
     on: tuple[Topic, ...] | None = None
     after: int | None = None
-    log: bool | None = None  # Whether word of a failure quotes the run's last lines.
+    log: bool | None = None  # Whether an alert about a failure quotes the run's last lines.
 
     def over(self, default: "Notify") -> "Notify":
-        default_on = _USUAL if default.on is None else default.on
+        default_on = _DEFAULT_TOPICS if default.on is None else default.on
         default_log = True if default.log is None else default.log
         return Notify(
-            default.to if self.to is None else self.to,
-            default_on if self.on is None else self.on,
-            self.after or default.after or 1,
-            default_log if self.log is None else self.log,
+            to=default.to if self.to is None else self.to,
+            on=default_on if self.on is None else self.on,
+            after=self.after or default.after or 1,
+            log=default_log if self.log is None else self.log,
         )
 
     def targets_for(self, topic: Topic) -> tuple[str, ...]:
         return (self.to or ()) if topic in (self.on or ()) else ()
 
 
-_USUAL = (Topic.FAILURE, Topic.RECOVERY, Topic.APPROVAL)
+_DEFAULT_TOPICS = (Topic.FAILURE, Topic.RECOVERY, Topic.APPROVAL)
 
 
 def parse_address(value: object) -> str:
@@ -70,10 +70,10 @@ def parse_notify(value: object) -> Notify:
     fields = dict(values.known_fields(value.items(), names, hints=hints))
     to, on, after, log = map(fields.get, names)
     return Notify(
-        None if to is None else _addresses(to),
-        None if on is None else tuple(values.choice(topic, Topic) for topic in values.labels(on)),
-        None if after is None else values.whole_number(after, least=1),
-        None if log is None else values.boolean(log),
+        to=None if to is None else _addresses(to),
+        on=None if on is None else tuple(values.choice(topic, Topic) for topic in values.labels(on)),
+        after=None if after is None else values.whole_number(after, least=1),
+        log=None if log is None else values.boolean(log),
     )
 
 

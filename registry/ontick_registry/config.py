@@ -88,7 +88,8 @@ def _parse_toml(text: str) -> dict[str, Any]:
         reason, _, place = str(error).partition(" (at ")
         lines = text.split("\n")
         found = re.fullmatch(r"line (\d+), column (\d+)\)", place)
-        line, column = (int(found[1]), int(found[2])) if found else (len(lines), len(lines[-1]) + 1)
+        line = int(found[1]) if found else len(lines)
+        column = int(found[2]) if found else len(lines[-1]) + 1
         fix = _syntax_fix(reason, rest=lines[line - 1][column - 1 :].removesuffix("\r"))
         raise Invalid(f"this is not TOML ({reason})", fix, line=line if place else None) from None
 

@@ -25,7 +25,8 @@ def config_in_force(home: Home) -> tuple[Config, str | None]:
 
 def keep_as_last_good(home: Home, config: Config) -> None:
     """Less the database's URL, which is only ever taken from the file."""
-    path, content = home.state / _LAST_GOOD, msgspec.json.encode(replace(config, database_url=None))
+    path = home.state / _LAST_GOOD
+    content = msgspec.json.encode(replace(config, database_url=None))
     with suppress(OSError):
         if not path.exists() or path.read_bytes() != content:
             write_atomically(path, content)

@@ -23,7 +23,11 @@ class Invalid(OntickError):
         self, problem: str, fix: str, *, file: str | None = None, field: str | None = None, line: int | None = None
     ) -> None:
         super().__init__(problem)
-        self.problem, self.fix, self.file, self.field, self.line = problem, fix, file, field, line
+        self.problem = problem
+        self.fix = fix
+        self.file = file
+        self.field = field
+        self.line = line
 
     def at(
         self, *, file: str | os.PathLike[str] | None = None, field: str | None = None, line: int | None = None

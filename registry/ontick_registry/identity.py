@@ -1,4 +1,4 @@
-"""Whose a schedule is. An identity is known by the task queue that serves it."""
+"""Whose a schedule is. An identity is the text ontick.user.NAME or ontick.service.POOL."""
 
 import re
 import sys
@@ -6,7 +6,8 @@ import sys
 from ontick_registry import values
 from ontick_registry.errors import Invalid, quoted
 
-_USER, _SERVICE = "ontick.user.", "ontick.service."
+_USER = "ontick.user."
+_SERVICE = "ontick.service."
 _FORMS = 'Write {"Person": {"user_id": "NAME"}} or {"Service": {"pool": "NAME"}}'
 
 
@@ -46,5 +47,5 @@ def identity_document(identity: str) -> dict[str, dict[str, str]]:
 
 
 def shared_flag(identity: str) -> str:
-    """What a suggested command needs at its end to act for this queue."""
+    """What a suggested command needs at its end to act for this identity."""
     return f" --shared {pool}" if (pool := pool_of(identity)) else ""

@@ -14,7 +14,7 @@ HIDDEN = "***"
 
 _SHORTEST_WORD = 3
 _SHORTEST_PIECE = 4
-_SHORTEST_RUN = 8
+_SHORTEST_SUBSTRING = 8
 
 _SCHEME = re.compile(r"^[a-z][a-z0-9+]{1,15}://")
 _WORD = re.compile(r"[^\W_]+")
@@ -27,7 +27,10 @@ class SecretParts:
         self._spellings = {_lower(spelling) for secret in secrets for spelling in _spellings_of(secret) if spelling}
         self._text = "\0".join(self._spellings)
         self._words = {word for word in _WORD.findall(self._text) if len(word) >= _SHORTEST_WORD}
-        self._runs = {self._text[start : start + _SHORTEST_RUN] for start in range(len(self._text) - _SHORTEST_RUN + 1)}
+        self._substrings = {
+            self._text[start : start + _SHORTEST_SUBSTRING]
+            for start in range(len(self._text) - _SHORTEST_SUBSTRING + 1)
+        }
 
     def hide(self, message: str) -> str:
         if not self._text:
@@ -53,9 +56,9 @@ class SecretParts:
                 yield match.span()
         for pattern in _QUOTED:
             yield from (match.span(1) for match in pattern.finditer(message) if match[1] in self._text)
-        for start in range(len(message) - _SHORTEST_RUN + 1):
-            if message[start : start + _SHORTEST_RUN] in self._runs:
-                yield start, start + _SHORTEST_RUN
+        for start in range(len(message) - _SHORTEST_SUBSTRING + 1):
+            if message[start : start + _SHORTEST_SUBSTRING] in self._substrings:
+                yield start, start + _SHORTEST_SUBSTRING
 
 
 def _spellings_of(secret: str) -> Iterator[str]:

@@ -102,7 +102,8 @@ def mapping(value: object, *, example: str) -> dict[str, object]:
 
 def depth_of(value: object) -> int:
     """Level by level, so that no depth overflows the stack."""
-    level, depth = [value], 0
+    level = [value]
+    depth = 0
     while level := [item for parent in level for item in children_of(parent)]:
         depth += 1
     return depth

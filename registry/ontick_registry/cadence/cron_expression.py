@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from ontick_registry.cadence import cron_fields as fields
 from ontick_registry.errors import Invalid, quoted, suggest
+from ontick_registry.text import counted
 from ontick_registry.zones import parse_zone
 
 REBOOT = "@reboot"
@@ -75,7 +76,8 @@ class CronExpression:
     def _midnights(self, start: int, end: int) -> Iterator[int]:
         if start >= end:
             return
-        first, last = date.fromordinal(_EPOCH + start // _DAY), date.fromordinal(_EPOCH + end // _DAY)
+        first = date.fromordinal(_EPOCH + start // _DAY)
+        last = date.fromordinal(_EPOCH + end // _DAY)
         for months in range(first.year * 12 + first.month - 1, last.year * 12 + last.month):
             midnights = _midnights_in_month(self._days, months)
             yield from midnights[bisect_left(midnights, start - _DAY + 1) : bisect_left(midnights, end)]
@@ -103,9 +105,11 @@ def parse_cron(written: str) -> tuple[str, str | None]:
     """The expression as six normalized fields (or `@reboot`), and the zone of its `TZ=` prefix."""
     if len(written) > _MAX_LENGTH:
         raise Invalid(f"the expression is over {_MAX_LENGTH:,} characters", "Use ranges and steps")
-    parts, zone = written.split(), None
+    parts = written.split()
+    zone = None
     if parts and (prefix := re.fullmatch(r"(?:CRON_)?TZ=(.+)", parts[0], re.IGNORECASE)):
-        parts, zone = parts[1:], parse_zone(prefix[1].strip("\"'"))
+        parts = parts[1:]
+        zone = parse_zone(prefix[1].strip("\"'"))
     if parts and parts[0].startswith("@"):
         nickname = " ".join(parts).lower()
         if nickname == REBOOT:
@@ -116,7 +120,7 @@ def parse_cron(written: str) -> tuple[str, str | None]:
     _refuse_year_or_command(written, parts)
     if len(parts) not in (5, 6):
         raise Invalid(
-            f"{quoted(written)} has {len(parts)} field{'' if len(parts) == 1 else 's'}",
+            f"{quoted(written)} has {counted(len(parts), 'field')}",
             "Write five (minute hour day month weekday), like '0 3 * * *', or six with seconds first",
         )
     normalized = " ".join(map(fields.normalize, ["0", *parts][-6:], _ORDER))

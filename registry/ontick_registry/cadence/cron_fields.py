@@ -1,4 +1,4 @@
-"""One field of a cron expression. croniter expands it; this module steers around its misreadings."""
+"""One field of a cron expression. croniter expands it; this module corrects the cases that it misreads."""
 
 import calendar
 import re
@@ -23,12 +23,12 @@ class Field(NamedTuple):
 _MONTHS = "january february march april may june july august september october november december"
 _WEEKDAYS = "sunday monday tuesday wednesday thursday friday saturday"
 
-SECOND = Field("second", 0, 0, 59)
-MINUTE = Field("minute", 0, 0, 59)
-HOUR = Field("hour", 1, 0, 23)
-DAY = Field("day of the month", 2, 1, 31, special=r"l|([1-9]|[12]\d|3[01])w")
-MONTH = Field("month", 3, 1, 12, tuple(_MONTHS.split()))
-WEEKDAY = Field("weekday", 4, 0, 7, tuple(_WEEKDAYS.split()), special=r"l[0-7]|[0-7]#[1-5]")
+SECOND = Field("second", position=0, least=0, most=59)
+MINUTE = Field("minute", position=0, least=0, most=59)
+HOUR = Field("hour", position=1, least=0, most=23)
+DAY = Field("day of the month", position=2, least=1, most=31, special=r"l|([1-9]|[12]\d|3[01])w")
+MONTH = Field("month", position=3, least=1, most=12, names=tuple(_MONTHS.split()))
+WEEKDAY = Field("weekday", position=4, least=0, most=7, names=tuple(_WEEKDAYS.split()), special=r"l[0-7]|[0-7]#[1-5]")
 
 _TERM = re.compile(r"(?:\*|(\d{1,4})(?:-(\d{1,4}))?)(?:/(\d{1,9}))?", re.ASCII)
 
@@ -60,7 +60,8 @@ def _normalize_term(written: str, field: Field) -> str:
     for number in (low, high):
         if number is not None and not field.least <= number <= field.most:
             raise Invalid(f"there is no {field.name} {number}", _allowed(field))
-    if step is not None and not 1 <= step <= (7 if field is WEEKDAY else field.most - field.least + 1):
+    longest_step = 7 if field is WEEKDAY else field.most - field.least + 1
+    if step is not None and not 1 <= step <= longest_step:
         raise Invalid(
             f"a step of {step} does not fit in the {field.name} field",
             'For a fixed distance use an interval, like "every": "90m"',
@@ -71,7 +72,8 @@ def _normalize_term(written: str, field: Field) -> str:
         high = max(low, 6 if field is WEEKDAY else field.most)
     if low is not None and high in (None, low):
         return str(low)  # croniter reads `5-5` as every value.
-    return ("*" if low is None else f"{low}-{high}") + ("" if step is None else f"/{step}")
+    span = "*" if low is None else f"{low}-{high}"
+    return span if step is None else f"{span}/{step}"
 
 
 def number_for(word: str, field: Field) -> str:

@@ -51,7 +51,7 @@ def _times(seconds: Numbers, minutes: Numbers, hours: Numbers) -> str:
     if len(minutes) == 1:
         if every := _every(hours, 24, "hour"):
             return every if minutes == (0,) else f"{every}, {each_hour}"
-        if len(_runs(hours)) == 1:
+        if len(_consecutive_groups(hours)) == 1:
             return f"every hour from {_clock(hours[0], minutes[0])} to {_clock(hours[-1], minutes[0])}"
     return _clauses(each_hour, _hours(hours))
 
@@ -67,7 +67,7 @@ def _every(numbers: Numbers, size: int, unit: str) -> str | None:
 def _hours(hours: Numbers) -> str | None:
     if len(hours) == 24:
         return None
-    if len(_runs(hours)) == 1:
+    if len(_consecutive_groups(hours)) == 1:
         return f"between {_clock(hours[0], 0)} and {_clock(hours[-1], 59)}"
     return f"during {_numbered('hour', hours)}"
 
@@ -135,12 +135,15 @@ def _listed(numbers: Numbers) -> str:
 
 def _spans(numbers: Numbers, name_of: Callable[[int], str]) -> list[str]:
     spans: list[str] = []
-    for run in _runs(numbers):
-        spans += [f"{name_of(run[0])} through {name_of(run[-1])}"] if len(run) > 2 else map(name_of, run)
+    for group in _consecutive_groups(numbers):
+        if len(group) > 2:
+            spans.append(f"{name_of(group[0])} through {name_of(group[-1])}")
+        else:
+            spans.extend(map(name_of, group))
     return spans
 
 
-def _runs(numbers: Numbers) -> list[list[int]]:
+def _consecutive_groups(numbers: Numbers) -> list[list[int]]:
     """Split wherever a number is not one more than the last."""
     groups = groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
     return [[number for _, number in group] for _, group in groups]

@@ -30,14 +30,14 @@ def span_at(zone: tzinfo, instant: int) -> Span:
     if known is None:
         if len(_blocks) > 20_000:
             _blocks.clear()
-        known = _blocks[key] = zone, _survey(zone, key[1] * _BLOCK)
+        known = _blocks[key] = zone, _spans_in_block(zone, key[1] * _BLOCK)
     for span in known[1]:
         if instant < span.end:
             break
     return span
 
 
-def _survey(zone: tzinfo, block_start: int) -> list[Span]:
+def _spans_in_block(zone: tzinfo, block_start: int) -> list[Span]:
     # Start early, so that a change just before the block still describes its first span.
     start = block_start - 4 * _DAY
     offset = before = offset_at(zone, start)
@@ -46,7 +46,9 @@ def _survey(zone: tzinfo, block_start: int) -> list[Span]:
         if offset_at(zone, probe) != offset:
             change = _first_change(zone, probe - 4 * _DAY, probe, offset)
             spans.append(Span(start, change, offset, before))
-            start, before, offset = change, offset, offset_at(zone, probe)
+            start = change
+            before = offset
+            offset = offset_at(zone, probe)
     return [*spans, Span(start, block_start + _BLOCK, offset, before)]
 
 

@@ -47,6 +47,8 @@ def as_plain(expression: str) -> Plain | None:
     if match[3] != "*":
         return Plain(Rhythm.MONTHLY, hour, minute, day=match[3].upper())
     weekdays = tuple(sorted({number % 7 for number in cron_fields.numbers(match[4], cron_fields.WEEKDAY)}))
-    if len(weekdays) == 7 or weekdays == (1, 2, 3, 4, 5):
-        return Plain(Rhythm.DAILY if len(weekdays) == 7 else Rhythm.WEEKDAYS, hour, minute)
+    if len(weekdays) == 7:
+        return Plain(Rhythm.DAILY, hour, minute)
+    if weekdays == (1, 2, 3, 4, 5):
+        return Plain(Rhythm.WEEKDAYS, hour, minute)
     return Plain(Rhythm.WEEKLY, hour, minute, weekdays)

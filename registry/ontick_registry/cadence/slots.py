@@ -36,13 +36,16 @@ class Cron:
     """Wall times mapped to instants, with daylight saving as Debian's cron has it."""
 
     def __init__(self, expression: CronExpression, zone: tzinfo) -> None:
-        self._expression, self._zone = expression, zone
+        self._expression = expression
+        self._zone = zone
 
     def after(self, instant: int) -> Slot | None:
         return _first_slot(self, instant // SECOND + 1)
 
     def first_from(self, start: int) -> Slot | None:
-        for shifted, first, end, offset in self._stretches(start, min(start + LONGEST_WAIT, END_OF_TIME // SECOND)):
+        for shifted, first, end, offset in self._wall_time_ranges(
+            start, min(start + LONGEST_WAIT, END_OF_TIME // SECOND)
+        ):
             if shifted:
                 return shifted
             if (wall := self._expression.first(first, end)) is not None:
@@ -50,16 +53,21 @@ class Cron:
         return None
 
     def count(self, after: int, until: int) -> int:
-        stretches = self._stretches(after // SECOND + 1, until // SECOND + 1)
-        return sum(bool(shifted) + self._expression.count(first, end) for shifted, first, end, _ in stretches)
+        total = 0
+        for shifted, first, end, _ in self._wall_time_ranges(after // SECOND + 1, until // SECOND + 1):
+            total += self._expression.count(first, end)
+            if shifted:
+                total += 1
+        return total
 
-    def _stretches(self, start: int, end: int) -> Iterator[tuple[Slot | None, int, int, int]]:
+    def _wall_time_ranges(self, start: int, end: int) -> Iterator[tuple[Slot | None, int, int, int]]:
         """For each span of one offset: a slot shifted to its start, the wall times that may fire, the offset."""
         while start < end:
             span = span_at(self._zone, start)
-            shifted, first = None, start + span.offset
+            shifted = None
+            first = start + span.offset
             if self._expression.fixed_time:
-                first = max(first, span.start + span.offset_before)  # A repeated time has had its turn.
+                first = max(first, span.start + span.offset_before)  # A repeated wall time fires only the first time.
                 shifted = self._shifted_out_of_gap(span) if span.start == start else None
             yield shifted, first, min(span.end, end) + span.offset, span.offset
             start = span.end
@@ -76,7 +84,8 @@ class Interval:
     """Elapsed time on a grid through `anchor`, so lateness never accumulates."""
 
     def __init__(self, length: int, anchor: int) -> None:
-        self._length, self._anchor = length, anchor
+        self._length = length
+        self._anchor = anchor
 
     def after(self, instant: int) -> Slot | None:
         return Slot(instant + self._length - (instant - self._anchor) % self._length)
@@ -95,7 +104,7 @@ class Once:
         return self._slot if self._slot.at > instant else None
 
     def count(self, after: int, until: int) -> int:
-        return int(after < self._slot.at <= until)
+        return 1 if after < self._slot.at <= until else 0
 
 
 class NoSlots:
@@ -123,7 +132,8 @@ def last_slot(cadence: Cadence, after: int, until: int) -> Slot | None:
     newest = cadence.after(after)
     if newest is None or newest.at > until:
         return None
-    probe, ceiling = newest.at, until  # No slot of the range lies after `ceiling`. The first probe settles most calls.
+    probe = newest.at  # The first probe settles most calls.
+    ceiling = until  # No slot of the range lies after it.
     while newest.at < ceiling:
         later = cadence.after(probe)
         if later and later.at <= until:

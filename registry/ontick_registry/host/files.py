@@ -5,9 +5,11 @@ import sys
 from pathlib import Path
 
 if sys.platform == "win32":
-    BINARY, READ = os.O_BINARY, os.O_RDONLY | os.O_BINARY
+    BINARY = os.O_BINARY
+    READ = os.O_RDONLY | os.O_BINARY
 else:
-    BINARY, READ = 0, os.O_RDONLY | os.O_NONBLOCK  # A named pipe must not block its reader.
+    BINARY = 0
+    READ = os.O_RDONLY | os.O_NONBLOCK  # A named pipe must not block its reader.
 
 
 def sync_folder(folder: Path) -> None:

@@ -23,7 +23,8 @@ def read_cori_schedule(file: Path) -> tuple[Document, list[str]]:
     for name in ("source", "schedule"):
         if not isinstance(fields.get(name), str):
             raise Invalid("a Cori schedule has this, as text", "Check that it is one", field=name)
-    source, written = str(fields["source"]).strip(), str(fields["schedule"])
+    source = str(fields["source"]).strip()
+    written = str(fields["schedule"])
     expression, notes = _translated(written)
     fields |= {"schedule": expression, "schedule_tz": fields.get("schedule_tz", "UTC")}
     if reason := lookup(document, "paused_reason"):
@@ -44,7 +45,7 @@ def _translated(written: str) -> tuple[str, list[str]]:
     parts = written.split()
     if len(parts) not in (6, 7):
         return written, []
-    day, weekday, year = parts[3], parts[5], parts[6:]
+    _, _, _, day, _, weekday, *year = parts
     if year not in ([], ["*"]) or not (day[0] in "*?" or weekday[0] in "*?"):
         problem = "it names a year, or both a date and a weekday, which means something else here"
         raise Invalid(problem, "Create this one by hand", field="schedule")
@@ -56,7 +57,8 @@ def _translated(written: str) -> tuple[str, list[str]]:
 
 
 def _as_name(match: re.Match[str]) -> str:
-    number, is_last_in_month = int(match[1]), bool(match[2])
+    number = int(match[1])
+    is_last_in_month = bool(match[2])
     if not 1 <= number <= 7:
         problem = f"Cori has no weekday {number}: it counts from Sunday as 1 to Saturday as 7"
         raise Invalid(problem, "Write the day's name, like SUN", field="schedule")

@@ -87,10 +87,17 @@ def _entries(text: str) -> Iterator[_Entry | Refusal]:
         if _JOB_AFTER_ZONE.match(line):
             error = Invalid("cron takes this whole line for a variable", "Put CRON_TZ= on a line of its own, above")
             yield Refusal(number, line, None, error)
-        elif setting := _VARIABLE.fullmatch(line):
-            variables[setting[1].strip("\"'")] = _unquoted(setting[2].rstrip(" \t"))
+        elif assignment := _VARIABLE.fullmatch(line):
+            variables[assignment[1].strip("\"'")] = _unquoted(assignment[2].rstrip(" \t"))
         elif job := _JOB.fullmatch(line):
-            yield _Entry(number, line, " ".join(job[1].split()), job[2], dict(variables), _name_in(comments))
+            yield _Entry(
+                line=number,
+                text=line,
+                times=" ".join(job[1].split()),
+                command=job[2],
+                variables=dict(variables),
+                name=_name_in(comments),
+            )
         elif line.strip():
             yield Refusal(number, line, None, _unreadable(line))
         comments = []
@@ -151,7 +158,9 @@ def _job(entry: _Entry, cron: Cron, machine_zone: str) -> Job:
         fields["notify"] = {"on": ["failure", "recovery"] if only_on_failure else ["failure", "recovery", "output"]}
     fields = {name: value for name, value in fields.items() if value is not None}
     notes = command.notes + _notes_on_variables(entry.variables, cron, machine_zone)
-    return Job(entry.line, entry.text, _signature(entry), fields, notes, mail_to)
+    return Job(
+        line=entry.line, text=entry.text, signature=_signature(entry), fields=fields, notes=notes, mail_to=mail_to
+    )
 
 
 def _notes_on_variables(variables: Mapping[str, str], cron: Cron, machine_zone: str) -> list[str]:

@@ -28,7 +28,7 @@ class JobIds:
 
     def new(self, name: str, command: str) -> str:
         """From the job's name, or else its command."""
-        stem = _slug(name) or _slug(_gist(command)) or "job"
+        stem = _slug(name) or _slug(_program_and_subjects(command)) or "job"
         schedule_id = stem
         while schedule_id in self._taken:
             self._last_numbers[stem] = self._last_numbers.get(stem, 1) + 1
@@ -37,7 +37,7 @@ class JobIds:
         return schedule_id
 
 
-def _gist(command: str) -> str:
+def _program_and_subjects(command: str) -> str:
     """The program and its subcommands. An id goes out in alerts, so options, which may hold a password, stay out."""
     unquoted = re.sub("[\"']", "", command[:_LONGEST_READ])
     for part in re.split(r"&&|[;|()]|\s[{}]\s|^\{\s", unquoted):

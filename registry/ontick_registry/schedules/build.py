@@ -68,16 +68,19 @@ def fitted(job: Job, header: Header) -> Job:
         problem = f"the workflow asks for {', '.join(wanted)}, which it is not granted"
         raise Invalid(problem, f"Grant it under secrets, or with --secrets {','.join(wanted)}", field="secrets")
     job = with_gates(job, header)
-    return replace(job, input=complete_input(header.parameters, job.input or {}) or None) if header.parameters else job
+    if not header.parameters:
+        return job
+    return replace(job, input=complete_input(header.parameters, job.input or {}) or None)
 
 
 def build_schedule(schedule_id: str, fields: Mapping[str, Any], header_of: HeaderOf) -> Schedule:
     job = build_job(fields)
     header = header_of(job)
     if header is None:
-        # Until a commit is approved its manifest has no say, so a file that leaves the cadence to it has none.
+        # Until a commit is approved its manifest is not read, so a file that leaves the cadence to it has none.
         header = Header(id=job.remote.name if job.remote else "")
-        fields = fields if any(name in fields for name in CADENCES) else {**fields, "manual": True}
+        if not any(name in fields for name in CADENCES):
+            fields = {**fields, "manual": True}
     job = fitted(job, header)
     timing = build_timing(fields, header)
     if fields.get("jitter"):
@@ -111,7 +114,8 @@ def _only_one(fields: Mapping[str, object], names: tuple[str, ...]) -> str | Non
 
 
 def build_timing(fields: Mapping[str, Any], header: Header, *, default_zone: str = "UTC") -> Timing:
-    cadence, own_zone = _only_one(fields, CADENCES), fields.get("schedule_tz")
+    cadence = _only_one(fields, CADENCES)
+    own_zone = fields.get("schedule_tz")
     zone = own_zone or header.schedule_tz or default_zone
     try:
         match cadence:

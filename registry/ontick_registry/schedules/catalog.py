@@ -1,4 +1,4 @@
-"""The schedules folder as one queue sees it. Files are read again only when something they depend on changes."""
+"""The schedules folder as one identity sees it. Files are read again only when something they depend on changes."""
 
 import os
 import re
@@ -17,7 +17,7 @@ from ontick_registry.schedules.build import build_schedule
 from ontick_registry.schedules.document import lookup, parse_document
 from ontick_registry.schedules.fields import read_fields
 from ontick_registry.schedules.model import Schedule
-from ontick_registry.schedules.ownership import queue_of, unsafe, unsafe_link_target
+from ontick_registry.schedules.ownership import identity_of_file, unsafe_link_target, unsafe_permissions
 from ontick_registry.schedules.sources import Sources, read_sources, stamp_of, unapproved_sources
 from ontick_registry.text import is_editor_leftover, printable, read_bytes
 from ontick_registry.workflows.approved import definition_path
@@ -56,9 +56,10 @@ class Entry(Struct, gc=False):
 
 
 def id_of(file_name: str) -> str | None:
-    if file_name.lower().endswith(_EXTENSION) and not is_editor_leftover(file_name):
-        return printable(file_name[: -len(_EXTENSION)]) if _is_undecodable(file_name) else file_name[: -len(_EXTENSION)]
-    return None
+    if not file_name.lower().endswith(_EXTENSION) or is_editor_leftover(file_name):
+        return None
+    stem = file_name[: -len(_EXTENSION)]
+    return printable(stem) if _is_undecodable(file_name) else stem
 
 
 def _is_undecodable(name: str) -> bool:
@@ -68,7 +69,8 @@ def _is_undecodable(name: str) -> bool:
 class Catalog:
     def __init__(self, home: Home, identity: str, *, folder: Path | None = None) -> None:
         """Files in another `folder` than the home's are drafts, and who could write them does not matter."""
-        self.folder, self.identity = folder or home.schedules, identity
+        self.folder = folder or home.schedules
+        self.identity = identity
         self._must_be_safe = self.folder == home.schedules
         self._approved = home.approved
         self.entries: dict[str, Entry] = {}
@@ -96,7 +98,7 @@ class Catalog:
         os.unlink(self.path_of(schedule_id))
 
     def own_schedule(self, schedule_id: str) -> Schedule | None:
-        """The schedule as last read, if it is valid and this queue's."""
+        """The schedule as last read, if it is valid and this identity's."""
         entry = self.entries.get(schedule_id)
         return entry.schedule if entry and entry.identity == self.identity and not entry.is_for_other_hosts else None
 
@@ -113,10 +115,12 @@ class Catalog:
         if len(ids) < len(names):
             for name in sorted(name for name in names if not (name.endswith(_EXTENSION) and _is_ordinary(name))):
                 if schedule_id := id_of(name):
-                    unusual[printable(name) if schedule_id in ids or schedule_id in unusual else schedule_id] = name
+                    if schedule_id in ids or schedule_id in unusual:
+                        schedule_id = printable(name)
+                    unusual[schedule_id] = name
         self._unusual_names = unusual
         ids |= unusual.keys()
-        # A folder that changed just now could change again within the same tick of its timestamp.
+        # A folder that changed just now could change again and keep its timestamp.
         self._listing = (stamp_of(status), tuple(ids)) if time.time() - status.st_ctime > 3 else (0, ())
         return ids
 
@@ -132,9 +136,11 @@ class Catalog:
         entries = self.entries.copy()
         changed = self.list_ids() ^ entries.keys()
         with suppress(FileNotFoundError):
-            # This loop is nearly all that an idle driver with thousands of files does, so it is kept bare.
+            # This loop is nearly all that an idle driver with thousands of files does, so it avoids calls and lookups.
             folder = os.open(self.folder, os.O_RDONLY) if os.stat in os.supports_dir_fd else None
-            names, stat, prefix = self._unusual_names, os.stat, self._prefix if folder is None else ""
+            names = self._unusual_names
+            stat = os.stat
+            prefix = self._prefix if folder is None else ""
             for schedule_id, entry in entries.items():
                 name = names.get(schedule_id) or schedule_id + _EXTENSION
                 try:
@@ -154,7 +160,7 @@ class Catalog:
         """Look at who can write to the folder. Returns whether that changed, which outdates every entry."""
         error = None
         with suppress(OSError):
-            error = unsafe(str(self.folder), os.stat(self.folder))
+            error = unsafe_permissions(str(self.folder), os.stat(self.folder))
         changed = str(error) != str(self._folder_error)
         self._folder_error = error
         if changed:
@@ -164,7 +170,8 @@ class Catalog:
 
     def refresh(self, schedule_id: str, *, force: bool = False) -> Entry | None:
         """The entry as it is on disk now, or None if there is no such file."""
-        path, entry = self.path_of(schedule_id), self.entries.get(schedule_id)
+        path = self.path_of(schedule_id)
+        entry = self.entries.get(schedule_id)
         try:
             status = os.stat(path)
         except OSError as error:
@@ -198,7 +205,7 @@ class Catalog:
         entry = Entry(schedule_id, stamp=stamp_of(status))
         try:
             document = parse_document(read_bytes(path))
-            entry.identity = queue_of(document, status)
+            entry.identity = identity_of_file(document, status)
             entry.name = name if isinstance(name := lookup(document, "name"), str) else None
             if entry.identity == self.identity and self._must_be_safe:
                 self._require_safe(schedule_id, path, status)
@@ -216,7 +223,7 @@ class Catalog:
                 raise Invalid("the file's name is not UTF-8", "Rename it")
             if id_of(name) != schedule_id:
                 raise Invalid("another file has the same name but for the case of .json", "Rename or remove one")
-        error = self._folder_error or unsafe(None, status)
+        error = self._folder_error or unsafe_permissions(None, status)
         if not error and os.path.islink(path):
             error = unsafe_link_target(path)
         if error:

@@ -59,7 +59,8 @@ def parse_document(content: bytes) -> Document:
 
 
 def _syntax_fix(error: json.JSONDecodeError) -> str:
-    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    before = error.doc[: error.pos].rstrip()
+    rest = error.doc[error.pos :]
     if "trailing comma" in error.msg or (before.endswith(",") and rest.startswith(("}", "]"))):
         return "Remove the comma after the last item"
     if fix := pasting_fix(rest):

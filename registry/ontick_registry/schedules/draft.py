@@ -95,7 +95,9 @@ def _displaced(document: Mapping[str, object], changes: Mapping[str, object]) ->
     if "enabled" in after:  # An end that is left over, past or not, would overrule it.
         names.append("pause_until")
     if "source" in after and after["source"] != _source_in(document):
-        names += ["as", "resolved_sha"] if is_remote(str(after["source"])) else ["as", "resolved_sha", "on_move"]
+        names += ["as", "resolved_sha"]
+        if not is_remote(str(after["source"])):
+            names.append("on_move")
     return names
 
 

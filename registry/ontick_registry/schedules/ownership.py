@@ -8,7 +8,7 @@ from ontick_registry.identity import parse_identity, user_identity
 from ontick_registry.schedules.document import Document, lookup
 
 
-def queue_of(document: Document, status: os.stat_result) -> str:
+def identity_of_file(document: Document, status: os.stat_result) -> str:
     identity = lookup(document, "identity")
     try:
         return user_identity(user_name(status.st_uid)) if identity is None else parse_identity(identity)
@@ -16,7 +16,7 @@ def queue_of(document: Document, status: os.stat_result) -> str:
         raise error.at(field="identity") from None
 
 
-def unsafe(folder: str | None, status: os.stat_result) -> Invalid | None:
+def unsafe_permissions(folder: str | None, status: os.stat_result) -> Invalid | None:
     """The refusal, if another user could change the file or, where one is named, its folder."""
     writer = other_writer(status)
     if writer is None:
@@ -29,4 +29,4 @@ def unsafe_link_target(link: str) -> Invalid | None:
     """Whoever can write to the target's folder can replace the target, unless the folder is sticky."""
     folder = os.path.dirname(os.path.realpath(link))
     status = os.stat(folder)
-    return None if is_sticky(status) else unsafe(folder, status)
+    return None if is_sticky(status) else unsafe_permissions(folder, status)

@@ -14,7 +14,7 @@ from ontick_registry.workflows.model import Header
 _ABSENT = 0
 _OUTDATED = -1  # No hash has this value.
 _MOST_READINGS = 3
-_TIMESTAMP_TICK_SECONDS = 0.02
+_TIMESTAMP_RESOLUTION_SECONDS = 0.02
 
 
 class Sources(Struct, eq=False):
@@ -64,10 +64,10 @@ def _usual_paths(source: str) -> tuple[str, ...]:
 
 
 def _changed_just_now(paths: Iterable[str]) -> bool:
-    """Such a file could be saved again within the same tick of its timestamp, and keep its stamp."""
+    """Such a file could be saved again before its timestamp can move on, and keep its stamp."""
     for path in paths:
         with suppress(OSError):
-            if abs(time.time() - os.stat(path).st_ctime) < _TIMESTAMP_TICK_SECONDS:
+            if abs(time.time() - os.stat(path).st_ctime) < _TIMESTAMP_RESOLUTION_SECONDS:
                 return True
     return False
 

@@ -16,7 +16,7 @@ from ontick_registry.schedules.catalog import Catalog, id_of
 log = logging.getLogger("ontick")
 
 RESCAN_SECONDS = 30.0
-_GLANCE_SECONDS = 2.0
+_POLL_SECONDS = 2.0
 # Without a filter, reading a file raises events too.
 _CHANGES: list[type[events.FileSystemEvent]] = [
     events.FileCreatedEvent,
@@ -31,12 +31,14 @@ class Watcher(events.FileSystemEventHandler):
     """Reports the ids of files that may have changed, from threads of its own."""
 
     def __init__(self, catalog: Catalog, report: Callable[[set[str]], None], *, rescan: float = RESCAN_SECONDS) -> None:
-        self._catalog, self._report, self._rescan = catalog, report, rescan
+        self._catalog = catalog
+        self._report = report
+        self._rescan = rescan
         self._observer = Observer(timeout=30)
         self._watched: tuple[int, int] | None = None
-        self._trouble = ""
+        self._last_warning = ""
         self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._keep_looking, name="rescan", daemon=True)
+        self._thread = threading.Thread(target=self._poll, name="rescan", daemon=True)
 
     def start(self) -> None:
         self._observer.start()
@@ -58,10 +60,10 @@ class Watcher(events.FileSystemEventHandler):
         if ids:
             self._report(ids)
 
-    def _keep_looking(self) -> None:
+    def _poll(self) -> None:
         """Events are lost when the folder is replaced, and never come for an edit behind a symlink."""
         last_scan = time.monotonic()
-        while not self._stopping.wait(_GLANCE_SECONDS):
+        while not self._stopping.wait(_POLL_SECONDS):
             try:
                 if self._watch_folder() or time.monotonic() - last_scan >= self._rescan:
                     last_scan = time.monotonic()
@@ -69,7 +71,7 @@ class Watcher(events.FileSystemEventHandler):
                 else:
                     changed = self._catalog.find_changed_sources(self._catalog.broken.copy().values())
             except OSError as error:
-                self._complain(f"cannot read the schedules: {explain_os_error(error)}")
+                self._warn_once(f"cannot read the schedules: {explain_os_error(error)}")
                 continue
             if changed:
                 self._report(changed)
@@ -90,10 +92,10 @@ class Watcher(events.FileSystemEventHandler):
             try:
                 self._observer.schedule(self, str(self._catalog.folder), event_filter=_CHANGES)
             except (OSError, RuntimeError) as error:  # The second if no thread can be started.
-                self._complain(f"cannot watch the schedules, so changes take up to {self._rescan:.0f} s: {error}")
+                self._warn_once(f"cannot watch the schedules, so changes take up to {self._rescan:.0f} s: {error}")
         return True
 
-    def _complain(self, trouble: str) -> None:
-        if trouble != self._trouble:
-            self._trouble = trouble
-            log.warning(trouble)
+    def _warn_once(self, warning: str) -> None:
+        if warning != self._last_warning:
+            self._last_warning = warning
+            log.warning(warning)

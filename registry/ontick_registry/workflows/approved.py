@@ -17,7 +17,7 @@ def definition_path(job: Job, approved: Path) -> str | None:
 
 
 def header_of(job: Job, approved: Path) -> Header | None:
-    """None for a remote workflow whose commit nobody has approved: its manifest has no say yet."""
+    """None for a remote workflow whose commit nobody has approved: its manifest is not read until then."""
     path = definition_path(job, approved)
     if job.source is None:
         return Header() if job.graph else compile_job(job).header

@@ -122,7 +122,9 @@ def compile_expression(text: str) -> Expression:
     reads_step_status = any(key in ("status", "exit_code") and _owner(owner) == "steps" for owner, key in lookups)
     steps = frozenset(key for owner, key in lookups if isinstance(owner, nodes.Name) and owner.name == "steps")
     reads_secrets = any(node.name == "secrets" for node in tree.find_all(nodes.Name))
-    return Expression(text, compute, steps, checks_status or reads_step_status, reads_secrets)
+    return Expression(
+        text, compute, steps=steps, reads_status=checks_status or reads_step_status, reads_secrets=reads_secrets
+    )
 
 
 def _syntax_fix(text: str, reason: str) -> str:
@@ -132,7 +134,9 @@ def _syntax_fix(text: str, reason: str) -> str:
         return _use_one_of(_SANDBOX.tests)
     if "{{" in text:
         return "Write it as one expression, with no {{ }} inside it"
-    return "Write and, or and not as words" if re.search("&&|[|][|]|!(?!=)", text) else "Check its quotes and brackets"
+    if re.search("&&|[|][|]|!(?!=)", text):
+        return "Write and, or and not as words"
+    return "Check its quotes and brackets"
 
 
 def _use_one_of(names: Iterable[str]) -> str:

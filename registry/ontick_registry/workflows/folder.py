@@ -18,7 +18,8 @@ def load_folder(folder: str) -> Workflow:
     names = {name.lower(): os.path.join(folder, name) for name in sorted(os.listdir(folder))}
     if "manifest.md" not in names:
         raise Invalid("this folder has no manifest.md", "Add one, or name a script in it instead", file=folder)
-    manifest, steps = names["manifest.md"], names.get("steps", os.path.join(folder, "steps"))
+    manifest = names["manifest.md"]
+    steps = names.get("steps", os.path.join(folder, "steps"))
     try:
         header = _read_manifest(read_bytes(manifest))
     except Invalid as error:
@@ -43,16 +44,18 @@ def _read_manifest(content: bytes) -> Header:
 
 
 def _chained_steps(folder: str) -> tuple[Step, ...]:
+    entries = list(os.scandir(folder)) if os.path.isdir(folder) else []
     names = [
         entry.name
-        for entry in (os.scandir(folder) if os.path.isdir(folder) else ())
+        for entry in entries
         if not (entry.is_dir() or is_editor_leftover(entry.name) or _NOT_STEPS.fullmatch(entry.name))
     ]
     if not names:
         raise Invalid("the workflow has no steps", "Put at least one script in this folder", file=folder)
     steps: list[Step] = []
     for name in sorted(names, key=_name_order):
-        steps.append(replace(script_step(os.path.join(folder, name)), needs=(steps[-1].id,) if steps else ()))
+        needs = (steps[-1].id,) if steps else ()
+        steps.append(replace(script_step(os.path.join(folder, name)), needs=needs))
     return tuple(steps)
 
 

@@ -1,4 +1,4 @@
-"""A workflow's `input_schema`. It is checked when a schedule is written, deliberately not at each tick."""
+"""A workflow's `input_schema`. It is checked when a schedule is written, deliberately not at each slot."""
 
 from collections.abc import Mapping
 from contextlib import suppress

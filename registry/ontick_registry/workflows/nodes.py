@@ -77,7 +77,8 @@ def _shape_of(kind: str) -> type[Struct]:
     if kind in _BUILT_IN:
         return _BUILT_IN[kind]
     action = action_of(kind)
-    types, parameters = get_type_hints(action), inspect.signature(action).parameters.values()
+    types = get_type_hints(action)
+    parameters = inspect.signature(action).parameters.values()
     fields = [
         (it.name, types.get(it.name, Any), msgspec.NODEFAULT if it.default is it.empty else it.default)
         for it in parameters
@@ -96,8 +97,8 @@ def read_config(kind: str, config: Mapping[str, object], *, expanded: bool = Tru
         if value is None:
             continue
         try:
-            waits = not expanded and "{{" in str(value) and key != PROGRAM_TEXT.get(kind)
-            read[key] = value if waits else _converted(kind, key, value, fields[key].type)
+            is_expanded_later = not expanded and "{{" in str(value) and key != PROGRAM_TEXT.get(kind)
+            read[key] = value if is_expanded_later else _converted(kind, key, value, fields[key].type)
         except Invalid as error:
             raise error.at(field=f"config.{key}") from None
     for field in fields.values():

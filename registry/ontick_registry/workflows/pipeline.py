@@ -45,7 +45,7 @@ _STEP: Readers = {
     "timeout": parse_duration,
     "continue_on_failure": values.boolean,
 }
-_AS_OTHERS_SAY = {
+_HINTS = {
     **dict.fromkeys(("depends_on", "depends", "dependencies", "after", "requires"), "needs"),
     **dict.fromkeys(("command", "script"), "run"),
     **dict.fromkeys(("when", "condition"), "if"),
@@ -83,7 +83,7 @@ def _steps(value: object) -> tuple[Step, ...]:
         raise Invalid(f"this is not a list of up to {MAX_STEPS:,} steps", "Start each step with `- id: ...`")
     steps: dict[str, _Written] = {}
     for number, document in enumerate(value, 1):
-        fields = read_mapping(document, _STEP, hints=_AS_OTHERS_SAY)
+        fields = read_mapping(document, _STEP, hints=_HINTS)
         try:
             step = _step(f"step-{number}", fields)
             if step.id in steps:
@@ -100,7 +100,8 @@ def _step(default_id: str, fields: dict[str, Any]) -> Step:
     if ("run" in fields) == ("node" in fields) or ("run" in fields and "config" in fields):
         raise Invalid("a step has either run, or node and config", "Write one of the two", field="run")
     fields.pop("name", None)
-    kind, config = fields.pop("node", "shell"), fields.pop("config", None) or {}
+    kind = fields.pop("node", "shell")
+    config = fields.pop("config", None) or {}
     if "run" in fields:
         config = {"command": fields.pop("run")}
     return node_step(fields.pop("id", default_id), kind, config, condition=fields.pop("if", None), **fields)

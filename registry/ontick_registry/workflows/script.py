@@ -42,7 +42,8 @@ def command_step(line: str, env: Mapping[str, str]) -> Step:
 
 def script_step(path: str, *, is_known: bool = False) -> Step:
     """With `is_known`, a text file that does not say how it runs is for the shell."""
-    name, (head, mode) = os.path.basename(path), _peek(path)
+    name = os.path.basename(path)
+    head, mode = _head_and_mode(path)
     interpreter = _shebang(head) or _INTERPRETERS.get(os.path.splitext(name)[1].lower())
     if is_known and not interpreter and b"\0" not in head:
         interpreter = _INTERPRETERS[".sh"]
@@ -60,7 +61,7 @@ def script_step(path: str, *, is_known: bool = False) -> Step:
     return Step(name, (*interpreter, path))
 
 
-def _peek(path: str) -> tuple[bytes, int]:
+def _head_and_mode(path: str) -> tuple[bytes, int]:
     descriptor = os.open(path, READ)
     try:
         mode = os.fstat(descriptor).st_mode

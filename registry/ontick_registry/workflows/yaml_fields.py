@@ -15,7 +15,8 @@ def read_mapping(document: object, readers: Readers, *, hints: Mapping[str, str]
     if not isinstance(document, yaml_text.Mapping):
         problem = "it is empty" if document is None else f"{quoted(document)} is not a set of fields"
         raise Invalid(problem, "Write one `field: value` a line")
-    fields, name = {}, None
+    fields = {}
+    name = None
     try:
         for name, value in values.known_fields(document.items(), readers, hints=hints):
             if value is not None:
@@ -32,5 +33,6 @@ def located(error: Invalid, document: yaml_text.Mapping) -> Invalid:
     for part in (error.field or "").split(".", 1):
         if isinstance(inner, yaml_text.Mapping):
             key = next((key for key in inner if values.field_name(key) == values.field_name(part)), "")
-            line, inner = inner.lines.get(key, line), inner.get(key)
+            line = inner.lines.get(key, line)
+            inner = inner.get(key)
     return error.at(line=line)

@@ -89,7 +89,8 @@ class _Builder:
     """Builds from the parser's events, so that the limits apply before any depth or expansion is paid for."""
 
     def __init__(self, events: Iterator[yaml.Event], first_line: int) -> None:
-        self._events, self._first_line = events, first_line
+        self._events = events
+        self._first_line = first_line
         self._anchors: dict[str, tuple[object, int]] = {}
         self._size = 0
         self._last_scalar_line: int | None = None
@@ -151,7 +152,8 @@ class _Builder:
         mapping = Mapping(self._line(start))
         inherited: list[Mapping] = []
         for event in self._until_end():
-            key, value = self._value(event, depth + 1), self._value(next(self._events), depth + 1)
+            key = self._value(event, depth + 1)
+            value = self._value(next(self._events), depth + 1)
             if not isinstance(key, str):
                 raise Invalid("a key must be text", "Put quotes around it", line=self._line(event))
             if isinstance(key, Unquoted) and _STARTS_WITH_ODD_SPACE.match(key):
@@ -162,7 +164,8 @@ class _Builder:
             if key == "<<" and all(isinstance(base, Mapping) for base in bases):
                 inherited += [base for base in bases if isinstance(base, Mapping)]
             else:
-                mapping[key], mapping.lines[key] = value, self._line(event)
+                mapping[key] = value
+                mapping.lines[key] = self._line(event)
         for base in inherited:
             for key in base:
                 mapping.setdefault(key, base[key])

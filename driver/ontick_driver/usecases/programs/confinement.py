@@ -85,7 +85,8 @@ def _trusted_commit(space: Workspace, source: str, pin: str | None) -> str | Non
 def _within(workflows: str | None, source: str) -> str:
     if workflows is None:
         raise NotAllowed("no folder of workflows is served", "Start Ontick with --workflows DIR", field="source")
-    path, root = os.path.normpath(os.path.join(workflows, source)), os.path.realpath(workflows)
+    path = os.path.normpath(os.path.join(workflows, source))
+    root = os.path.realpath(workflows)
     is_hidden = any(part.startswith((".", "~")) and part != "." for part in source.replace("\\", "/").split("/"))
     if os.path.isabs(source) or is_hidden or not os.path.join(os.path.realpath(path), "").startswith(root + os.sep):
         fix = "Give a path relative to that folder, without .. or hidden names"
