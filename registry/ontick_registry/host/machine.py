@@ -9,7 +9,8 @@ from functools import cache
 from pathlib import Path
 
 from ontick_registry.host.accounts import current_user, login_shell
-from ontick_registry.host.processes import APART, batch_line
+from ontick_registry.host.commands import CommandTimedOut, run_command
+from ontick_registry.host.processes import batch_line
 
 SYSTEM_PATH = os.environ.get("PATH", "") if sys.platform == "win32" else "/usr/local/bin:/usr/bin:/bin"
 UTF8_LOCALE = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
@@ -56,17 +57,11 @@ def login_path() -> str | None:
     if (shell := login_shell()) is None:
         return None
     try:
-        printed = subprocess.run(
-            [shell, "-l", "-c", "echo; /usr/bin/env"],
-            env={**account_variables(), "PATH": SYSTEM_PATH},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=5,
-            **APART,
-        ).stdout
-    except (OSError, subprocess.TimeoutExpired):
+        env = {**account_variables(), "PATH": SYSTEM_PATH}
+        printed = run_command([shell, "-l", "-c", "echo; /usr/bin/env"], seconds=5, env=env).stdout
+    except (OSError, CommandTimedOut):
         return None
-    paths = [line[5:] for line in os.fsdecode(bytes(printed)).splitlines() if line.startswith("PATH=")]
+    paths = [line[5:] for line in os.fsdecode(printed).splitlines() if line.startswith("PATH=")]
     return paths[-1] if paths else None
 
 
