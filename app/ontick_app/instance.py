@@ -7,18 +7,20 @@ from filelock import FileLock, Timeout
 from ontick_driver.system.wake import WakePipe, wake
 from ontick_registry.home import Home
 
-_PATIENCE_SECONDS = 5
+_TIMEOUT_SECONDS = 5
 
 
 class Instance:
-    def __init__(self, lock: FileLock, summons: WakePipe) -> None:
-        self._lock, self.summons = lock, summons
+    def __init__(self, lock: FileLock, show_requests: WakePipe) -> None:
+        self._lock = lock
+        self.show_requests = show_requests
 
     @classmethod
     def claim(cls, home: Home, *, raise_other: bool) -> "Instance | None":
         home.prepare()
-        lock, pipe = FileLock(home.state / "app.lock", blocking=False, fallback_to_soft=False), home.state / "app.wake"
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        lock = FileLock(home.state / "app.lock", blocking=False, fallback_to_soft=False)
+        pipe = home.state / "app.wake"
+        deadline = time.monotonic() + _TIMEOUT_SECONDS
         while True:
             try:
                 lock.acquire()
@@ -32,5 +34,5 @@ class Instance:
                 return cls(lock, WakePipe(pipe))
 
     def release(self) -> None:
-        self.summons.close()
+        self.show_requests.close()
         self._lock.release()

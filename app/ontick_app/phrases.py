@@ -21,7 +21,12 @@ def relative(at: int, now: int) -> str:
     distance = abs(at - now)
     if distance < SECOND:
         return "now"
-    step = SECOND if distance < MINUTE else MINUTE if distance < 10 * HOUR else HOUR
+    if distance < MINUTE:
+        step = SECOND
+    elif distance < 10 * HOUR:
+        step = MINUTE
+    else:
+        step = HOUR
     words = format_duration(round(distance / step) * step, units=2 if distance < 240 * HOUR else 1)
     words = re.sub(r"(?<=[a-z])(?=\d)", " ", words)  # 1h30m becomes 1h 30m.
     return f"in {words}" if at > now else f"{words} ago"
@@ -125,7 +130,7 @@ def shortened_body(view: ScheduleView) -> str:
     return short if len(short) <= 40 else short[:39] + "…"
 
 
-def standing(view: ScheduleView, now: int) -> str:
+def status_note(view: ScheduleView, now: int) -> str:
     """The most useful thing to say about a schedule besides its status."""
     if view.status is ScheduleStatus.FOREIGN:
         return view.warning or f"belongs to {view.queue}"
@@ -143,7 +148,9 @@ def standing(view: ScheduleView, now: int) -> str:
     last = view.last_decision
     if view.counts.failures_in_a_row and not (last and last.run_status and last.run_status.is_failure):
         return "its last run failed"
-    return decision(last, now) or (f"succeeded {relative(view.last_success, now)}" if view.last_success else "")
+    if last:
+        return decision(last, now)
+    return f"succeeded {relative(view.last_success, now)}" if view.last_success else ""
 
 
 def commit_line(commit: Commit) -> str:

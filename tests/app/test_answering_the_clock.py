@@ -29,8 +29,8 @@ def test_approving_it_goes_on_from_now(written_hours_ahead, site):
 
 
 def test_the_app_has_a_button_for_it(written_hours_ahead, gui, site):
-    gui.until(lambda: gui.app.pulse.inbox)
+    gui.until(lambda: gui.app.summary.inbox)
     gui.go("Inbox")
     gui.click("Go on from now")
     gui.sees("1 schedule will go on from now")
-    gui.until(lambda: site.lines("ran") and not gui.app.pulse.inbox)
+    gui.until(lambda: site.lines("ran") and not gui.app.summary.inbox)

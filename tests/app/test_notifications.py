@@ -34,12 +34,12 @@ def test_a_storm_in_many_waves_is_two_digests_that_count_them_all(gui, site, mon
         with ledger.transaction():
             for number in range(250):
                 inbox.raise_item(ledger, f"handler/{wave}-{number}", Cause.HANDLER_FAILED, "It failed.", 0)
-        gui.until(lambda wave=wave: gui.app.pulse.inbox == 250 * wave)
+        gui.until(lambda wave=wave: gui.app.summary.inbox == 250 * wave)
     gui.settle()
     assert gui.notifications == ["250 items need your attention"]
 
     now[0] += 10 * SECOND
-    gui.app.notifier.present(gui.app.pulse)
+    gui.app.notifier.present(gui.app.summary)
     gui.settle()
     assert gui.notifications[1:] == ["1,000 items need your attention"]
     assert shown["1,000 items need your attention"].endswith(" and 740 more")
@@ -47,7 +47,7 @@ def test_a_storm_in_many_waves_is_two_digests_that_count_them_all(gui, site, mon
     now[0] += 120 * SECOND
     with ledger.transaction():
         inbox.clear(ledger, "handler/4-249", (Cause.HANDLER_FAILED,), 0)
-    gui.until(lambda: gui.app.pulse.inbox == 999)
+    gui.until(lambda: gui.app.summary.inbox == 999)
     gui.settle()
     assert len(gui.notifications) == 2, "an old item was announced as new"
     ledger.close()

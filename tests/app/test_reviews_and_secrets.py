@@ -68,7 +68,7 @@ def test_the_editor_and_the_inbox_flag_hidden_characters_and_name_every_file(gui
     gui.click("Cancel")
     gui.editor().reject()
     site.write("job", source=upstream.source, every="1h")
-    gui.until(lambda: gui.app.pulse.inbox)
+    gui.until(lambda: gui.app.summary.inbox)
     gui.app.open_item("job")
     check("Commits and diff")
 
@@ -77,7 +77,7 @@ def test_the_inbox_asks_for_a_secret_that_is_not_set(gui, site, upstream):
     site.configure(secrets_dir="~/secrets")
     commit = upstream.publish("x", "secrets: [FIRST, SECOND]")
     site.write("job", source=upstream.source, resolved_sha=commit, every="1h")
-    gui.until(lambda: gui.app.pulse.inbox)
+    gui.until(lambda: gui.app.summary.inbox)
     gui.app.open_item("job")
     gui.type("Value of FIRST", "one")
     gui.click("Approve")

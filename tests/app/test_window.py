@@ -152,7 +152,7 @@ def test_the_calendar_shows_past_and_coming_fires(gui, site):
 
 def moved(gui, upstream, word, front=""):
     commit = upstream.publish(word, front)
-    gui.until(lambda: any(commit[:12] in notice.summary for notice in gui.app.pulse.notices))
+    gui.until(lambda: any(commit[:12] in notice.summary for notice in gui.app.summary.notices))
     return commit
 
 
@@ -165,7 +165,7 @@ def test_the_three_answers_to_a_change(gui, site, upstream):
         gui.app.open_item("job")
         gui.until(lambda word=word: f"+echo {word}" in gui.control("Commits and diff").toPlainText())
         gui.click(answer)
-        gui.until(lambda: not gui.app.pulse.inbox)
+        gui.until(lambda: not gui.app.summary.inbox)
         assert site.json("schedule", "show", "job")["status"] == status
 
     moved(gui, upstream, "fourth")
@@ -218,7 +218,7 @@ def test_everywhere_text_is_plain_controls_are_named_and_the_ui_thread_runs_no_q
         SqliteStore, "execute", lambda *arguments: threads.add(threading.current_thread()) or execute(*arguments)
     )
     site.write("job", command="false", every="1s", max_runs=1, name="<b>R&D</b>\x1b[2J")
-    gui.until(lambda: gui.app.pulse.inbox)
+    gui.until(lambda: gui.app.summary.inbox)
     kinds = QAbstractButton, QAbstractItemView, QAbstractSpinBox, QComboBox, QLineEdit, QPlainTextEdit
     for visit in (
         *(lambda page=page: gui.go(page) for page in ("Runs", "Calendar", "Inbox", "Settings", "Schedules")),
@@ -254,7 +254,7 @@ def test_nothing_slides_under_a_second_click(gui, site, upstream):
     commit = upstream.publish("x")
     for name, folder in (("a", "flow"), ("b", "flow/steps/1.sh")):
         site.write(name, source=f"{upstream.url}//{folder}@v1", resolved_sha=commit, manual=True)
-    gui.until(lambda: gui.app.pulse.inbox == 2)
+    gui.until(lambda: gui.app.summary.inbox == 2)
     gui.app.open_item("a")
     gui.click("Approve")
     gui.until(lambda: gui.cells("Inbox") == ["b"])
@@ -286,7 +286,7 @@ def test_an_agents_request_is_shown_whole_and_approved(gui, site):
     gui.until(lambda: '"command": "echo <b>hi</b>"' in gui.control("Commits and diff").toPlainText())
     assert not list(site.home.schedules.iterdir())
     gui.click("Approve")
-    gui.until(lambda: list(site.home.schedules.glob("*.json")) and not gui.app.pulse.inbox)
+    gui.until(lambda: list(site.home.schedules.glob("*.json")) and not gui.app.summary.inbox)
     assert site.document("asked")["command"] == "echo <b>hi</b>"
 
 

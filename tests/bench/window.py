@@ -71,7 +71,7 @@ def measure_window():
     theme.follow_system(QApplication([]))
     gui = Gui(Site(Path.home()))
     gui.app.start(in_tray=True)
-    gui.until(lambda: gui.app.pulse.online)
+    gui.until(lambda: gui.app.summary.online)
     began = time.monotonic()
     gui.app.open_window()
     table = gui.control("Schedules")

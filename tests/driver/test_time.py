@@ -274,5 +274,5 @@ def test_the_calendar_counts_what_was_and_what_will_be(world):
     world.jump("2027-01-05T06:00Z")
     world.settle()
     cells = fires_between(world.space, [at(f"2027-01-0{day}") for day in (4, 5, 6, 7, 8)])
-    counts = [[(fires.fate, fires.count) for fires in cell.fires] for cell in cells]
+    counts = [[(fires.outcome, fires.count) for fires in cell.fires] for cell in cells]
     assert counts == [[], [("missed", 2), ("succeeded", 1), ("coming", 2)], [("coming", 3)], []]

@@ -18,7 +18,7 @@ class Gui:
 
     def start(self):
         self.app.start(in_tray=False)
-        self.until(lambda: self.app.pulse.online)
+        self.until(lambda: self.app.summary.online)
         return self
 
     def close(self):

@@ -46,7 +46,8 @@ def _prepare(listening: Listening) -> tuple[uvicorn.Server, socket.socket]:
         family = socket.AF_INET6 if ":" in listening.host else socket.AF_INET
         bound = socket.create_server((listening.host, listening.port), family=family)
     except OSError as error:
-        where, why = f"{listening.host}:{listening.port}", os.strerror(error.errno or 0)
+        where = f"{listening.host}:{listening.port}"
+        why = os.strerror(error.errno or 0)
         raise OntickError(f"Cannot listen on {where}: {why}. Choose another address.") from None
     bound.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     os.chdir(listening.workflows or home.root)  # Where a relative path in a caller's input starts.

@@ -16,9 +16,12 @@ class Backend:
     """Reads have threads of their own, so that they never wait behind a write."""
 
     def __init__(self, home: Home, identity: str, workflows: str | None) -> None:
-        self.home, self.identity, self.workflows = home, identity, workflows
+        self.home = home
+        self.identity = identity
+        self.workflows = workflows
         self._per_thread = threading.local()
-        self._readers, self._writer = ThreadPoolExecutor(2), ThreadPoolExecutor(1)
+        self._readers = ThreadPoolExecutor(2)
+        self._writer = ThreadPoolExecutor(1)
 
     async def read(self, task: Callable[[Workspace], Result]) -> Result:
         return await asyncio.wrap_future(self._readers.submit(self._call, task))

@@ -35,7 +35,7 @@ def workflows_folder(given: str | None) -> str | None:
 
 
 def parse_address(text: str, *, may_leave_the_host: bool) -> tuple[str, int]:
-    """The host comes back as a number, so that what was judged is what gets bound."""
+    """The host is returned as an IP address, so that the address that was checked is the one that is bound."""
     host, _, port = text.strip().rpartition(":")
     if not (port.isascii() and port.isdigit() and len(port) < 6 and int(port) < 65536):
         raise Invalid(f"{quoted(text)} is not an address", "Write it like 127.0.0.1:8080", field="--listen")
@@ -52,7 +52,8 @@ def parse_address(text: str, *, may_leave_the_host: bool) -> tuple[str, int]:
 
 class Listener:
     def __init__(self, listening: Listening) -> None:
-        self._listening, self._closing = listening, threading.Event()
+        self._listening = listening
+        self._closing = threading.Event()
         self._process: subprocess.Popen[bytes] | None = None
 
     def open(self) -> None:
@@ -72,8 +73,10 @@ class Listener:
 
     def _start(self) -> None:
         """The server ends when its input closes, however this process ends."""
-        listening, pipe = self._listening, subprocess.PIPE
-        self._process = subprocess.Popen(own_module("ontick_app.api"), stdin=pipe, stdout=pipe, bufsize=0, **APART)
+        listening = self._listening
+        self._process = subprocess.Popen(
+            own_module("ontick_app.api"), stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0, **APART
+        )
         assert self._process.stdin and self._process.stdout
         self._process.stdin.write(msgspec.json.encode(listening) + b"\n")
         with self._process.stdout as answers:

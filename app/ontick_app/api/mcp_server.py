@@ -114,7 +114,8 @@ def build_server(backend: Backend) -> MCPServer:
 
         def with_log(space: Workspace) -> object:
             run = lookup.get_run(space, id)
-            view, tail = as_json(lookup.run_view(space, run)), lookup.log_of(space, run).tail(run.attempt, _LOG_BYTES)
+            view = as_json(lookup.run_view(space, run))
+            tail = lookup.log_of(space, run).tail(run.attempt, _LOG_BYTES)
             assert isinstance(view, dict)
             return view | {"log_tail": tail}
 

@@ -8,7 +8,8 @@ Samples = Iterable[tuple[dict[str, str], float]]
 
 
 def exposition(measures: Measures) -> str:
-    late, schedules = measures.lateness, measures.schedules
+    late = measures.lateness
+    schedules = measures.schedules
     families: list[tuple[str, str, str, Samples]] = [
         ("drivers_online", "gauge", "Drivers that claim this queue's slots.", [({}, measures.drivers)]),
         ("inbox_items", "gauge", "Open inbox items.", [({}, measures.open_items)]),

@@ -18,7 +18,7 @@ _PROBLEM = {
 }
 
 
-def gives(view: type, *statuses: int, paged: bool = False) -> dict[int | str, dict[str, Any]]:
+def response_schema(view: type, *statuses: int, paged: bool = False) -> dict[int | str, dict[str, Any]]:
     shape: dict[str, object] = {"$ref": _REF.format(name=view.__name__)}
     if paged:
         parts = {"items": {"type": "array", "items": shape}, "next_cursor": {"type": ["string", "null"]}}
@@ -30,7 +30,7 @@ def fields_named(names: tuple[str, ...]) -> dict[str, object]:
     return {name: {**FIELDS[name].shape, "description": FIELDS[name].description} for name in names}
 
 
-def takes(properties: dict[str, object], *, required: bool = True) -> dict[str, object]:
+def request_schema(properties: dict[str, object], *, required: bool = True) -> dict[str, object]:
     shape = {"type": "object", "properties": properties, "additionalProperties": False}
     return {"requestBody": {"required": required, "content": {"application/json": {"schema": shape}}}}
 

@@ -35,7 +35,9 @@ _KINDS: dict[type[OntickError], tuple[int, str]] = {
 
 class Problem(Exception):
     def __init__(self, status: int, code: str, detail: str) -> None:
-        self.status, self.code, self.detail = status, code, detail
+        self.status = status
+        self.code = code
+        self.detail = detail
 
 
 def problem(status: int, code: str, detail: str, headers: Mapping[str, str] | None = None, **more: object) -> Response:

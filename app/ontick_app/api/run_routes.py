@@ -10,7 +10,7 @@ from fastapi import APIRouter, Header, Query
 from starlette.responses import Response, StreamingResponse
 
 from ontick_app.api.backend import Backend
-from ontick_app.api.openapi import STREAM, fields_named, gives, takes
+from ontick_app.api.openapi import STREAM, fields_named, response_schema, request_schema
 from ontick_app.api.replies import PAGE, Limit, Position, json_response, page
 from ontick_app.api.requests import Body, Key, TheBackend
 from ontick_driver.model.runs import Run, Status, Trigger
@@ -23,8 +23,8 @@ from ontick_driver.usecases.workspace import Workspace
 
 router = APIRouter(prefix="/v1/runs")
 
-_LOOK_SECONDS = 0.1
-_LOOKS_TO_A_PING = 150  # Proxies close a stream that stays quiet.
+_POLL_SECONDS = 0.1
+_POLLS_PER_PING = 150  # Proxies close a stream that stays quiet.
 
 
 def accepted(space: Workspace, run: Run) -> Response:
@@ -35,7 +35,7 @@ async def _view(backend: Backend, run_id: str) -> RunView:
     return await backend.read(lambda space: lookup.run_view(space, lookup.get_run(space, run_id)))
 
 
-@router.post("", status_code=202, responses=gives(RunView, 202), openapi_extra=takes(fields_named(RUN_FIELDS)))
+@router.post("", status_code=202, responses=response_schema(RunView, 202), openapi_extra=request_schema(fields_named(RUN_FIELDS)))
 async def start_run(backend: TheBackend, body: Body, key: Key = None) -> Response:
     """Run a workflow or a stored graph once."""
     return await backend.write(
@@ -43,7 +43,7 @@ async def start_run(backend: TheBackend, body: Body, key: Key = None) -> Respons
     )
 
 
-@router.get("", responses=gives(RunView, paged=True))
+@router.get("", responses=response_schema(RunView, paged=True))
 async def list_runs(
     backend: TheBackend,
     schedule: str | None = None,
@@ -71,12 +71,12 @@ async def list_runs(
     return page(views, limit, lambda view: view.seq)
 
 
-@router.get("/{id}", responses=gives(RunView))
+@router.get("/{id}", responses=response_schema(RunView))
 async def get_run(backend: TheBackend, id: str) -> Response:
     return json_response(await _view(backend, id))
 
 
-@router.post("/{id}/cancel", status_code=202, responses=gives(RunView, 202))
+@router.post("/{id}/cancel", status_code=202, responses=response_schema(RunView, 202))
 async def cancel_run(backend: TheBackend, id: str) -> Response:
     return await backend.write(lambda space: accepted(space, lookup.cancel_run(space, id)))
 
@@ -108,13 +108,15 @@ async def _changes(backend: Backend, run_id: str) -> AsyncIterator[str]:
 
 async def _output(backend: Backend, run_id: str, log: RunLog, skip: int) -> AsyncIterator[str]:
     """An event's id counts the characters up to its end, and `skip` is the last id that the caller saw."""
-    decoder, sent = codecs.getincrementaldecoder("utf-8")("replace"), 0
+    decoder = codecs.getincrementaldecoder("utf-8")("replace")
+    sent = 0
     while True:
         view = await _view(backend, run_id)  # Before the log, so that nothing is written after the last read.
         chunks = log.read(view.attempt)
         while chunk := await asyncio.to_thread(next, chunks, b""):
             text = decoder.decode(chunk)
-            start, sent = sent, sent + len(text)
+            start = sent
+            sent += len(text)
             if sent > max(start, skip):
                 yield f"id: {sent}\n" + _event("log", {"text": text[max(0, skip - start) :]})
         if view.finished_at is not None:
@@ -133,9 +135,9 @@ def _stream(events: AsyncIterator[str]) -> Response:
         quiet = 0
         async for event in events:
             quiet = 0 if event else quiet + 1
-            if quiet % _LOOKS_TO_A_PING == 0:
+            if quiet % _POLLS_PER_PING == 0:
                 yield event or ": ping\n\n"
             if not event:
-                await asyncio.sleep(_LOOK_SECONDS)
+                await asyncio.sleep(_POLL_SECONDS)
 
     return StreamingResponse(paced(), media_type="text/event-stream", headers={"Cache-Control": "no-store"})

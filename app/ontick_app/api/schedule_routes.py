@@ -6,7 +6,7 @@ from fastapi import APIRouter, Header, Query
 from starlette.responses import Response
 
 from ontick_app.api.backend import Backend
-from ontick_app.api.openapi import fields_named, gives, takes
+from ontick_app.api.openapi import fields_named, response_schema, request_schema
 from ontick_app.api.problems import Problem
 from ontick_app.api.replies import PAGE, Limit, Position, json_response, page
 from ontick_app.api.requests import Body, Key, Revision, TheBackend
@@ -36,21 +36,21 @@ def _written(backend: Backend, space: Workspace, written: declare.Written, statu
     return _shown(backend, space, written.id, status, changed=written.changed)
 
 
-@router.get("/schedules", responses=gives(ScheduleView, paged=True))
+@router.get("/schedules", responses=response_schema(ScheduleView, paged=True))
 async def list_schedules(backend: TheBackend, limit: Limit = PAGE, cursor: str | None = None) -> Response:
     """By id, each with its next slot."""
     views = await backend.read(lambda space: callers.page_of_schedules(space, after=cursor, limit=limit + 1))
     return page([as_callers_see(view, backend.workflows) for view in views], limit, lambda view: view.id)
 
 
-@router.get("/schedules/{id}", responses=gives(ScheduleView))
+@router.get("/schedules/{id}", responses=response_schema(ScheduleView))
 async def get_schedule(backend: TheBackend, id: str) -> Response:
     """Its status, next eight slots and last decision. The ETag is its revision."""
     return await backend.read(lambda space: _shown(backend, space, id))
 
 
 @router.put(
-    "/schedules/{id}", responses=gives(ScheduleView, 200, 201), openapi_extra=takes(fields_named(SCHEDULE_FIELDS))
+    "/schedules/{id}", responses=response_schema(ScheduleView, 200, 201), openapi_extra=request_schema(fields_named(SCHEDULE_FIELDS))
 )
 async def put_schedule(
     backend: TheBackend,
@@ -61,7 +61,8 @@ async def put_schedule(
     if_none_match: Annotated[str | None, Header(description="* creates it.")] = None,
 ) -> Response:
     """Create with `If-None-Match: *`, or replace with `If-Match`."""
-    creates, replaces = if_none_match == "*", if_match is not None
+    creates = if_none_match == "*"
+    replaces = if_match is not None
     if creates == replaces:
         raise Problem(428, "precondition_required", "Send either If-None-Match: * to create, or If-Match to update.")
     if "revision" in body:  # An earlier answer, sent back.
@@ -85,7 +86,7 @@ async def delete_schedule(backend: TheBackend, id: str, revision: Revision) -> R
     return Response(status_code=204)
 
 
-@router.post("/schedules/{id}/pause", responses=gives(ScheduleView), openapi_extra=takes(_PAUSE, required=False))
+@router.post("/schedules/{id}/pause", responses=response_schema(ScheduleView), openapi_extra=request_schema(_PAUSE, required=False))
 async def pause_schedule(backend: TheBackend, id: str, body: Body, revision: Revision) -> Response:
     given = {name: values.text(value) for name, value in values.known_fields(body.items(), _PAUSE) if value}
     return await backend.write(
@@ -93,12 +94,12 @@ async def pause_schedule(backend: TheBackend, id: str, body: Body, revision: Rev
     )
 
 
-@router.post("/schedules/{id}/resume", responses=gives(ScheduleView))
+@router.post("/schedules/{id}/resume", responses=response_schema(ScheduleView))
 async def resume_schedule(backend: TheBackend, id: str, revision: Revision) -> Response:
     return await backend.write(lambda space: _written(backend, space, declare.resume(space, id, revision=revision)))
 
 
-@router.post("/schedules/{id}/run", status_code=202, responses=gives(RunView, 202))
+@router.post("/schedules/{id}/run", status_code=202, responses=response_schema(RunView, 202))
 async def run_schedule(
     backend: TheBackend,
     id: str,
@@ -110,20 +111,20 @@ async def run_schedule(
     )
 
 
-@router.get("/schedules/{id}/history", responses=gives(LineView, paged=True))
+@router.get("/schedules/{id}/history", responses=response_schema(LineView, paged=True))
 async def get_history(backend: TheBackend, id: str, limit: Limit = PAGE, cursor: Position = None) -> Response:
     """What became of each slot, newest first."""
     lines = await backend.read(lambda space: listing.schedule_history(space, id, limit=limit + 1, before_seq=cursor))
     return page(lines, limit, lambda line: line.seq)
 
 
-@router.get("/inbox", responses=gives(items.ItemView, paged=True))
+@router.get("/inbox", responses=response_schema(items.ItemView, paged=True))
 async def list_inbox(backend: TheBackend, limit: Limit = PAGE, cursor: Position = None) -> Response:
     """The open items, newest first. Only a person can answer them."""
     found = await backend.read(lambda space: items.page_of_items(space, limit=limit + 1, before_seq=cursor))
     return page(found, limit, lambda item: item.seq)
 
 
-@router.get("/inbox/{id}", responses=gives(items.ItemView))
+@router.get("/inbox/{id}", responses=response_schema(items.ItemView))
 async def get_item(backend: TheBackend, id: str) -> Response:
     return json_response(await backend.read(lambda space: items.brief_view(space, items.find_item(space, id))))

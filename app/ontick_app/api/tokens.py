@@ -34,7 +34,8 @@ def _token_in(path: Path) -> bytes:
 
 class RequireToken:
     def __init__(self, app: ASGIApp, tokens: tuple[bytes, bytes]) -> None:
-        self._app, self._tokens = app, tokens
+        self._app = app
+        self._tokens = tokens
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         scheme, _, given = dict(scope["headers"]).get(b"authorization", b"").partition(b" ")

@@ -37,7 +37,15 @@ class ApiFlags:
         require_extra("api", "fastapi", "uvicorn")
         host, port = parse_address(self.listen, may_leave_the_host=bool(self.tls_cert) or self.allow_plain_http)
         cert, key = (os.path.abspath(file) if file else None for file in (self.tls_cert, self.tls_key))
-        return Listening(str(home.root), identity, host, port, workflows_folder(self.workflows), cert, key)
+        return Listening(
+            home=str(home.root),
+            identity=identity,
+            host=host,
+            port=port,
+            workflows=workflows_folder(self.workflows),
+            tls_cert=cert,
+            tls_key=key,
+        )
 
     def as_arguments(self, home: Home, identity: str) -> list[str]:
         """The same flags, checked, for a command that starts later in another folder."""

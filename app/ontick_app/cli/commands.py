@@ -1,6 +1,7 @@
 """The commands. Only the one that is called is imported."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -31,7 +32,7 @@ _COMMANDS = {
     "service": ("service:app", "Keep a driver running, with systemd, launchd or Task Scheduler."),
     "mcp": ("mcp:serve", "Serve agents over MCP, on stdin and stdout."),
     "schema": ("inspect:schema", "Print the JSON Schema of a schedule file, for editors."),
-    "completion": ("completion:completion", "Print the completion script for a shell."),
+    "completion": ("commands:completion", "Print the completion script for a shell."),
 }
 _ELSEWHERE = {
     **dict.fromkeys(("create", "list", "ls", "show", "edit", "pause", "resume", "rm", "history", "why"), "schedule"),
@@ -59,6 +60,11 @@ def build_app() -> App:
     for place, (name, (target, summary)) in enumerate(_COMMANDS.items()):
         app.command(f"ontick_app.cli.{target}", name=name, help=summary, sort_key=place)
     return app
+
+
+def completion(shell: Literal["bash", "zsh", "fish", "powershell"], /) -> None:
+    """Print the completion script for a shell."""
+    print(build_app().generate_completion(shell=shell))
 
 
 def dispatch(arguments: Sequence[str]) -> int:

@@ -37,7 +37,8 @@ def publish(
 def list_all(*, shared: Shared = None, json: Json = False) -> None:
     """List each graph at its latest version."""
     space = workspace(shared)
-    views, now = graphs.list_graphs(space), space.clock()
+    views = graphs.list_graphs(space)
+    now = space.clock()
     show_listing(
         views,
         ("NAME", "VERSION", "STEPS", "PUBLISHED", "USED BY", "DESCRIPTION"),

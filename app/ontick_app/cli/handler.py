@@ -31,7 +31,8 @@ def set_one(
     json: Json = False,
 ) -> None:
     """Make or replace a handler. A tick handler runs in place of the schedule's own body."""
-    space, fields = workspace(shared), given_fields(flags or BodyFlags(), source=source)
+    space = workspace(shared)
+    fields = given_fields(flags or BodyFlags(), source=source)
     pin_source(space, fields, trust, required=True)
     view = handlers.set_handler(space, name, Event(on), fields, schedule=schedule, tag=tag)
     if json:

@@ -40,4 +40,4 @@ def test(
         show_json(deliveries)
     else:
         show_table(None, [(it.target, "failed" if it.error else "ok", it.error) for it in deliveries])
-    return int(any(it.error for it in deliveries))
+    return 1 if any(it.error for it in deliveries) else 0

@@ -41,7 +41,7 @@ def crontab(
     _import(space, changes, yes=yes, catch_up=catch_up, json=json)
     if any(change.id for change in changes):
         say(crontab_import.STILL_IN_CRON)
-    return _conclude(changes)
+    return _report_left_out(changes)
 
 
 @app.command
@@ -60,7 +60,7 @@ def cori(
     space = workspace(shared)
     changes = importing.plan_cori(space, folder)
     _import(space, changes, yes=yes, catch_up=catch_up, json=json)
-    return _conclude(changes)
+    return _report_left_out(changes)
 
 
 def apply(
@@ -78,7 +78,8 @@ def apply(
     project = os.path.join(file, "ontick.yaml") if os.path.isdir(file) else file
     changes = importing.plan_project(space, project, prune=prune)
     _show_plan(changes, json=json)
-    writes, must_ask = _count_writes(changes), at_terminal() and not (yes or json)
+    writes = _count_writes(changes)
+    must_ask = at_terminal() and not (yes or json)
     if writes and not dry_run and (not must_ask or confirm(f"Make {counted(writes, 'change')}?")):
         importing.carry_out(space, changes)
         say(f"Made {counted(writes, 'change')}.")
@@ -105,14 +106,16 @@ def _show_plan(changes: list[Change], *, json: bool) -> None:
 
 
 def _count_writes(changes: list[Change]) -> int:
-    return sum(change.action in (Action.CREATE, Action.UPDATE, Action.REMOVE) for change in changes)
+    return len([change for change in changes if change.action in (Action.CREATE, Action.UPDATE, Action.REMOVE)])
 
 
 def _import(space: Workspace, changes: list[Change], *, yes: bool, catch_up: bool, json: bool) -> None:
     _show_plan(changes, json=json)
     may_ask = at_terminal() and not (yes or json)
-    writes, slow = _count_writes(changes), sum(change.can_catch_up for change in changes)
-    schedules, slow_jobs = counted(writes, "schedule"), counted(slow, "daily or slower job")
+    writes = _count_writes(changes)
+    slow = len([change for change in changes if change.can_catch_up])
+    schedules = counted(writes, "schedule")
+    slow_jobs = counted(slow, "daily or slower job")
     offers_catching_up = slow > 0 and not catch_up
     if writes and (yes or (may_ask and confirm(f"Create {schedules}?"))):
         if offers_catching_up and may_ask:
@@ -127,7 +130,7 @@ def _import(space: Workspace, changes: list[Change], *, yes: bool, catch_up: boo
         say(f"{slow_jobs} could catch up after sleep: {how}.")
 
 
-def _conclude(changes: list[Change]) -> int:
+def _report_left_out(changes: list[Change]) -> int:
     """Say what was left out. The exit code is 1 if there were jobs and none could be carried over."""
     left_out = importing.left_out_summary(changes)
     if left_out:

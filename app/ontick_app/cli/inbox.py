@@ -8,15 +8,26 @@ from cyclopts import App, Parameter
 
 from ontick_app.cli.field_flags import pairs_of
 from ontick_app.cli.options import Json, Shared, workspace
-from ontick_app.cli.output import say, show, show_diff, show_fields, show_json, show_listing, show_notes, show_table
+from ontick_app.cli.output import (
+    report_end,
+    say,
+    show,
+    show_diff,
+    show_fields,
+    show_json,
+    show_listing,
+    show_notes,
+    show_run_id,
+    show_table,
+)
 from ontick_app.cli.prompts import at_terminal, confirm
 from ontick_app.cli.secret import ask_for_unset
-from ontick_app.cli.waiting import report_end, start_now
-from ontick_app.phrases import capability_rows, commit_line, gone_on_from_now, relative, standing, wall_time
+from ontick_app.phrases import capability_rows, commit_line, gone_on_from_now, relative, status_note, wall_time
 from ontick_driver.model.inbox import Answer
 from ontick_driver.usecases.inbox import decide, proposals
 from ontick_driver.usecases.inbox.items import ItemView, list_items, show_item
 from ontick_driver.usecases.inbox.trust import FULL_RIGHTS, require_a_person
+from ontick_driver.usecases.runs import waiting
 from ontick_driver.usecases.schedules.listing import show_schedule
 from ontick_driver.usecases.views import ScheduleStatus
 from ontick_driver.usecases.workspace import Workspace
@@ -33,7 +44,8 @@ ItemId = Annotated[str, Parameter(name="ITEM", help="An item's id, a unique star
 def list_all(*, shared: Shared = None, json: Json = False) -> None:
     """List the open items. Each closes by itself when its cause goes."""
     space = workspace(shared)
-    items, now = list_items(space, with_capabilities=json), space.clock()
+    items = list_items(space, with_capabilities=json)
+    now = space.clock()
 
     def row_of(item: ItemView) -> tuple[object, ...]:
         subject = item.label if item.answer in (Answer.CREATE_SCHEDULE, Answer.SET_SECRET) else item.schedule_id
@@ -47,16 +59,19 @@ def list_all(*, shared: Shared = None, json: Json = False) -> None:
 def show_one(item_id: ItemId, /, *, shared: Shared = None, json: Json = False) -> None:
     """Show an item: for code, the commits, capabilities and diff."""
     space = workspace(shared)
-    item, flag = show_item(space, item_id), shared_flag(space.identity)
+    item = show_item(space, item_id)
+    flag = shared_flag(space.identity)
     if json:
         show_json(item)
         return
     _describe(item)
-    if item.new_sha and not item.problem and item.closed_at is None:
+    if item.closed_at is not None:
+        return
+    if item.has_commit_to_approve:
         say(f"\nTo approve: ontick inbox approve {item.id} --sha {item.new_sha}{flag}")
-    elif item.proposal and item.closed_at is None:
+    elif item.answer is Answer.CREATE_SCHEDULE:
         say(f"\nTo approve: ontick inbox approve {item.id}{flag}")
-    elif item.answer is Answer.ACCEPT_CLOCK and item.closed_at is None:
+    elif item.answer is Answer.ACCEPT_CLOCK:
         say(f"\nIf the time is right now, to go on from now: ontick inbox approve {item.id}{flag}")
 
 
@@ -77,42 +92,33 @@ def approve(
 ) -> int:
     """Trust and pin the commit shown, create the schedule of a request, or go on after the clock went back."""
     require_a_person()
-    space, asking = workspace(shared), at_terminal() and not json and not sha
+    space = workspace(shared)
+    asking = at_terminal() and not json and not sha
     inputs = {key: value or None for key, value in pairs_of("input", input or []).items()}
     item = show_item(space, item_id)
+    decide.require_fitting_options(item, sha=sha, inputs=inputs, run=run)
     if item.answer is Answer.ACCEPT_CLOCK:
-        if sha or inputs or run:
-            raise OntickError("This item is approved without --sha, --input or --run.")
-        moved = decide.accept_the_clock(space, item.id)
-        if json:
-            show_json(show_item(space, item.id))
-        say(gone_on_from_now(moved))
+        _accept_the_clock(space, item, json=json)
         return 0
-    if item.proposal:
-        if sha or inputs or run:
-            raise OntickError("A request is approved exactly as it is shown, without --sha, --input or --run.")
-        _grant(space, item, asking=asking, json=json)
+    if item.answer is Answer.CREATE_SCHEDULE:
+        _approve_proposal(space, item, asking=asking, json=json)
         return 0
-    if not sha and item.new_sha and not item.problem:
-        if not asking:
-            raise OntickError(
-                f"Off a terminal, name the commit that you reviewed with --sha. See `ontick inbox show {item.id}`."
-            )
-        sha = _ask(item)
-    if item.review and not item.problem:
-        ask_for_unset(space, item.review.secrets, asking=at_terminal() and not json)
-    approved = decide.approve(space, item.id, sha=sha or "", inputs=inputs)
+    reviewed = decide.reviewed_commit(item, sha=sha, ask=_ask if asking else None)
+    if item.can_be_approved:
+        ask_for_unset(space, item.secrets, asking=at_terminal() and not json)
+    approved = decide.approve(space, item.id, sha=reviewed, inputs=inputs)
     if json:
         show_json(approved.item)
     say(f"Approved {short(approved.item.new_sha)} for {item.schedule_id}.")
-    _say_standing(space, item.schedule_id)
+    _say_if_paused(space, item.schedule_id)
     if approved.held_slot is None:
         if run:
             say("No slot was held, so nothing was run.")
         return 0
     held = f"The slot of {wall_time(approved.held_slot)} was held."
     if run or (asking and confirm(f"{held} Run it now?")):
-        return report_end(start_now(space, item.schedule_id, slot=approved.held_slot, quiet=json))
+        on_queued = None if json else show_run_id
+        return report_end(waiting.start_schedule(space, item.schedule_id, slot=approved.held_slot, on_queued=on_queued))
     if not asking:
         say(f"{held} To make up for it: ontick schedule run {item.schedule_id}{shared_flag(space.identity)}")
     return 0
@@ -135,16 +141,23 @@ def decline(
         show_json(item)
     if item.new_sha:
         say(f"Declined {short(item.new_sha)}. `ontick inbox approve {item.id}` undoes that.")
-        _say_standing(space, item.schedule_id)
+        _say_if_paused(space, item.schedule_id)
     else:
         say(f"Dismissed {item.id}.")
 
 
-def _grant(space: Workspace, item: ItemView, *, asking: bool, json: bool) -> None:
+def _accept_the_clock(space: Workspace, item: ItemView, *, json: bool) -> None:
+    moved = decide.accept_the_clock(space, item.id)
+    if json:
+        show_json(show_item(space, item.id))
+    say(gone_on_from_now(moved))
+
+
+def _approve_proposal(space: Workspace, item: ItemView, *, asking: bool, json: bool) -> None:
     if asking:
         _ask(item)
-    ask_for_unset(space, item.proposal.secrets if item.proposal else (), asking=asking)
-    written = proposals.grant(space, item.id)
+    ask_for_unset(space, item.secrets, asking=asking)
+    written = proposals.approve(space, item.id)
     if json:
         show_json(show_schedule(space, written.id))
     else:
@@ -152,25 +165,21 @@ def _grant(space: Workspace, item: ItemView, *, asking: bool, json: bool) -> Non
     say(f"Approved. The schedule is {written.id}.")
 
 
-def _say_standing(space: Workspace, schedule_id: str) -> None:
+def _say_if_paused(space: Workspace, schedule_id: str) -> None:
     view = show_schedule(space, schedule_id)
     if view.status is ScheduleStatus.PAUSED:
-        say(f"{schedule_id} is {standing(view, space.clock())}")
+        say(f"{schedule_id} is {status_note(view, space.clock())}")
 
 
-def _ask(item: ItemView) -> str | None:
+def _ask(item: ItemView) -> None:
+    """Show the item, and raise unless the person approves it."""
     with redirect_stdout(sys.stderr):
         _describe(item)
-        show_notes(_notes_of(item))  # Again, since the code has scrolled them away.
+        show_notes(item.notes)  # Again, since the code has scrolled them away.
     say(f"\n{FULL_RIGHTS}")
-    if not confirm("Create this schedule?" if item.proposal else f"Approve {short(item.new_sha)}?"):
+    question = "Create this schedule?" if item.answer is Answer.CREATE_SCHEDULE else f"Approve {short(item.new_sha)}?"
+    if not confirm(question):
         raise OntickError("Nothing was approved.")
-    return item.new_sha
-
-
-def _notes_of(item: ItemView) -> list[str]:
-    shown = item.proposal or item.review
-    return shown.notes if shown else []
 
 
 def _describe(item: ItemView) -> None:

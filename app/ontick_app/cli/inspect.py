@@ -65,8 +65,9 @@ def status(
 ) -> int:
     """Show the drivers online, what is next and what needs attention."""
     space = workspace(shared)
-    view, now = overview(space), space.clock()
-    code = int(check and not view.is_healthy)
+    view = overview(space)
+    now = space.clock()
+    code = 1 if check and not view.is_healthy else 0
     if json:
         show_json(view)
         return code

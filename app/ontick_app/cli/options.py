@@ -32,5 +32,5 @@ def capabilities_in(given: list[str] | None) -> tuple[str, ...]:
 
 
 def one_more(limit: int) -> int:
-    """How many to fetch to learn whether there are more than `limit`."""
-    return limit and limit + 1
+    """How many to fetch to learn whether there are more than `limit`. 0 means all."""
+    return limit + 1 if limit else 0

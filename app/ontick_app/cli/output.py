@@ -10,7 +10,9 @@ from typing import TypeVar
 
 from ontick_app.phrases import log_text
 from ontick_driver.model.inbox import Colour, colours_by_name
+from ontick_driver.model.runs import Run, Status
 from ontick_driver.usecases.views import as_json
+from ontick_registry.identity import shared_flag
 from ontick_registry.text import one_line, printable
 
 View = TypeVar("View")
@@ -52,13 +54,15 @@ def show_table(headings: Sequence[str] | None, rows: Iterable[Sequence[object]],
     from rich.cells import cell_len, set_cell_size
 
     body = [["" if cell is None else one_line(str(cell)) for cell in row] for row in rows]
-    used = [column for column in range(len(body[0]) if body else 0) if any(row[column] for row in body)]
-    table = [[row[column] for column in used] for row in ([headings] if headings else []) + body]
+    column_count = len(body[0]) if body else 0
+    used = [column for column in range(column_count) if any(row[column] for row in body)]
+    lines = [headings, *body] if headings else body
+    table = [[row[column] for column in used] for row in lines] if used else []
     widths = [max(cell_len(row[column]) for row in table) for column in range(len(used))]
     if sys.stdout.isatty() and headings and len(widths) > 1:
         widths[1:] = [min(width, _WIDEST_INNER_CELL) for width in widths[1:-1]] + [widths[-1]]
         widths[-1] = max(40, shutil.get_terminal_size().columns - sum(widths[:-1]) - 2 * len(widths))
-    for number, row in enumerate(table if used else ()):
+    for number, row in enumerate(table):
         cells = []
         for cell, width in zip(row, widths, strict=True):
             fitted = cell if cell_len(cell) <= width else set_cell_size(cell, width - 1) + "…"
@@ -85,7 +89,7 @@ def show_fields(fields: Iterable[tuple[str, object]]) -> None:
 
 def show_notes(notes: Iterable[str]) -> None:
     for note in notes:
-        print(f"\n{_styled(printable(note), _COLOURS['changed'])}", flush=True)
+        print(f"\n{_styled(printable(note), _OF_INBOX_COLOURS[Colour.AMBER])}", flush=True)
 
 
 def show_diff(diff: str) -> None:
@@ -96,6 +100,20 @@ def show_diff(diff: str) -> None:
 def say_if_more(shown: int, found: int) -> None:
     if found > shown:
         say(f"These are the newest {shown}; there are more. --limit 0 shows all.")
+
+
+def show_run_id(run: Run) -> None:
+    show(run.id)
+
+
+def report_end(run: Run, *, was_log_shown: bool = False) -> int:
+    """Say how it ended, if it has, and give the command's exit code."""
+    if run.finished_at is None:
+        return 0
+    say(f"Run {run.id} {run.status.words}" + (f": {run.reason}" if run.reason else "."))
+    if run.status.is_failure and not was_log_shown:
+        say(f"See its output with: ontick runs logs {run.id}{shared_flag(run.identity)}")
+    return 0 if run.status is Status.SUCCEEDED else 1
 
 
 class LogPrinter:

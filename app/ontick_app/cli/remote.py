@@ -10,8 +10,6 @@ from ontick_app.cli.usage import UsageError
 from ontick_app.phrases import capability_rows, commit_line
 from ontick_driver.usecases.inbox import trust as trusting
 from ontick_driver.usecases.workspace import Workspace
-from ontick_registry.errors import OntickError
-from ontick_registry.gitref import is_remote, parse_commit
 from ontick_registry.workflows.model import Header
 
 
@@ -19,31 +17,22 @@ def pin_source(
     space: Workspace, fields: dict[str, object], trust: str | None, *, required: bool = False
 ) -> Header | None:
     """Resolve a git ref among the fields and, if its commit is or becomes trusted, pin it there."""
-    source = str(fields.get("source") or "").strip()
-    if not is_remote(source):
+    offer = trusting.offer_for_fields(space, fields, approved=trust)
+    if offer is None:
         if trust:
             raise UsageError("--trust goes with a SOURCE that is a git ref.")
         return None
-    if trust:
-        trusting.require_a_person()
-    pin = fields.get("resolved_sha")
-    offer = trusting.offer_for(space, source, commit=parse_commit(pin) if pin else None)
     warn(offer.warning)
-    if not trust and not offer.trusted:
-        _describe(offer)
-        if not at_terminal():
-            if required:
-                raise OntickError(f"This commit has not been approved. To approve it, add --trust {offer.commit.sha}")
-            return offer.contents.header
-        trusting.require_a_person()
-        say(trusting.FULL_RIGHTS)
-        if not confirm("Trust this commit?"):
-            raise OntickError("It was not trusted, so nothing was done.")
-    if trust or not offer.trusted:
-        trusting.accept(space, offer, trust or offer.commit.sha)
-    fields["resolved_sha"] = offer.commit.sha
-    ask_for_unset(space, offer.contents.capabilities["secrets"], asking=at_terminal())
+    ask = _ask if at_terminal() else None
+    if commit := trusting.commit_to_pin(space, offer, approved=trust, required=required, show=_describe, ask=ask):
+        fields["resolved_sha"] = commit
+        ask_for_unset(space, offer.contents.capabilities["secrets"], asking=at_terminal())
     return offer.contents.header
+
+
+def _ask() -> bool:
+    say(trusting.FULL_RIGHTS)
+    return confirm("Trust this commit?")
 
 
 def _describe(offer: trusting.Offer) -> None:

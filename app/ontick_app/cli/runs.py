@@ -1,20 +1,28 @@
 """`ontick run` and `ontick runs ...`."""
 
-import time
 from typing import Annotated
 
 from cyclopts import App, Parameter
 
 from ontick_app.cli.field_flags import JobFlags, given_fields
 from ontick_app.cli.options import Json, Limit, RunId, Shared, Source, Trust, Wait, one_more, workspace
-from ontick_app.cli.output import LogPrinter, say_if_more, show, show_fields, show_json, show_listing, show_table
+from ontick_app.cli.output import (
+    LogPrinter,
+    report_end,
+    say_if_more,
+    show,
+    show_fields,
+    show_json,
+    show_listing,
+    show_run_id,
+    show_table,
+)
 from ontick_app.cli.remote import pin_source
-from ontick_app.cli.waiting import await_cancellation, report_end, see_through
 from ontick_app.phrases import relative, spend, step_result, took, wall_time
-from ontick_driver.model.runs import Status, Trigger
-from ontick_driver.usecases.runs.lookup import cancel_run, get_run, is_abandoned, list_runs, log_of, run_view
-from ontick_driver.usecases.runs.starting import retry_run, run_source
-from ontick_registry.errors import OntickError
+from ontick_driver.model.runs import Run, Status, Trigger
+from ontick_driver.usecases.runs import waiting
+from ontick_driver.usecases.runs.lookup import get_run, list_runs, log_of, run_view
+from ontick_driver.usecases.runs.starting import run_source
 from ontick_registry.values import as_text
 
 app = App(name="runs", help="List, inspect and cancel runs.")
@@ -30,15 +38,18 @@ def run(
     json: Json = False,
 ) -> int:
     """Run a workflow once, as a schedule would, and print its log. Ctrl-C cancels it."""
-    from ontick_driver.process.foreground import wait_for_runs
-
-    space, fields = workspace(shared), given_fields(flags or JobFlags(), source=source)
+    space = workspace(shared)
+    fields = given_fields(flags or JobFlags(), source=source)
     pin_source(space, fields, trust, required=True)
     started = run_source(space, fields)
-    log, printer = log_of(space, started), LogPrinter()
-    [ended] = wait_for_runs(
-        space.ledger, space.clock, [started], lambda run: None if json else printer.write(log.read(run.attempt))
-    )
+    log = log_of(space, started)
+    printer = LogPrinter()
+
+    def print_log(current: Run) -> None:
+        if not json:
+            printer.write(log.read(current.attempt))
+
+    [ended] = waiting.wait_for_runs(space, [started], print_log)
     if json:
         show_json(run_view(space, ended))
     return report_end(ended, was_log_shown=not json)
@@ -68,7 +79,8 @@ def list_all(
         statuses=status or (),
         identity=space.identity if shared else None,
     )
-    views, now = found[: limit or None], space.clock()
+    views = found[: limit or None]
+    now = space.clock()
     show_listing(
         views,
         ("RUN", "OF", "TRIGGER", "STATUS", "STARTED", "TOOK", "COST", "NOTE"),
@@ -92,7 +104,8 @@ def list_all(
 def show_one(run_id: RunId, /, *, shared: Shared = None, json: Json = False) -> None:
     """Show one run and its steps."""
     space = workspace(shared)
-    view, now = run_view(space, get_run(space, run_id)), space.clock()
+    view = run_view(space, get_run(space, run_id))
+    now = space.clock()
     if json:
         show_json(view)
         return
@@ -143,19 +156,17 @@ def logs(
 ) -> None:
     """Print what a run wrote to stdout and stderr."""
     space = workspace(shared)
-    current = get_run(space, run_id)
-    log, printer, gathered = log_of(space, current, step), LogPrinter(), bytearray()
-    while True:
+    found = get_run(space, run_id)
+    log = log_of(space, found, step)
+    printer = LogPrinter()
+    gathered = bytearray()
+    for current in waiting.follow(space, found):
         if json:
             gathered += b"".join(log.read(current.attempt))
         else:
             printer.write(log.read(current.attempt))
-        if not follow or current.finished_at is not None:
+        if not follow:
             break
-        if is_abandoned(space, current):
-            raise OntickError(f"No driver is online to go on with run {current.id}. Start one with `ontick work`.")
-        time.sleep(0.1)
-        current = get_run(space, current.id)
     if json:
         show_json({"id": current.id, "status": current.status, "log": gathered.decode(errors="replace")})
 
@@ -163,14 +174,8 @@ def logs(
 @app.command
 def retry(run_id: RunId, /, *, wait: Wait = False, shared: Shared = None, json: Json = False) -> int:
     """Go on with a run that ended badly, from the step at which it stopped."""
-    from ontick_driver.process.foreground import recover_if_no_driver
-
     space = workspace(shared)
-    recover_if_no_driver(space.ledger, space.clock)
-    current = retry_run(space, run_id)
-    if not json:
-        show(current.id)
-    current = see_through(space, current, wait=wait)
+    current = waiting.retry(space, run_id, wait=wait, on_queued=None if json else show_run_id)
     if json:
         show_json(run_view(space, current))
     return report_end(current)
@@ -180,7 +185,7 @@ def retry(run_id: RunId, /, *, wait: Wait = False, shared: Shared = None, json: 
 def cancel(run_id: RunId, /, *, shared: Shared = None, json: Json = False) -> None:
     """End a run and every process it started: TERM, then KILL after five seconds."""
     space = workspace(shared)
-    ended = await_cancellation(space, cancel_run(space, run_id))
+    ended = waiting.cancel(space, run_id)
     if json:
         show_json(run_view(space, ended))
     report_end(ended)

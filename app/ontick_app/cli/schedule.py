@@ -14,7 +14,7 @@ from ontick_app.cli.prompts import at_terminal, read_input
 from ontick_app.cli.remote import pin_source
 from ontick_app.cli.secret import ask_for_unset
 from ontick_app.cli.usage import UsageError
-from ontick_app.phrases import relative, standing, wall_time
+from ontick_app.phrases import relative, status_note, wall_time
 from ontick_driver.usecases.admin.status import overview, unserved_warning
 from ontick_driver.usecases.schedules import declare, pause_all
 from ontick_driver.usecases.schedules.listing import declaration_in, show_schedule
@@ -53,7 +53,8 @@ def create(
     json: Json = False,
 ) -> None:
     """Write a new schedule and print its id."""
-    space, fields = workspace(shared), given_fields(flags or ScheduleFlags(), source=source)
+    space = workspace(shared)
+    fields = given_fields(flags or ScheduleFlags(), source=source)
     owner = space.for_identity(parse_identity(fields["identity"])) if fields.get("identity") else space
     header = pin_source(owner, fields, trust)
     _ask_for_granted(owner, fields, json=json)
@@ -82,7 +83,8 @@ def edit(
     json: Json = False,
 ) -> None:
     """Change the fields that are passed; '' clears one."""
-    space, changes = workspace(shared), given_fields(flags or ScheduleFlags(), source=source, editing=True)
+    space = workspace(shared)
+    changes = given_fields(flags or ScheduleFlags(), source=source, editing=True)
     if bool(file) == bool(changes):
         raise UsageError("Pass either the fields to change or --file.")
     if file and trust:
@@ -116,7 +118,8 @@ def pause(
     if (schedule_id := _one_or_all(schedule_id, all)) is None:
         if reason or revision:
             raise UsageError("--all takes only --until.")
-        pause_all.pause_all(space, parse_instant(declare.as_a_time(space, until), zone_info(LOCAL)) if until else NEVER)
+        end = parse_instant(declare.as_a_time(space, until), zone_info(LOCAL)) if until else NEVER
+        pause_all.pause_all(space, end)
         _report_all(space, "Paused all schedules.", json=json)
         return
     written = declare.pause(space, schedule_id, reason=reason, until=until, revision=revision)
@@ -178,14 +181,15 @@ def _read_document(file: Path) -> dict[str, object]:
 
 def _report(space: Workspace, written: declare.Written, verb: str, *, json: bool) -> None:
     space = space.for_identity(written.identity)
-    view, now = show_schedule(space, written.id), space.clock()
+    view = show_schedule(space, written.id)
+    now = space.clock()
     if json:
         show_json(view)
     say(f"{verb} {view.id}" + (f": {view.cadence}" if view.cadence else ""))
     if view.status is ScheduleStatus.FINISHED:
         say("  It is finished: it has no slot left to fire.")
     elif view.status is not ScheduleStatus.ACTIVE:
-        say(f"  {standing(view, now)}")
+        say(f"  {status_note(view, now)}")
     if space.moment().all_paused:
         say("  `ontick schedule resume --all` ends the pause on all schedules.")
     for slot in view.next[:3]:
@@ -195,5 +199,7 @@ def _report(space: Workspace, written: declare.Written, verb: str, *, json: bool
 
 
 def _ask_for_granted(space: Workspace, fields: Mapping[str, object], *, json: bool) -> None:
-    granted = read_fields({"secrets": fields["secrets"]}).get("secrets", ()) if fields.get("secrets") else ()
+    granted = ()
+    if fields.get("secrets"):
+        granted = read_fields({"secrets": fields["secrets"]}).get("secrets", ())
     ask_for_unset(space, granted, asking=at_terminal() and not json)

@@ -10,7 +10,7 @@ from ontick_app.cli.options import Json, Limit, ScheduleId, Shared, one_more, wo
 from ontick_app.cli.output import say, say_if_more, show, show_fields, show_json, show_listing, show_table, warn
 from ontick_app.cli.usage import UsageError
 from ontick_app.ics import calendar_file
-from ontick_app.phrases import decision, relative, shortened_body, slot_note, spend, standing, wall_time
+from ontick_app.phrases import decision, relative, shortened_body, slot_note, spend, status_note, wall_time
 from ontick_driver.usecases.admin.status import unserved_warning
 from ontick_driver.usecases.schedules import why as explaining
 from ontick_driver.usecases.schedules.listing import list_schedules, schedule_history, show_schedule
@@ -40,7 +40,8 @@ def list_all(
     if ics and json:
         raise UsageError("Give only one of --ics and --json.")
     space = workspace(shared)
-    views, now = list_schedules(space, slots=50 if ics else 1), space.clock()
+    views = list_schedules(space, slots=50 if ics else 1)
+    now = space.clock()
     if ics:
         sys.stdout.buffer.write(calendar_file(views, now))
         return
@@ -56,7 +57,7 @@ def list_all(
             view.status,
             view.cadence,
             relative(view.next[0].fires_at, now) if view.next else "",
-            standing(view, now),
+            status_note(view, now),
         )
         for view in views
     ]
@@ -68,7 +69,8 @@ def list_all(
 def show_one(schedule_id: ScheduleId, /, *, shared: Shared = None, json: Json = False) -> None:
     """Show one schedule and its next eight slots. The JSON goes back through `edit --file`."""
     space = workspace(shared)
-    view, now = show_schedule(space, schedule_id), space.clock()
+    view = show_schedule(space, schedule_id)
+    now = space.clock()
     if json:
         show_json(view)
         return
@@ -79,7 +81,7 @@ def show_one(schedule_id: ScheduleId, /, *, shared: Shared = None, json: Json = 
             ("name", view.name),
             ("status", view.status),
             ("error", view.error),
-            ("pause", standing(view, now) if view.status is ScheduleStatus.PAUSED else None),
+            ("pause", status_note(view, now) if view.status is ScheduleStatus.PAUSED else None),
             ("upstream", None if view.error else view.upstream_error),
             ("warning", view.warning),
             ("runs", view.body),

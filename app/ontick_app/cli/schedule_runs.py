@@ -5,12 +5,12 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from ontick_app.cli.options import Json, ScheduleId, Shared, Wait, workspace
-from ontick_app.cli.output import say, show_json
+from ontick_app.cli.output import report_end, say, show_json, show_run_id
 from ontick_app.cli.prompts import at_terminal, confirm
 from ontick_app.cli.schedule_reports import show_slots
-from ontick_app.cli.waiting import report_end, start_now
 from ontick_app.phrases import wall_time
 from ontick_driver.model.runs import Run, Status
+from ontick_driver.usecases.runs import waiting
 from ontick_driver.usecases.runs.backfill import preview_backfill, start_backfill
 from ontick_driver.usecases.runs.lookup import run_view
 from ontick_registry.text import counted
@@ -27,7 +27,8 @@ def run(
 ) -> int:
     """Run a schedule now and print the run's id. With no driver online, this command runs it and waits."""
     space = workspace(shared)
-    started = start_now(space, schedule_id, alongside=alongside, wait=wait, quiet=json)
+    on_queued = None if json else show_run_id
+    started = waiting.start_schedule(space, schedule_id, alongside=alongside, wait=wait, on_queued=on_queued)
     if json:
         show_json(run_view(space, started))
     return report_end(started)
@@ -45,8 +46,6 @@ def backfill(
     json: Json = False,
 ) -> int:
     """List past slots and, once confirmed, run them one at a time in order."""
-    from ontick_driver.process.foreground import wait_for_runs
-
     space = workspace(shared)
     plan = preview_backfill(space, schedule_id, start=start, end=end, again=again)
     if not json:
@@ -66,7 +65,7 @@ def backfill(
         if run.finished_at is not None and run.scheduled_for is not None:
             say(f"{wall_time(run.scheduled_for, plan.zone)}  {run.id}  {run.status}  {run.reason or ''}".rstrip())
 
-    ended = wait_for_runs(space.ledger, space.clock, start_backfill(space, plan), announce)
+    ended = waiting.wait_for_runs(space, start_backfill(space, plan), announce)
     if json:
         show_json([run_view(space, run) for run in ended])
     return 0 if all(run.status is Status.SUCCEEDED for run in ended) else 1

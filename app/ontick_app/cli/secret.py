@@ -80,7 +80,8 @@ def _prompt_for(name: str) -> str:
 def list_all(*, shared: Shared = None, json: Json = False) -> None:
     """List the secrets' names."""
     space = workspace(shared)
-    found, now = secrets.list_secrets(space), space.clock()
+    found = secrets.list_secrets(space)
+    now = space.clock()
     show_listing(
         found,
         ("NAME", "KEPT IN", "SET", "GRANTED TO"),

@@ -74,16 +74,22 @@ def _define(
     manager: str | None = None,
 ) -> Service:
     flags = [word for name in capabilities_in(capability) for word in ("--capability", name)]
-    flags += api.as_arguments(space.home, space.identity) if api else []
+    if api:
+        flags += api.as_arguments(space.home, space.identity)
     return service.definition(space, flags, system=system, manager=manager)
+
+
+def _state_of(view: service.ServiceView) -> str:
+    if view.active:
+        return "running"
+    return "installed, but not running" if view.installed else "not installed"
 
 
 def _report(view: service.ServiceView, *, json: bool) -> None:
     if json:
         show_json(view)
     else:
-        state = "running" if view.active else "installed, but not running" if view.installed else "not installed"
         driver = "online" if view.driver_online else "none"
-        show_fields([("service", view.name), ("state", state), ("file", view.file), ("driver", driver)])
+        show_fields([("service", view.name), ("state", _state_of(view)), ("file", view.file), ("driver", driver)])
     if view.advice:
         say(view.advice)

@@ -17,7 +17,8 @@ app = App(name="trust", help="List and revoke approved commits.")
 def list_all(*, shared: Shared = None, json: Json = False) -> None:
     """List the approved commits, and the schedules pinned to them."""
     space = workspace(shared)
-    approvals, now = trust.list_trust(space), space.clock()
+    approvals = trust.list_trust(space)
+    now = space.clock()
     show_listing(
         approvals,
         ("COMMIT", "REPOSITORY", "FOLDER", "APPROVED", "USED BY"),

@@ -6,7 +6,7 @@ from cyclopts import Parameter
 
 from ontick_app.cli.api_flags import ApiFlags
 from ontick_app.cli.options import Capability, Shared, capabilities_in
-from ontick_driver.process import serving as loop
+from ontick_driver.process import serving
 from ontick_driver.usecases.workspace import identity_for
 from ontick_registry.home import Home
 
@@ -22,10 +22,12 @@ def work(
     until_stdin_closes: Annotated[bool, Hidden] = False,
 ) -> None:
     """Run a driver. SIGTERM or Ctrl-C lets running runs finish; a second one cancels them."""
-    capabilities, place, identity = capabilities_in(capability), Home.from_environment(home), identity_for(shared)
+    capabilities = capabilities_in(capability)
+    place = Home.from_environment(home)
+    identity = identity_for(shared)
     beside = None
     if api and (listening := api.listening(place, identity)):
         from ontick_app.api.listener import Listener
 
         beside = Listener(listening)
-    loop.work(place, identity, capabilities=capabilities, until_stdin_closes=until_stdin_closes, beside=beside)
+    serving.work(place, identity, capabilities=capabilities, until_stdin_closes=until_stdin_closes, beside=beside)

@@ -30,11 +30,11 @@ def run(home: Home, instance: Instance, *, in_tray: bool, advice: str) -> int:
     controller = make_controller(home)
     controller.finished.connect(lambda: application.exit(0))
 
-    def summoned() -> None:
-        instance.summons.sleep(0)
+    def show_window() -> None:
+        instance.show_requests.sleep(0)
         controller.open_window()
 
-    _when_readable(instance.summons.fileno(), summoned, controller)
+    _when_readable(instance.show_requests.fileno(), show_window, controller)
     # Python runs a signal's handler only when it runs at all, which an idle Qt never lets it.
     reader, writer = socket.socketpair()
     writer.setblocking(False)
@@ -59,17 +59,17 @@ def _when_readable(descriptor: int, react: Callable[[], object], parent: QObject
 
 def _open_display(advice: str) -> QApplication:
     """Qt aborts if it cannot, and without being told which platform to use it may draw to nowhere."""
-    complaints: list[str] = []
+    qt_messages: list[str] = []
 
     def give_up() -> None:
         print(
-            f"ontick: The app cannot open on this display ({' '.join(complaints[:1]).strip()}). {advice}",
+            f"ontick: The app cannot open on this display ({' '.join(qt_messages[:1]).strip()}). {advice}",
             file=sys.stderr,
         )
         os._exit(1)
 
     def note(kind: QtMsgType, _context: object, message: str) -> None:
-        complaints.append(message)
+        qt_messages.append(message)
         if kind is QtMsgType.QtFatalMsg:
             give_up()
 

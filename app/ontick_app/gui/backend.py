@@ -21,10 +21,10 @@ Failed = Callable[[OntickError], object]
 
 log = logging.getLogger("ontick")
 
-_LOOK_SECONDS = 0.5
+_POLL_SECONDS = 0.5
 
 
-class Lane:
+class CallThread:
     """A thread with a workspace of its own, which works through calls in order."""
 
     def __init__(self, open_space: Callable[[], Workspace], between: Callable[[Workspace], None] | None = None) -> None:
@@ -44,7 +44,7 @@ class Lane:
         with closing(open_space()) as space:
             while True:
                 try:
-                    call = self._calls.get(timeout=_LOOK_SECONDS if between else None)
+                    call = self._calls.get(timeout=_POLL_SECONDS if between else None)
                     if call is None:
                         return
                     call(space)
@@ -55,13 +55,14 @@ class Lane:
 
 
 class Backend(QObject):
-    changed = Signal()  # Something in the ledger did, by our hand or anyone's.
+    changed = Signal()  # The ledger has changed, through this app or through anything else.
     failed = Signal(object)  # A call without a handler of its own was refused.
     _finished = Signal(object)
 
     def __init__(self, open_space: Callable[[], Workspace], clock: Clock, parent: QObject | None = None) -> None:
         super().__init__(parent)
-        self.open_space, self.clock = open_space, clock
+        self.open_space = open_space
+        self.clock = clock
         # Callbacks hold widgets, so they stay on this thread; other threads get only a ticket.
         self._waiting: dict[int, tuple[QObject, Callable[[Any], object] | None, Failed | None]] = {}
         self._tickets = itertools.count()
@@ -69,7 +70,7 @@ class Backend(QObject):
         self._polls = 0
         self._closed = False
         self._finished.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
-        self._lane = Lane(open_space, self._look_for_changes)
+        self._call_thread = CallThread(open_space, self._poll_for_changes)
 
     def read(
         self,
@@ -79,12 +80,14 @@ class Backend(QObject):
         fail: Failed | None = None,
         *,
         slow: bool = False,
-        lane: Lane | None = None,
+        call_thread: CallThread | None = None,
     ) -> None:
         """`then` or `fail` is called on the UI thread, unless `owner` is gone. `slow` is for git and keyrings."""
         ticket = next(self._tickets)
         self._waiting[ticket] = owner, then, fail
-        chosen = Lane(self.open_space) if slow else lane or self._lane
+        chosen = call_thread or self._call_thread
+        if slow:
+            chosen = CallThread(self.open_space)
         chosen.put(lambda space: self._report(ticket, _outcome(work, space)))
         if slow:
             chosen.close()
@@ -113,7 +116,7 @@ class Backend(QObject):
     def close(self) -> None:
         self._closed = True
         self._waiting.clear()
-        self._lane.close(wait=2)
+        self._call_thread.close(wait=2)
 
     def _announce_change(self) -> None:
         self._report(None, None)
@@ -136,14 +139,15 @@ class Backend(QObject):
         elif then and isValid(owner):
             then(outcome)
 
-    def _look_for_changes(self, space: Workspace) -> None:
+    def _poll_for_changes(self, space: Workspace) -> None:
         self._polls += 1
         try:
             changed = space.ledger.store.changed_elsewhere()
             # A driver that is killed leaves no trace in the ledger.
             online = space.ledger.is_served() if changed or self._polls % 4 == 1 else self._online
         except (OntickError, OSError):
-            changed, online = False, False
+            changed = False
+            online = False
         if changed or online != self._online:
             self._online = online
             self._announce_change()
@@ -164,8 +168,13 @@ def _outcome(work: Work, space: Workspace) -> object:
 class Latest:
     """A repeated query: one at a time, and of those asked for meanwhile only the last."""
 
-    def __init__(self, backend: Backend, owner: QObject, *, slow: bool = False, lane: Lane | None = None) -> None:
-        self._backend, self._owner, self._slow, self._lane = backend, owner, slow, lane
+    def __init__(
+        self, backend: Backend, owner: QObject, *, slow: bool = False, call_thread: CallThread | None = None
+    ) -> None:
+        self._backend = backend
+        self._owner = owner
+        self._slow = slow
+        self._call_thread = call_thread
         self._next: tuple[Work, Callable[[Any], object], Failed | None] | None = None
         self._generation = 0
         self._busy = False
@@ -178,11 +187,15 @@ class Latest:
             self._start_next()
 
     def forget(self) -> None:
-        """The answer on its way is to another question than the one now being asked."""
-        self._generation, self._next, self._busy = self._generation + 1, None, False
+        """Drop the query that is waiting, and ignore the answer to the one that is running."""
+        self._generation = self._generation + 1
+        self._next = None
+        self._busy = False
 
     def _start_next(self) -> None:
-        asked, self._next, generation = self._next, None, self._generation
+        asked = self._next
+        generation = self._generation
+        self._next = None
         self._busy = asked is not None
         if asked is None:
             return
@@ -200,5 +213,5 @@ class Latest:
             lambda it: finish(then, it),
             lambda it: finish(on_error, it),
             slow=self._slow,
-            lane=self._lane,
+            call_thread=self._call_thread,
         )

@@ -16,7 +16,7 @@ from ontick_app.phrases import pause_end
 from ontick_driver.model.runs import Run
 from ontick_driver.usecases.runs import lookup, starting
 from ontick_driver.usecases.schedules import pause_all
-from ontick_driver.usecases.screens.tray_summary import TraySummary, pulse
+from ontick_driver.usecases.screens.tray_summary import TraySummary, tray_summary
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import OntickError
 from ontick_registry.instants import NEVER
@@ -34,16 +34,19 @@ class Controller(QObject):
 
     def __init__(self, backend: Backend, supervisor: Supervisor) -> None:
         super().__init__()
-        self.backend, self.supervisor = backend, supervisor
+        self.backend = backend
+        self.supervisor = supervisor
         self.window: Window | None = None
-        self.pulse = TraySummary()
-        self._pulses, self._is_starting, self._trouble = Latest(backend, self), True, ""
+        self.summary = TraySummary()
+        self._summary_query = Latest(backend, self)
+        self._is_starting = True
+        self._summary_error = ""
         self._dialogs: set[QWidget] = set()
         self.tray = Tray(self, self)
         self.notifier = Notifier(self, self.tray)
         self._pause_ends = QTimer(self)
-        self._pause_ends.timeout.connect(self._take_pulse)
-        backend.changed.connect(self._take_pulse)
+        self._pause_ends.timeout.connect(self._refresh_summary)
+        backend.changed.connect(self._refresh_summary)
         backend.failed.connect(lambda error: self.tell(str(error)))
         supervisor.stopped.connect(self._stop_waiting_for_driver)
         QTimer.singleShot(_STARTING_MS, self, self._stop_waiting_for_driver)
@@ -51,7 +54,7 @@ class Controller(QObject):
     def start(self, *, in_tray: bool) -> None:
         self.supervisor.start()
         self.tray.show()  # With no tray yet, the icon attaches when one appears.
-        self._take_pulse()
+        self._refresh_summary()
         if not in_tray or not QSystemTrayIcon.isSystemTrayAvailable():
             self.open_window()
 
@@ -118,11 +121,11 @@ class Controller(QObject):
             self.notifier.notify("Ontick", message, action or self.open_window)
 
     def ask_to_quit(self) -> None:
-        self.backend.read(self, pulse, self._quit_or_ask, lambda _: self.quit())
+        self.backend.read(self, tray_summary, self._quit_or_ask, lambda _: self.quit())
 
     def quit(self) -> None:
         """Runs that are going finish: the driver outlives the app for as long as they take."""
-        self.supervisor.drain(wait=0.2 if self.pulse.running else 5)
+        self.supervisor.drain(wait=0.2 if self.summary.running else 5)
         for widget in (*self._dialogs, self.window):
             if widget:
                 widget.close()
@@ -173,31 +176,34 @@ class Controller(QObject):
 
     def _stop_waiting_for_driver(self) -> None:
         self._is_starting = False
-        self._take_pulse()
+        self._refresh_summary()
 
-    def _take_pulse(self) -> None:
-        self._pulses.ask(pulse, self._on_pulse, lambda error: self._on_pulse(TraySummary(), str(error)))
+    def _refresh_summary(self) -> None:
+        self._summary_query.ask(
+            tray_summary, self._on_summary, lambda error: self._on_summary(TraySummary(), str(error))
+        )
 
-    def _on_pulse(self, current: TraySummary, trouble: str = "") -> None:
-        self.pulse = current
-        self._trouble = trouble
+    def _on_summary(self, current: TraySummary, error_text: str = "") -> None:
+        self.summary = current
+        self._summary_error = error_text
         self._is_starting = self._is_starting and not current.online
         if current.all_paused_until in (None, NEVER):
             self._pause_ends.stop()
         else:
             self._pause_ends.start(5000)  # A pause that runs out changes nothing in the ledger.
-        if not trouble:
+        if not error_text:
             self.notifier.present(current)
         self._present()
 
     def _present(self) -> None:
-        current, is_down = self.pulse, not self.pulse.online and not self._is_starting
+        current = self.summary
+        is_down = not self.summary.online and not self._is_starting
         self.tray.present(current, driver_is_down=is_down)
         if self.window is None:
             return
         self.window.show_inbox_count(current.inbox)
         if is_down:
-            why = self._trouble or self.supervisor.last_words or ""
+            why = self._summary_error or self.supervisor.exit_message or ""
             self.window.banner.tell(
                 f"No driver is online, so nothing will fire. {why}", "Start it now", self.supervisor.start
             )

@@ -10,15 +10,21 @@ from ontick_app.gui import theme
 from ontick_app.gui.shell import Shell
 from ontick_driver.alerts.pace import Pace
 from ontick_driver.system.notifications import NotificationService
-from ontick_driver.usecases.screens.notices import NOTICE_CHARACTERS, notice_text
-from ontick_driver.usecases.screens.tray_summary import Named, Notice, TraySummary, recoveries
+from ontick_driver.usecases.screens.tray_summary import (
+    NOTICE_CHARACTERS,
+    Named,
+    Notice,
+    TraySummary,
+    notice_text,
+    recoveries,
+)
 from ontick_registry.instants import system_clock
 from ontick_registry.text import one_line, printable
 
-_SEPARATELY = 3
-_NAMED = 10
+_MOST_SHOWN_SEPARATELY = 3
+_MOST_NAMED = 10
 _NAME_CHARACTERS = 30
-_REMEMBERED = 100
+_CLICK_ACTIONS_KEPT = 100
 
 
 class Notifier(QObject):
@@ -27,12 +33,13 @@ class Notifier(QObject):
 
     def __init__(self, shell: Shell, tray: QSystemTrayIcon) -> None:
         super().__init__(tray)
-        self._shell, self._tray = shell, tray
+        self._shell = shell
+        self._tray = tray
         self._service = NotificationService(self._clicked.emit)
-        self._pulse: TraySummary | None = None
+        self._summary: TraySummary | None = None
         self._unannounced: set[str] = set()
         self._recovered: dict[str, Named] = {}
-        self._pace = Pace(_SEPARATELY)
+        self._pace = Pace(_MOST_SHOWN_SEPARATELY)
         self._next_digest = QTimer(self)
         self._next_digest.setSingleShot(True)
         self._next_digest.timeout.connect(self._announce)
@@ -40,15 +47,15 @@ class Notifier(QObject):
         self._clicked.connect(self._act, Qt.ConnectionType.QueuedConnection)
         tray.messageClicked.connect(lambda: self._act(None))
 
-    def present(self, pulse: TraySummary) -> None:
+    def present(self, summary: TraySummary) -> None:
         """What was open before the app started is in the icon, not announced again."""
-        before = self._pulse
-        self._pulse = pulse
+        before = self._summary
+        self._summary = summary
         if before is None:
             return
-        self._unannounced |= pulse.item_ids - before.item_ids
-        self._unannounced &= pulse.item_ids
-        if closed := before.item_ids - pulse.item_ids:
+        self._unannounced |= summary.item_ids - before.item_ids
+        self._unannounced &= summary.item_ids
+        if closed := before.item_ids - summary.item_ids:
             self._shell.backend.read(self, lambda space: recoveries(space, closed), self._note_recoveries)
         self._announce()
 
@@ -58,7 +65,7 @@ class Notifier(QObject):
         service = self._service
 
         def sent(number: int | None) -> None:
-            self._actions = dict(list(self._actions.items())[-_REMEMBERED:]) | {number: on_click}
+            self._actions = dict(list(self._actions.items())[-_CLICK_ACTIONS_KEPT:]) | {number: on_click}
             if number is None:
                 self._tray.showMessage(title, body, theme.icon(icon))
             self.shown.emit(title, body)
@@ -76,27 +83,27 @@ class Notifier(QObject):
     def _announce(self) -> None:
         """In a storm, what is new waits for the next digest."""
         now = system_clock()
-        if self._pulse is None or not (self._unannounced or self._recovered):
+        if self._summary is None or not (self._unannounced or self._recovered):
             return
         if (turn := self._pace.next_turn(now)) > now:
             self._next_digest.start(turn - now)
             return
         waiting = len(self._unannounced) + len(self._recovered)
         if self._unannounced:
-            self._announce_items(self._pulse, is_storm=self._pace.is_storm(waiting, now))
+            self._announce_items(self._summary, is_storm=self._pace.is_storm(waiting, now))
         if self._recovered:
             self._announce_recoveries(list(self._recovered.values()))
         self._pace.note_sent(waiting, now)
         self._unannounced.clear()
         self._recovered.clear()
 
-    def _announce_items(self, pulse: TraySummary, *, is_storm: bool) -> None:
-        new = [notice for notice in pulse.notices if notice.id in self._unannounced]
+    def _announce_items(self, summary: TraySummary, *, is_storm: bool) -> None:
+        new = [notice for notice in summary.notices if notice.id in self._unannounced]
         if is_storm and len(self._unannounced) > 1:
-            names = ", ".join(notice.label[:_NAME_CHARACTERS] for notice in new[:_NAMED])
-            if (unnamed := len(self._unannounced) - _NAMED) > 0:
+            names = ", ".join(notice.label[:_NAME_CHARACTERS] for notice in new[:_MOST_NAMED])
+            if (unnamed := len(self._unannounced) - _MOST_NAMED) > 0:
                 names += f" and {unnamed:,} more"
-            self.notify(f"{pulse.inbox:,} items need your attention", names, self._shell.open_item)
+            self.notify(f"{summary.inbox:,} items need your attention", names, self._shell.open_item)
             return
         for notice in new:
             show = partial(self.notify, notice.title, on_click=partial(self._shell.open_item, notice.id))

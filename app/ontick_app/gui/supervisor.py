@@ -22,8 +22,10 @@ class Supervisor(QObject):
         super().__init__(parent)
         self._home = home
         self._process: subprocess.Popen[bytes] | None = None
-        self._started_at, self._delay_seconds, self._wanted = 0.0, 1, True
-        self.last_words: str | None = None  # None until the driver has ended once.
+        self._started_at = 0.0
+        self._delay_seconds = 1
+        self._should_run = True
+        self.exit_message: str | None = None  # None until the driver has ended once.
         self._restart = QTimer(self)
         self._restart.setSingleShot(True)
         self._restart.timeout.connect(self.start)
@@ -34,7 +36,7 @@ class Supervisor(QObject):
         return self._process.pid if self._process else None
 
     def start(self) -> None:
-        if self._process or not self._wanted:
+        if self._process or not self._should_run:
             return
         self._started_at = time.monotonic()
         try:
@@ -53,7 +55,7 @@ class Supervisor(QObject):
 
     def drain(self, *, wait: float) -> None:
         """The driver lets its runs finish and exits, whether or not the app is still there."""
-        self._wanted = False
+        self._should_run = False
         if self._process and self._process.stdin:
             self._process.stdin.close()
             with suppress(subprocess.TimeoutExpired):
@@ -65,16 +67,17 @@ class Supervisor(QObject):
             last = line
         code = process.wait()
         said = last.decode(errors="replace").strip()
-        if self._wanted:
+        if self._should_run:
             self._ended.emit(
                 said.removeprefix("ontick: ") if said.startswith("ontick: ") else f"It ended with status {code}."
             )
 
-    def _on_end(self, last_words: str) -> None:
-        for pipe in (self._process.stdin, self._process.stderr) if self._process else ():
-            if pipe:
+    def _on_end(self, exit_message: str) -> None:
+        if self._process:
+            for pipe in filter(None, (self._process.stdin, self._process.stderr)):
                 pipe.close()
-        self._process, self.last_words = None, last_words
+        self._process = None
+        self.exit_message = exit_message
         if time.monotonic() - self._started_at > _HEALTHY_SECONDS:
             self._delay_seconds = 1
         self._restart.start(self._delay_seconds * 1000)

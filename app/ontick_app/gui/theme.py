@@ -24,9 +24,9 @@ class Tone(Enum):
 
     @property
     def colour(self) -> QColor:
-        return QColor(self.value[is_dark()])
+        return QColor(_pick(self.value, dark=is_dark()))
 
-    def wash(self, alpha: int = 36) -> QColor:
+    def tint(self, alpha: int = 36) -> QColor:
         colour = self.colour
         colour.setAlpha(alpha)
         return colour
@@ -80,7 +80,7 @@ QCheckBox::indicator:unchecked, QRadioButton::indicator {{
     width: 12px; height: 12px; border: 1px solid {MUTED}; border-radius: 2px; background: palette(base);
 }}
 QCheckBox::indicator:checked {{
-    width: 14px; height: 14px; border-radius: 3px; background: palette(highlight); image: url("{tick}");
+    width: 14px; height: 14px; border-radius: 3px; background: palette(highlight); image: url("{checkmark}");
 }}
 QRadioButton::indicator {{ border-radius: 7px; }}
 QRadioButton::indicator:checked {{ width: 6px; height: 6px; border: 4px solid {ACCENT}; }}
@@ -106,6 +106,11 @@ QTabBar::tab:selected {{ border-color: {ACCENT}; color: palette(text); }}
 QTabBar::tab:focus {{ background: {chosen}; }}
 QSplitter::handle {{ background: transparent; }}
 """
+
+
+def _pick(colours: tuple[str, str], *, dark: bool) -> str:
+    for_light, for_dark = colours
+    return for_dark if dark else for_light
 
 
 def is_dark() -> bool:
@@ -143,11 +148,12 @@ def follow_system(application: QApplication) -> None:
 
 
 def apply(application: QApplication, *, dark: bool) -> None:
-    palette = QPalette(QColor(_PALETTE[_Role.Button][dark]), QColor(_PALETTE[_Role.Window][dark]))
-    for role, colours in _PALETTE.items():
-        palette.setColor(role, QColor(colours[dark]))
+    colours = {role: QColor(_pick(pair, dark=dark)) for role, pair in _PALETTE.items()}
+    palette = QPalette(colours[_Role.Button], colours[_Role.Window])
+    for role, colour in colours.items():
+        palette.setColor(role, colour)
     for role in (_Role.WindowText, _Role.Text, _Role.ButtonText):
-        palette.setColor(QPalette.ColorGroup.Disabled, role, QColor(_PALETTE[_Role.PlaceholderText][dark]))
+        palette.setColor(QPalette.ColorGroup.Disabled, role, colours[_Role.PlaceholderText])
     application.setPalette(palette)
     surfaces = {
         "chosen": ("#d7eeeb", "#1c403d"),
@@ -155,7 +161,6 @@ def apply(application: QApplication, *, dark: bool) -> None:
         "notice": ("#fdf0d2", "#453818"),
         "edge": ("#c3c9d1", "#4a515b"),
     }
-    colours_by_name = {tone.name: tone.value for tone in Tone} | surfaces
-    application.setStyleSheet(
-        _STYLE.format(tick=icon_path("tick"), **{name: pair[dark] for name, pair in colours_by_name.items()})
-    )
+    pairs = {tone.name: tone.value for tone in Tone} | surfaces
+    named = {name: _pick(pair, dark=dark) for name, pair in pairs.items()}
+    application.setStyleSheet(_STYLE.format(checkmark=icon_path("tick"), **named))

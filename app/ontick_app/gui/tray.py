@@ -32,22 +32,27 @@ class TrayShell(Shell, Protocol):
     def ask_to_quit(self) -> None: ...
 
 
-def state_of(pulse: TraySummary, *, driver_is_down: bool) -> tuple[str, str]:
+def state_of(summary: TraySummary, *, driver_is_down: bool) -> tuple[str, str]:
     """The icon, and the same in words."""
     if driver_is_down:
         return "attention", "No driver is online, so nothing will fire"
-    if pulse.all_paused_until:
+    if summary.all_paused_until:
         return "paused", "All schedules are paused"
-    if pulse.inbox:
-        return "attention", f"{counted(pulse.inbox, 'item')} in the inbox"
-    return ("running", f"{len(pulse.running)} running") if pulse.running else ("idle", "Nothing needs your attention")
+    if summary.inbox:
+        return "attention", f"{counted(summary.inbox, 'item')} in the inbox"
+    if summary.running:
+        return "running", f"{len(summary.running)} running"
+    return "idle", "Nothing needs your attention"
 
 
 class Tray(QSystemTrayIcon):
     def __init__(self, shell: TrayShell, parent: QObject) -> None:
         super().__init__(theme.icon(), parent)
-        self._shell, self._backend = shell, shell.backend
-        self._pulse, self.state, self._words = TraySummary(), "idle", ""
+        self._shell = shell
+        self._backend = shell.backend
+        self._summary = TraySummary()
+        self.state = "idle"
+        self._tooltip = ""
         self.menu = QMenu()
         self.menu.setAccessibleName("Ontick")
         # Made once and refilled: clearing a menu would leak its submenus.
@@ -60,20 +65,24 @@ class Tray(QSystemTrayIcon):
         self._fill()
         self.setContextMenu(self.menu)
 
-    def present(self, pulse: TraySummary, *, driver_is_down: bool) -> None:
-        state, words = state_of(pulse, driver_is_down=driver_is_down)
+    def present(self, summary: TraySummary, *, driver_is_down: bool) -> None:
+        state, words = state_of(summary, driver_is_down=driver_is_down)
         if state != self.state:
             self.setIcon(theme.icon(state))
-        if words != self._words:
+        if words != self._tooltip:
             self.setToolTip(f"Ontick: {words}")
-        self._pulse, self.state, self._words = pulse, state, words
+        self._summary = summary
+        self.state = state
+        self._tooltip = words
 
     def _on_click(self, reason: QSystemTrayIcon.ActivationReason) -> None:
         if reason is QSystemTrayIcon.ActivationReason.Trigger and not self.menu.isVisible():
             self.menu.popup(QCursor.pos())
 
     def _fill(self) -> None:
-        shell, menu, pulse = self._shell, self.menu, self._pulse
+        shell = self._shell
+        menu = self.menu
+        summary = self._summary
         for submenu in (self._run_menu, self._pause_menu):
             menu.removeAction(submenu.menuAction())
         menu.clear()
@@ -81,10 +90,10 @@ class Tray(QSystemTrayIcon):
         _add(menu, "&Open Ontick", shell.open_window)
         self._add_running_and_next()
         menu.addSeparator()
-        _add(menu, f"&Inbox ({pulse.inbox:,})" if pulse.inbox else "&Inbox", shell.open_item)
+        _add(menu, f"&Inbox ({summary.inbox:,})" if summary.inbox else "&Inbox", shell.open_item)
         self._fill_run_menu()
         menu.addMenu(self._run_menu)
-        if pulse.all_paused_until:
+        if summary.all_paused_until:
             _add(menu, "Resume &all", lambda: self._backend.write(self, pause_all.resume_all))
         else:
             menu.addMenu(self._pause_menu)
@@ -100,29 +109,32 @@ class Tray(QSystemTrayIcon):
         _add(menu, "&Quit", shell.ask_to_quit)
 
     def _add_running_and_next(self) -> None:
-        shell, menu, pulse, now = self._shell, self.menu, self._pulse, self._backend.clock()
-        if not pulse.online:
+        shell = self._shell
+        menu = self.menu
+        summary = self._summary
+        now = self._backend.clock()
+        if not summary.online:
             _heading(menu, "No driver is online")
-        if pulse.running:
+        if summary.running:
             _heading(menu, "Running")
-        for run in pulse.running[:_RUNS_SHOWN]:
+        for run in summary.running[:_RUNS_SHOWN]:
             so_far = length(max(1000, now - run.started_at))
             _add(menu, f"{menu_text(run.label)}\t{so_far}", partial(shell.open_run, run.id))
-        if until := pulse.all_paused_until:
+        if until := summary.all_paused_until:
             _heading(menu, f"All paused{pause_end(until, now)}")
         else:
-            _heading(menu, "Next" if pulse.next else "Nothing is due")
-        for coming in pulse.next:
+            _heading(menu, "Next" if summary.next else "Nothing is due")
+        for coming in summary.next:
             when = short_time(coming.at, now)
             _add(menu, f"{menu_text(coming.label)}\t{when}", partial(shell.open_schedule, coming.id))
 
     def _fill_run_menu(self) -> None:
         self._run_menu.clear()
-        for schedule in self._pulse.runnable:
+        for schedule in self._summary.runnable:
             _add(self._run_menu, menu_text(schedule.label), partial(self._shell.run_now, schedule.id))
-        if self._pulse.more_runnable:
+        if self._summary.more_runnable:
             _add(self._run_menu, "More…", self._shell.open_window)
-        self._run_menu.setEnabled(bool(self._pulse.runnable))
+        self._run_menu.setEnabled(bool(self._summary.runnable))
 
 
 def _add(menu: QMenu, text: str, act: Callable[[], object]) -> QAction:

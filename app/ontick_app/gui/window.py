@@ -39,8 +39,10 @@ class Window(QWidget):
         self.setWindowTitle("Ontick")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setAcceptDrops(True)
-        self.banner, self.message = Bar("Driver status"), Bar("Message", dismissible=True)
-        self.navigation, self._stack = QListWidget(), QStackedWidget()
+        self.banner = Bar("Driver status")
+        self.message = Bar("Message", dismissible=True)
+        self.navigation = QListWidget()
+        self._stack = QStackedWidget()
         self.navigation.setObjectName("navigation")
         self.navigation.setAccessibleName("Pages")
         self.navigation.addItems(list(_PAGES.values()))
@@ -75,7 +77,9 @@ class Window(QWidget):
     def turn_to(self, kind: type[SomePage]) -> SomePage:
         if kind not in self._pages:
             self._pages[kind] = (
-                CalendarPage(self._shell, self._schedules.feed.lane) if kind is CalendarPage else kind(self._shell)
+                CalendarPage(self._shell, self._schedules.feed.call_thread)
+                if kind is CalendarPage
+                else kind(self._shell)
             )
             self._stack.addWidget(self._pages[kind])
             order_tabs(self)

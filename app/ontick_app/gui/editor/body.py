@@ -14,14 +14,13 @@ from ontick_app.gui.widgets.layout import STRETCH, column, row
 from ontick_app.gui.widgets.review import TrustDialog, add_fact
 from ontick_driver.usecases.inbox import trust
 from ontick_driver.usecases.inbox.trust import Offer
-from ontick_driver.usecases.workspace import Workspace
-from ontick_registry import values
+from ontick_driver.usecases.screens.form_body import SavedBody, inspect_source, missing_body, typed_source
 from ontick_registry.errors import Invalid, OntickError
 from ontick_registry.gitref import is_remote, short
-from ontick_registry.workflows.job import Job, SourceKind
 from ontick_registry.workflows.model import Header
 
-_TYPING_MS, _TYPING_A_REF_MS = 250, 900
+_TYPING_MS = 250
+_TYPING_A_REF_MS = 900
 
 
 class BodyForm(Form):
@@ -29,24 +28,24 @@ class BodyForm(Form):
 
     def __init__(self, backend: Backend) -> None:
         super().__init__()
-        self._backend, self._inspector = backend, Latest(backend, self, slow=True)
+        self._backend = backend
+        self._inspector = Latest(backend, self, slow=True)
         self.header = Header()
         self._offer: Offer | None = None
-        self._saved_source = ""
-        self._saved_pin: str | None = None
-        self._fixed: dict[str, object] = {}  # A body that only the file can change.
-        self._saved_kind: object = None
+        self._saved = SavedBody()
         self._inspected: str | None = None
         self._when_ready: Callable[[], None] | None = None
 
-        self._as_command, self._as_file, self._as_ref = kinds = [
-            QRadioButton(it) for it in ("&Command", "&Script or folder", "&Git repository")
-        ]
+        self._as_command = QRadioButton("&Command")
+        self._as_file = QRadioButton("&Script or folder")
+        self._as_ref = QRadioButton("&Git repository")
+        kinds = [self._as_command, self._as_file, self._as_ref]
         group = QButtonGroup(self)
         for kind in kinds:
             kind.setAccessibleName(kind.text().replace("&", ""))
             group.addButton(kind)
-        self._command, self._source = code_view("Command line", editable=True), line_edit("Source")
+        self._command = code_view("Command line", editable=True)
+        self._source = line_edit("Source")
         self._command.setPlaceholderText("tar czf ~/notes.tgz ~/notes")
         self._command.setFixedHeight(3 * self._command.fontMetrics().lineSpacing() + 12)
         self._browsers = (
@@ -74,49 +73,47 @@ class BodyForm(Form):
 
     @property
     def source(self) -> str:
-        """A relative path starts at the home, as in a schedule file."""
-        text = "" if self._fixed or self._as_command.isChecked() else self._source.text().strip()
-        return values.path(text) if text and not is_remote(text) else text
+        if self._saved.fixed or self._as_command.isChecked():
+            return ""
+        return typed_source(self._source.text())
 
     def load(self, fields: Mapping[str, object]) -> None:
-        self._saved_kind = fields.get("as")
-        self._fixed = {name: fields[name] for name in ("graph", "node", "config") if name in fields}
-        if self._fixed:
+        self._saved = SavedBody.of(fields)
+        if self._saved.fixed:
             self._typing.stop()
             self.clear()
             what = f"The stored graph {fields['graph']}" if "graph" in fields else f"One {fields['node']} node"
             add_fact(self, "Run", f"{what}. To change that, open the file.")
             return
         self._command.setPlainText(str(fields.get("command") or ""))
-        if source := str(fields.get("source") or "").strip():
-            self._saved_source = source
-            self._saved_pin = str(fields.get("resolved_sha") or "").strip().lower() or None
-            self.set_source(source)
+        if self._saved.source:
+            self.set_source(self._saved.source)
 
     def set_source(self, source: str) -> None:
-        if self._fixed:
+        if self._saved.fixed:
             return
-        (self._as_ref if is_remote(source) else self._as_file).setChecked(True)
+        kind = self._as_ref if is_remote(source) else self._as_file
+        kind.setChecked(True)
         self._source.setText(source)
         self._inspect()
 
     def fields(self) -> dict[str, object]:
-        if self._fixed:
-            return dict(self._fixed)
+        if self._saved.fixed:
+            return dict(self._saved.fixed)
         if self._as_command.isChecked():
             return {"command": self._command.toPlainText().strip() or None}
-        pin = self._offer.commit.sha if self._offer else self._pin
-        return {"source": self.source or None, "as": self._kind, **({"resolved_sha": pin} if pin else {})}
+        return self._saved.fields_for(self.source, self._offer)
 
     def focus(self) -> None:
-        if not self._fixed:
-            (self._command if self._as_command.isChecked() else self._source).setFocus()
+        if not self._saved.fixed:
+            control = self._command if self._as_command.isChecked() else self._source
+            control.setFocus()
 
     def when_ready(self, go_on: Callable[[], None]) -> None:
-        """Once the source has been read and, if it is remote, trusted."""
+        """Call `go_on` once the source has been read and, if it is remote, trusted."""
         offer = self._offer
-        if not any(self.fields().values()):
-            self.show_error(Invalid("there is nothing to run yet", "Type a command, or choose a file", field="source"))
+        if error := missing_body(self.fields()):
+            self.show_error(error)
         elif self.source and self._inspected != self.source:
             self._when_ready = go_on
             self._inspect()
@@ -125,26 +122,18 @@ class BodyForm(Form):
         else:
             go_on()
 
-    @property
-    def _kind(self) -> SourceKind | None:
-        is_same = self._saved_source and self.source in (self._saved_source, values.path(self._saved_source))
-        return values.choice(self._saved_kind, SourceKind) if is_same and self._saved_kind else None
-
-    @property
-    def _pin(self) -> str | None:
-        """Editing a schedule never moves its pin: only the inbox does."""
-        return self._saved_pin if self._saved_source == self.source else None
-
     def _trust(self, offer: Offer, go_on: Callable[[], None]) -> None:
         def trusted(_: None) -> None:
             if self._offer is offer:
                 self._show(self.source, replace(offer, trusted=True))
                 go_on()
 
-        self._backend.write(self, lambda space: trust.accept(space, offer, offer.commit.sha), trusted, self._refuse)
+        self._backend.write(
+            self, lambda space: trust.accept(space, offer, offer.commit.sha), trusted, self._show_source_error
+        )
 
     def _on_command(self) -> None:
-        """A git ref pasted where the cursor starts is still a git ref."""
+        """A git ref that is pasted into the command box, which has the focus at first, becomes the source."""
         self.clear_errors()
         text = self._command.toPlainText().strip()
         if text == QApplication.clipboard().text().strip() and is_remote(text) and len(text.split()) == 1:
@@ -164,43 +153,49 @@ class BodyForm(Form):
 
     def _on_edit(self) -> None:
         self._inspector.forget()
-        self._offer, self._inspected, self._when_ready = None, None, None
+        self._offer = None
+        self._inspected = None
+        self._when_ready = None
         self.clear_errors()
         self._about.say("")
         self._typing.start(_TYPING_A_REF_MS if is_remote(self._source.text().strip()) else _TYPING_MS)
 
     def _inspect(self) -> None:
         self._typing.stop()
-        source, pin, kind = self.source, self._pin, self._kind
+        source = self.source
+        saved = self._saved
         if not source:
             self._show(source, Header())
             return
-
-        def look(space: Workspace) -> Offer | Header:
-            if is_remote(source):
-                return trust.offer_for(space, source, commit=pin)
-            return space.header_of(Job(source=source, kind=kind)) or Header()
-
         self._about.say("Fetching…" if is_remote(source) else "")
-        self._inspector.ask(look, lambda found: self._show(source, found), self._refuse)
+        self._inspector.ask(
+            lambda space: inspect_source(space, source, saved),
+            lambda found: self._show(source, found),
+            self._show_source_error,
+        )
 
     def _show(self, source: str, found: Offer | Header) -> None:
-        self._offer = offer = found if isinstance(found, Offer) else None
-        header = (found.contents.header or Header()) if isinstance(found, Offer) else found
+        if isinstance(found, Offer):
+            self._offer = found
+            header = found.contents.header or Header()
+        else:
+            self._offer = None
+            header = found
         about = [": ".join(filter(None, (header.name, header.description)))]
-        if offer:
-            standing = "You have trusted it." if offer.trusted else "You will be asked to review it."
-            about += [f"Commit {short(offer.commit.sha)}, “{offer.commit.subject}”. {standing}", offer.warning or ""]
+        if offer := self._offer:
+            trust_note = "You have trusted it." if offer.trusted else "You will be asked to review it."
+            about += [f"Commit {short(offer.commit.sha)}, “{offer.commit.subject}”. {trust_note}", offer.warning or ""]
         self._about.say("\n".join(filter(None, about)))
         self._inspected = source
         if header != self.header:
             self.header = header
             self.header_changed.emit()
-        go_on, self._when_ready = self._when_ready, None
+        go_on = self._when_ready
+        self._when_ready = None
         if go_on:
             self.when_ready(go_on)
 
-    def _refuse(self, error: OntickError) -> None:
+    def _show_source_error(self, error: OntickError) -> None:
         self._when_ready = None
         self._about.say("")
         self.show_error(_about_the_source(error))
@@ -215,7 +210,7 @@ class BodyForm(Form):
 
 
 def _about_the_source(error: OntickError) -> Invalid:
-    """So that it is shown beside the source. The last of several sentences is taken for the fix."""
+    """The error as one about `source`, to be shown beside it. The last of its sentences is taken for the fix."""
     if isinstance(error, Invalid) and error.field == "source":
         return error
     problem, _, last = str(error).rstrip(".").rpartition(". ")

@@ -16,7 +16,11 @@ from ontick_registry.schedules.model import Missed
 from ontick_registry.workflows.model import Header
 from ontick_registry.zones import LOCAL, zone_names
 
-_MANIFEST, _EVERY, _ONCE, _CRON, _MANUAL = "manifest", "every", "at", "cron", "manual"
+_MANIFEST = "manifest"
+_EVERY = "every"
+_ONCE = "at"
+_CRON = "cron"
+_MANUAL = "manual"
 _KINDS = [
     ("Every…", _EVERY),
     ("Daily", Rhythm.DAILY.value),
@@ -37,7 +41,9 @@ class CadenceForm(Form):
 
     def __init__(self) -> None:
         super().__init__()
-        self._picked = self._sleep_chosen = False  # What the person has chosen, no suggestion replaces.
+        # A suggestion never replaces what the person has chosen.
+        self._cadence_chosen = False
+        self._catch_up_chosen = False
         self._kind = choices("Repeat", _KINDS)
         self._count = QSpinBox()
         self._count.setRange(1, 2**31 - 1)
@@ -99,7 +105,7 @@ class CadenceForm(Form):
         choose(self._unit, "h")
         self._kind.activated.connect(self._note_choice)
         self._time.editingFinished.connect(self._note_time)
-        self._after_sleep.clicked.connect(self._note_sleep_choice)
+        self._after_sleep.clicked.connect(self._note_catch_up_choice)
         self._kind.currentIndexChanged.connect(self._arrange)
         for signal in (
             self._count.valueChanged,
@@ -122,7 +128,7 @@ class CadenceForm(Form):
             if self._kind.currentIndex() == 0:
                 choose(self._kind, Rhythm.DAILY.value)
             self._kind.removeItem(0)
-        if header.schedule and not self._picked:
+        if header.schedule and not self._cadence_chosen:
             choose(self._kind, _MANIFEST)
         whose = (
             f"{header.schedule_tz}, as the workflow says"
@@ -131,13 +137,14 @@ class CadenceForm(Form):
         )
         self._zone.lineEdit().setPlaceholderText(whose)
 
-    def suggest_catching_up(self, wise: bool) -> None:
-        if not self._sleep_chosen:
-            self._after_sleep.setChecked(wise)
+    def suggest_catching_up(self, is_suggested: bool) -> None:
+        if not self._catch_up_chosen:
+            self._after_sleep.setChecked(is_suggested)
 
     def load(self, fields: Mapping[str, object]) -> None:
         """`fields` are a draft's, so each can be read, and `at` is a wall time."""
-        self._picked, self._sleep_chosen = any(fields.get(name) for name in CADENCES), True
+        self._cadence_chosen = any(fields.get(name) for name in CADENCES)
+        self._catch_up_chosen = True
         self._zone.setEditText(str(fields.get("schedule_tz") or ""))
         self._after_sleep.setChecked(fields.get("missed") == Missed.CATCH_UP_ONCE)
         if fields.get("every"):
@@ -163,20 +170,23 @@ class CadenceForm(Form):
         }
 
     def _note_choice(self) -> None:
-        self._picked = True
+        self._cadence_chosen = True
 
     def _note_time(self) -> None:
-        self._picked |= self._time.time() != _USUAL_TIME
+        if self._time.time() != _USUAL_TIME:
+            self._cadence_chosen = True
 
-    def _note_sleep_choice(self) -> None:
-        self._sleep_chosen = True
+    def _note_catch_up_choice(self) -> None:
+        self._catch_up_chosen = True
 
     def _cadence(self) -> dict[str, object]:
         kind = self._kind.currentData()
         if kind in tuple(Rhythm):
             weekdays = tuple(number for number, control in self._weekdays.items() if control.isChecked())
             time = self._time.time()
-            return {"schedule": Plain(Rhythm(kind), time.hour(), time.minute(), weekdays, self._day.currentData()).cron}
+            day = self._day.currentData()
+            plain = Plain(Rhythm(kind), hour=time.hour(), minute=time.minute(), weekdays=weekdays, day=day)
+            return {"schedule": plain.cron}
         by_kind: dict[str, dict[str, object]] = {
             _EVERY: {"every": f"{self._count.value()}{self._unit.currentData()}"},
             _ONCE: {"at": self._once.dateTime().toString(_WRITTEN_TIME)},

@@ -36,7 +36,9 @@ class Editor(QDialog):
 
     def __init__(self, backend: Backend, draft: Draft, parent: QWidget | None = None) -> None:
         super().__init__(parent)
-        self._backend, self._draft, self._previews = backend, draft, Latest(backend, self)
+        self._backend = backend
+        self._draft = draft
+        self._previews = Latest(backend, self)
         self.setWindowTitle(f"{'Edit schedule' if draft.id else 'New schedule'} – Ontick")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setAcceptDrops(True)
@@ -87,7 +89,10 @@ class Editor(QDialog):
         fields.setContentsMargins(0, 0, 8, 0)
         self._scroller.setWidget(boxed(fields))
         buttons = row(
-            button("Test run", lambda: self._once_ready(self._try)), STRETCH, button("Cancel", self.reject), self._save
+            button("Test run", lambda: self._once_ready(self._start_test_run)),
+            STRETCH,
+            button("Cancel", self.reject),
+            self._save,
         )
         top = boxed(row(self._scroller, self.preview, grow=self._scroller))
         self.setLayout(column(top, self.trial, self._problem, buttons, margin=16, grow=top))
@@ -116,9 +121,8 @@ class Editor(QDialog):
         self._preview_cadence()
 
     def _ask_for_secrets(self) -> None:
-        self._secrets.ask_for(
-            list(dict.fromkeys((*self.body.header.secrets, *self._policies.secrets))), self._draft.stored_secrets
-        )
+        names = forms.secrets_to_ask_for(self.body.header, self._policies.secrets)
+        self._secrets.ask_for(names, self._draft.stored_secrets)
         order_tabs(self)
         self._wheel.guard(self)
 
@@ -126,7 +130,8 @@ class Editor(QDialog):
         self._cadence.clear_errors()
         self._previews.forget()
         try:
-            fields, header = self._cadence.fields(), self.body.header
+            fields = self._cadence.fields()
+            header = self.body.header
         except OntickError as error:
             self._cannot_preview(error)
             return
@@ -141,12 +146,9 @@ class Editor(QDialog):
 
     def _show_preview(self, preview: Preview, fields: Fields) -> None:
         self._cadence.suggest_catching_up(preview.is_daily_or_slower)
-        # An interval that is not changed keeps its phase.
-        kept = "every" in fields and fields["every"] == self._as_opened.get("every") and self._draft.next
+        slots = forms.slots_kept(self._draft, self._as_opened, fields) or preview.slots
         otherwise = "That time has passed." if "at" in fields else ""
-        self.preview.present(
-            preview.meaning, kept or preview.slots, preview.zone, self._backend.clock(), otherwise=otherwise
-        )
+        self.preview.present(preview.meaning, slots, preview.zone, self._backend.clock(), otherwise=otherwise)
 
     def _cannot_preview(self, error: OntickError) -> None:
         self.preview.present("", [], None, 0, otherwise="The next runs appear here.")
@@ -155,28 +157,28 @@ class Editor(QDialog):
     def _fields(self) -> Fields:
         fields = self.body.fields() | self._cadence.fields() | self._policies.fields()
         fields |= {"name": self._name.text().strip(), "input": self._parameters.input()}
-        if not is_remote(self.body.source):  # The form shows what the manifest asks for, and saving grants it.
-            fields["secrets"] = list(dict.fromkeys((*self._policies.secrets, *self.body.header.secrets)))
-        return {name: value for name, value in fields.items() if value}
+        return forms.fields_to_save(fields, self.body.header, self._policies.secrets)
 
     def _once_ready(self, act: Callable[[Fields], None]) -> None:
         def go_on() -> None:
             try:
                 act(self._fields())
             except OntickError as error:
-                self._refuse(error)
+                self._show_error(error)
 
         self._problem.say("")
         for form in self._forms:
             form.clear_errors()
         self.body.when_ready(go_on)
 
-    def _try(self, fields: Fields) -> None:
+    def _start_test_run(self, fields: Fields) -> None:
         secrets = self._secrets.typed()
-        self.trial.start(lambda space: forms.try_out(space, fields, secrets), self._refuse)
+        self.trial.start(lambda space: forms.try_out(space, fields, secrets), self._show_error)
 
     def _store(self, fields: Mapping[str, object], *, overwrite: bool = False, replace_shared: bool = False) -> None:
-        draft, opened, secrets = self._draft, self._as_opened, self._secrets.typed()
+        draft = self._draft
+        opened = self._as_opened
+        secrets = self._secrets.typed()
         self._save.setEnabled(False)
 
         def refused(error: OntickError) -> None:
@@ -185,7 +187,7 @@ class Editor(QDialog):
                 ask_to_replace(self, error, lambda: self._store(fields, overwrite=overwrite, replace_shared=True))
                 return
             if not isinstance(error, declare.StaleRevision):
-                self._refuse(error)
+                self._show_error(error)
                 return
             answers = {
                 "Save my changes on top": lambda: self._store(fields, overwrite=True),
@@ -208,10 +210,6 @@ class Editor(QDialog):
         )
 
     def _stored(self, written: declare.Written) -> None:
-        if not written.changed and self._draft.id is None:
-            self._save.setEnabled(True)
-            self._problem.say("There already is a schedule just like this one. Give this one another name, or cancel.")
-            return
         self.saved.emit(written.id)
         self.accept()
 
@@ -219,7 +217,7 @@ class Editor(QDialog):
         self.reload_requested.emit(self._draft.id)
         self.reject()
 
-    def _refuse(self, error: OntickError) -> None:
+    def _show_error(self, error: OntickError) -> None:
         for form in self._forms:
             if label := form.show_error(error):
                 if form is self._policies:

@@ -25,7 +25,8 @@ class ParameterForm(Form):
         self.hide()
 
     def load(self, given: Mapping[str, object]) -> None:
-        self._given, self._readers = dict(given), {}
+        self._given = dict(given)
+        self._readers = {}
 
     def ask_for(self, parameters: Sequence[Parameter]) -> None:
         """Values carry over to parameters of the same name, and to nothing else."""

@@ -10,7 +10,7 @@ from ontick_app.gui.widgets.controls import Label, button
 from ontick_app.gui.widgets.layout import column, row
 from ontick_app.gui.widgets.log_view import LogView
 from ontick_driver.model.runs import Run
-from ontick_driver.usecases.runs.lookup import cancel_runs, get_run
+from ontick_driver.usecases.runs.lookup import get_run
 from ontick_driver.usecases.screens.forms import TrialRun
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import OntickError
@@ -19,15 +19,17 @@ from ontick_registry.errors import OntickError
 class Trial(QWidget):
     def __init__(self, backend: Backend) -> None:
         super().__init__()
-        self._backend, self._query = backend, Latest(backend, self)
+        self._backend = backend
+        self._query = Latest(backend, self)
         self._started: TrialRun | None = None  # Until it ends.
         self._request: object = None  # The one start whose run is still wanted.
-        self.verdict, self.log = Label(), LogView(backend, searchable=False)
+        self._status = Label()
+        self.log = LogView(backend, searchable=False)
         self._stop = button("Stop", self.cancel, name="Stop the test run")
         self.log.setFixedHeight(110)
-        self.setLayout(column(row(self.verdict, self._stop, grow=self.verdict), self.log))
+        self.setLayout(column(row(self._status, self._stop, grow=self._status), self.log))
         self.hide()
-        backend.changed.connect(self._look)
+        backend.changed.connect(self._refresh)
 
     def start(self, begin: Callable[[Workspace], TrialRun], refused: Failed) -> None:
         self.cancel()
@@ -52,11 +54,7 @@ class Trial(QWidget):
             self._cancel_run(self._started)
 
     def _cancel_run(self, trial: TrialRun) -> None:
-        def stop(space: Workspace) -> None:
-            cancel_runs(space, [trial.run], words="the test run was stopped")
-            trial.end_loan()
-
-        self._backend.write(self._backend, stop)
+        self._backend.write(self._backend, trial.cancel)
 
     def _follow(self, trial: TrialRun) -> None:
         self._query.forget()
@@ -64,9 +62,9 @@ class Trial(QWidget):
         self.log.follow(trial.run.id)
         self.show()
         self._present(trial.run)
-        self._look()
+        self._refresh()
 
-    def _look(self) -> None:
+    def _refresh(self) -> None:
         if trial := self._started:
             self._query.ask(lambda space: get_run(space, trial.run.id), self._present)
 
@@ -75,6 +73,6 @@ class Trial(QWidget):
             self._started.end_loan()
             self._started = None
         self._stop.setVisible(self._started is not None)
-        self.verdict.say(
+        self._status.say(
             f"Test run {run.status.words}" + (f": {run.reason}" if run.reason else ""), tone_of(run.status)
         )

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from ontick_app.gui.backend import Lane, Latest
+from ontick_app.gui.backend import CallThread, Latest
 from ontick_app.gui.pages.calendar_grid import CalendarGrid, clock_time
 from ontick_app.gui.pages.page import Page
 from ontick_app.gui.shell import Shell
@@ -15,9 +15,9 @@ from ontick_registry.zones import LOCAL, zone_info
 
 
 class CalendarPage(Page):
-    def __init__(self, shell: Shell, lane: Lane) -> None:
+    def __init__(self, shell: Shell, call_thread: CallThread) -> None:
         super().__init__(shell)
-        self._query = Latest(self.backend, self, lane=lane)
+        self._query = Latest(self.backend, self, call_thread=call_thread)
         self.grid = CalendarGrid(self.backend.clock)
         self._day = self.grid.now.date()
         self._title = Label(scale=1.2, wrap=False)
@@ -27,10 +27,13 @@ class CalendarPage(Page):
             Column("From", clock_time, 7),
             Column("Schedule", lambda fires: fires.label),
             Column("Slots", lambda fires: f"{fires.count:,}", 8),
-            Column("Outcome", lambda fires: fires.fate, 16, is_status=True),
+            Column("Outcome", lambda fires: fires.outcome, 16, is_status=True),
         ]
         self.details = Table(
-            "Fires at the selected time", columns, lambda it: (it.schedule_id, it.fate), empty="Nothing at this time."
+            "Fires at the selected time",
+            columns,
+            lambda it: (it.schedule_id, it.outcome),
+            empty="Nothing at this time.",
         )
         steps = (
             button("‹", lambda: self._move(-1), name="Earlier"),
@@ -48,7 +51,8 @@ class CalendarPage(Page):
         self._lay_out()
 
     def refresh(self) -> None:
-        edges, search = [to_instant(edge, zone_info(LOCAL)) for edge in self.grid.edges], self._search.text()
+        edges = [to_instant(edge, zone_info(LOCAL)) for edge in self.grid.edges]
+        search = self._search.text()
         self._query.ask(lambda space: fires_between(space, edges, search=search), self._present)
 
     def focus_search(self) -> None:
@@ -70,7 +74,8 @@ class CalendarPage(Page):
         if self.grid.by_month:
             self._title.say(f"{self._day:%B %Y}")
         else:
-            first, last = self.grid.edges[0], self.grid.edges[-2]
+            first = self.grid.edges[0]
+            last = self.grid.edges[-2]
             self._title.say(f"{first.day} {first:%b} to {last.day} {last:%b %Y}")
         self._query.forget()
         self.refresh_if_shown()

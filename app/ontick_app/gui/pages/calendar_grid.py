@@ -22,7 +22,9 @@ from ontick_registry.instants import Clock, to_datetime
 from ontick_registry.text import one_line
 from ontick_registry.zones import LOCAL, zone_info
 
-_DAYS, _WEEKS, _HOURS = 7, 6, 24
+_DAYS = 7
+_WEEKS = 6
+_HOURS = 24
 
 
 def clock_time(fires: Fires) -> str:
@@ -37,7 +39,8 @@ class CalendarGrid(QTableWidget):
     def __init__(self, clock: Clock) -> None:
         super().__init__()
         self._clock = clock
-        self.by_month, self.month = True, self.now.month
+        self.by_month = True
+        self.month = self.now.month
         self.edges: list[datetime] = []  # The wall time at which each cell starts, then that at which the last ends.
         self._cells: list[Cell] = []
         self.setAccessibleName("Calendar")
@@ -64,8 +67,11 @@ class CalendarGrid(QTableWidget):
         """Empty cells for the month or week of `day`, which is selected."""
         anchor = day.replace(day=1) if by_month else day
         first = anchor - timedelta((anchor.isoweekday() - QLocale().firstDayOfWeek().value) % _DAYS)
-        rows, step = (_WEEKS, timedelta(days=1)) if by_month else (_HOURS, timedelta(hours=1))
-        self.by_month, self.month, self._cells = by_month, day.month, []
+        rows = _WEEKS if by_month else _HOURS
+        step = timedelta(days=1) if by_month else timedelta(hours=1)
+        self.by_month = by_month
+        self.month = day.month
+        self._cells = []
         self.edges = [datetime.combine(first, time()) + step * number for number in range(rows * _DAYS + 1)]
         self.setRowCount(rows)
         self.setColumnCount(_DAYS)
@@ -84,8 +90,9 @@ class CalendarGrid(QTableWidget):
         self._cells = cells
         for row in range(self.rowCount()):
             for column in range(_DAYS):
-                spoken = ", ".join(f"{_caption(it)} {it.fate}" for it in self.cell_at(row, column).fires[:5])
-                when, item = f"{self.start_of(row, column):%A %d %B %H:%M}", QTableWidgetItem()
+                spoken = ", ".join(f"{_caption(it)} {it.outcome}" for it in self.cell_at(row, column).fires[:5])
+                when = f"{self.start_of(row, column):%A %d %B %H:%M}"
+                item = QTableWidgetItem()
                 item.setData(Qt.ItemDataRole.AccessibleTextRole, f"{when}: {spoken or 'nothing'}")
                 self.setItem(row, column, item)
 
@@ -100,12 +107,13 @@ class _CellPainter(QStyledItemDelegate):
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         style: Any = option  # The stubs lack its fields.
-        grid, rect = self._grid, style.rect
+        grid = self._grid
+        rect = style.rect
         day = grid.start_of(index.row(), index.column()).date()
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        if wash := self._wash(day, selected=bool(style.state & QStyle.StateFlag.State_Selected)):
-            painter.fillRect(rect, wash)
+        if tint := self._tint(day, selected=bool(style.state & QStyle.StateFlag.State_Selected)):
+            painter.fillRect(rect, tint)
         font = painter.font()
         font.setPointSizeF(font.pointSizeF() * 0.9)
         painter.setFont(font)
@@ -116,10 +124,13 @@ class _CellPainter(QStyledItemDelegate):
         # The count of what does not fit stands beside a day's date, or on an hour's last line.
         if grid.by_month:
             self._paint_date(painter, top, day)
-            shown, for_fires, for_count = _most_telling(cell, len(lines) - 1), lines[1:], top
+            shown = _most_important(cell, len(lines) - 1)
+            for_fires = lines[1:]
+            for_count = top
         else:
             room = len(lines) if len(cell.fires) <= len(lines) and not cell.left_out else len(lines) - 1
-            shown, for_fires = _most_telling(cell, room), lines
+            shown = _most_important(cell, room)
+            for_fires = lines
             for_count = top.translated(0, len(shown) * height)
         for line, fires in zip(for_fires, shown, strict=False):
             _paint_fires(painter, line, fires, style.palette.text().color())
@@ -128,28 +139,32 @@ class _CellPainter(QStyledItemDelegate):
             painter.drawText(for_count, int(Qt.AlignmentFlag.AlignRight), f"+{more:,}")
         painter.restore()
 
-    def _wash(self, day: date, *, selected: bool) -> QColor | None:
+    def _tint(self, day: date, *, selected: bool) -> QColor | None:
         if selected:
-            return Tone.ACCENT.wash(44)
+            return Tone.ACCENT.tint(44)
         if self._grid.by_month and day.month != self._grid.month:
-            return Tone.MUTED.wash(16)
-        return Tone.ACCENT.wash(14) if day == self._grid.now.date() else None
+            return Tone.MUTED.tint(16)
+        return Tone.ACCENT.tint(14) if day == self._grid.now.date() else None
 
     def _paint_date(self, painter: QPainter, line: QRectF, day: date) -> None:
         is_today = day == self._grid.now.date()
-        suffix = " Today" if is_today else f" {day:%b}" if day.day == 1 else ""
+        suffix = ""
+        if is_today:
+            suffix = " Today"
+        elif day.day == 1:
+            suffix = f" {day:%b}"
         painter.setPen(Tone.ACCENT.colour if is_today else Tone.MUTED.colour)
         painter.drawText(line, 0, f"{day.day}{suffix}")
 
 
-def _most_telling(cell: Cell, room: int) -> list[Fires]:
+def _most_important(cell: Cell, room: int) -> list[Fires]:
     """What went wrong comes first, then what is rare. Those that fit are given in order of time."""
-    ranked = sorted(cell.fires, key=lambda fires: (tone_of(fires.fate) is not Tone.BAD, fires.count > 1))
+    ranked = sorted(cell.fires, key=lambda fires: (tone_of(fires.outcome) is not Tone.BAD, fires.count > 1))
     return sorted(ranked[:room], key=lambda fires: fires.first)
 
 
-def _paint_fires(painter: QPainter, line: QRectF, fires: Fires, ink: QColor) -> None:
-    paint_dot(painter, line, tone_of(fires.fate), hollow=fires.fate == COMING)
-    painter.setPen(ink)
+def _paint_fires(painter: QPainter, line: QRectF, fires: Fires, text_colour: QColor) -> None:
+    paint_dot(painter, line, tone_of(fires.outcome), hollow=fires.outcome == COMING)
+    painter.setPen(text_colour)
     fitted = painter.fontMetrics().elidedText(_caption(fires), Qt.TextElideMode.ElideRight, int(line.width()) - 12)
     painter.drawText(line.adjusted(12, 0, 0, 0), 0, fitted)

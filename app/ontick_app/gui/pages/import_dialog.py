@@ -77,10 +77,12 @@ class ImportDialog(QDialog):
         self._notes.say("\n".join(map(sentence, change.notes)) if change else None)
 
     def _import(self) -> None:
-        changes, catch_up = list(self._table.rows), self._catch_up.isChecked()
+        changes = list(self._table.rows)
+        catch_up = self._catch_up.isChecked()
 
         def done(_: None) -> None:
-            made = counted(sum(change.action is Action.CREATE for change in changes), "schedule")
+            created = [change for change in changes if change.action is Action.CREATE]
+            made = counted(len(created), "schedule")
             sentences = (f"Created {made}.", crontab_import.STILL_IN_CRON, importing.left_out_summary(changes))
             self._shell.tell(" ".join(filter(None, sentences)))
             self.accept()

@@ -1,4 +1,4 @@
-"""What needs a person."""
+"""The inbox: its open items, with the selected one's details below."""
 
 from PySide6.QtGui import QHideEvent
 
@@ -34,17 +34,19 @@ class InboxPage(Page):
 
     def select(self, wanted: str | None) -> None:
         """By the item's id or its schedule's."""
-        self._wanted, self._may_pick = wanted, True
+        self._wanted = wanted
+        self._may_pick = True
         self.refresh()
 
     def _show_chosen(self) -> None:
         self.detail.show_item(self.table.selected)
 
     def _present(self, items: list[ItemView]) -> None:
-        before, was_answered = self.table.selected, self.detail.is_answering
+        before = self.table.selected
+        was_answered = self.detail.is_answering
         self.table.present(items)
         item = self.table.selected
-        # Unless it was asked for, no item slides in under a pointer that is on its way to a button.
+        # When an item closes, the next one is not selected: a click meant for the last could approve it.
         if wanted := next((it for it in items if self._wanted in (it.id, it.schedule_id)), None):
             self.table.select(wanted.id)
         elif items and item is None and self._may_pick:
@@ -53,7 +55,8 @@ class InboxPage(Page):
             self.detail.say("That item has closed, or upstream has moved again. Select an item to review it.")
         elif item and item != before:
             self._show_chosen()
-        self._wanted, self._may_pick = None, self._may_pick and not items
+        self._wanted = None
+        self._may_pick = self._may_pick and not items
 
     def hideEvent(self, event: QHideEvent) -> None:
         self._may_pick = True

@@ -1,7 +1,6 @@
 """One inbox item, and the answers to it."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import TypeVar
+from collections.abc import Sequence
 
 from PySide6.QtWidgets import QWidget
 
@@ -15,36 +14,13 @@ from ontick_app.gui.widgets.layout import STRETCH, boxed, column, row
 from ontick_app.gui.widgets.log_view import LogView
 from ontick_app.gui.widgets.review import DiffColours, add_fact, at_a_glance, in_full
 from ontick_app.phrases import capability_rows, commit_line, gone_on_from_now, short_time
-from ontick_driver.model.inbox import Answer, Cause
-from ontick_driver.usecases.admin.secrets import set_secret, unset_secrets
+from ontick_driver.model.inbox import Answer
+from ontick_driver.usecases.admin.secrets import set_secret
 from ontick_driver.usecases.inbox import decide, proposals
-from ontick_driver.usecases.inbox.items import ItemView, show_item
+from ontick_driver.usecases.inbox.items import ItemView, show_with_unset_secrets
 from ontick_driver.usecases.inbox.trust import FULL_RIGHTS
-from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import OntickError
 from ontick_registry.gitref import short
-
-Result = TypeVar("Result")
-
-
-def _needs_review(item: ItemView) -> bool:
-    return item.answer in (Answer.APPROVE_COMMIT, Answer.CREATE_SCHEDULE)
-
-
-def _review_of(space: Workspace, item_id: str) -> tuple[ItemView, list[str]]:
-    """The whole item, and the secrets that it would need and that are not set."""
-    item = show_item(space, item_id)
-    shown = item.review or item.proposal
-    return item, unset_secrets(space, shown.secrets if shown else ())
-
-
-def _after_storing(secrets: Mapping[str, str], work: Callable[[Workspace], Result]) -> Callable[[Workspace], Result]:
-    def store_and_work(space: Workspace) -> Result:
-        for name, value in secrets.items():
-            set_secret(space, name, value)
-        return work(space)
-
-    return store_and_work
 
 
 class ItemDetail(QWidget):
@@ -67,16 +43,14 @@ class ItemDetail(QWidget):
         self._rights = Label(FULL_RIGHTS, Tone.MUTED)
         self._filler = QWidget()
         self._run_log = LogView(self._backend, searchable=False)
-        self._approve = button("Approve", self._accept, primary=True)
-        self._keep = button("Keep current version", lambda: self._refuse(keep_running=True))
-        self._decline = button("Decline", self._refuse)
-        self._dismiss = button("Dismiss", self._refuse)
+        self._approve = button("Approve", self._approve_item, primary=True)
+        self._keep = button("Keep current version", lambda: self._decline_item(keep_running=True))
+        self._decline = button("Decline", self._decline_item)
+        self._dismiss = button("Dismiss", self._decline_item)
         self._keep.setToolTip("Go on running the approved commit, and do not ask about this one again.")
-        self._log = button("Show the run", lambda: shell.open_run(self.item.run_id or "") if self.item else None)
-        self._run = button("Run now", lambda: shell.run_now(self.item.schedule_id) if self.item else None)
-        self._schedule = button(
-            "Show the schedule", lambda: shell.open_schedule(self.item.schedule_id) if self.item else None
-        )
+        self._log = button("Show the run", self._open_run)
+        self._run = button("Run now", self._run_now)
+        self._schedule = button("Show the schedule", self._open_schedule)
         self._store = button("Store secret", self._store_secret, primary=True)
         self._go_on = button("Go on from now", self._accept_the_clock, primary=True)
         self._others = boxed(
@@ -106,19 +80,21 @@ class ItemDetail(QWidget):
     def show_item(self, item: ItemView | None) -> None:
         self._query.forget()
         self._present(item)
-        if item and _needs_review(item):
-            self._query.ask(lambda space: _review_of(space, item.id), lambda it: self._present(*it), self._complain)
+        if item and item.needs_review:
+            self._query.ask(
+                lambda space: show_with_unset_secrets(space, item.id), lambda it: self._present(*it), self._show_error
+            )
 
     def say(self, message: str) -> None:
         self._notes.say(message)
 
     def _present(self, item: ItemView | None, unset: Sequence[str] = ()) -> None:
-        self.item, self.is_answering = item, False
+        self.item = item
+        self.is_answering = False
         review = item.review if item else None
         self._title.say(item.title if item else None)
         self._summary.say(item.summary if item else None)
-        shown = item and (item.review or item.proposal)
-        notes = shown.notes if shown else []
+        notes = item.notes if item else []
         self._notes.say("\n".join(map(at_a_glance, notes)))
         self._secrets.ask_for((), set())  # What was typed for another item goes.
         self._secrets.ask_for([item.label] if item and item.answer is Answer.SET_SECRET else unset, set())
@@ -145,8 +121,8 @@ class ItemDetail(QWidget):
         return [text for _, text in rows]
 
     def _arrange(self, item: ItemView | None) -> None:
-        is_code = item is not None and _needs_review(item)
-        has_text = bool(item and (item.review or item.proposal))
+        is_code = item is not None and item.needs_review
+        has_text = bool(item and item.code_to_review)
         has_run = bool(item and item.run_id)
         has_schedule = item is not None and item.is_about_a_schedule
         shown = {
@@ -159,36 +135,52 @@ class ItemDetail(QWidget):
             self._store: bool(item and item.answer is Answer.SET_SECRET),
             self._go_on: bool(item and item.answer is Answer.ACCEPT_CLOCK),
             self._log: has_run,
-            self._run: has_schedule and bool(item and item.cause is not Cause.INVALID),
+            self._run: bool(item and item.can_run_its_schedule),
             self._schedule: has_schedule,
         }
         for control, visible in shown.items():
             control.setVisible(visible)
         self._answers.setEnabled(True)
-        self._approve.setEnabled(bool(item and has_text and not item.problem))
+        self._approve.setEnabled(bool(item and item.can_be_approved))
         self._decline.setToolTip("Do not create it." if item and item.proposal else "Do not run it, and stay paused.")
 
-    def _accept(self) -> None:
+    def _open_run(self) -> None:
+        if self.item:
+            self._shell.open_run(self.item.run_id or "")
+
+    def _run_now(self) -> None:
+        if self.item:
+            self._shell.run_now(self.item.schedule_id)
+
+    def _open_schedule(self) -> None:
+        if self.item:
+            self._shell.open_schedule(self.item.schedule_id)
+
+    def _approve_item(self) -> None:
         item = self.item
-        if item and item.proposal:
-            self._grant(item)
+        if item and item.answer is Answer.CREATE_SCHEDULE:
+            self._approve_proposal(item)
         elif item and item.new_sha:
             self._approve_commit(item, item.new_sha)
 
-    def _grant(self, item: ItemView) -> None:
+    def _approve_proposal(self, item: ItemView) -> None:
+        secrets = self._secrets.typed()
         self._begin_answer()
         self._backend.write(
             self,
-            _after_storing(self._secrets.typed(), lambda space: proposals.grant(space, item.id)),
+            lambda space: proposals.approve(space, item.id, secrets=secrets),
             lambda written: self._shell.open_schedule(written.id),
-            self._complain,
+            self._show_error,
         )
 
     def _approve_commit(self, item: ItemView, sha: str) -> None:
-        inputs, shell = self._parameters.input(), self._shell
+        inputs = self._parameters.input()
+        secrets = self._secrets.typed()
+        shell = self._shell
 
         def approved(outcome: decide.Approved) -> None:
-            message, slot = f"Approved {short(sha)} for “{item.label}”.", outcome.held_slot
+            message = f"Approved {short(sha)} for “{item.label}”."
+            slot = outcome.held_slot
             if slot is None:
                 shell.tell(message)
             else:
@@ -196,16 +188,18 @@ class ItemDetail(QWidget):
                 shell.tell(held, "Run it now", lambda: shell.run_now(item.schedule_id, slot=slot))
 
         self._begin_answer()
-        work = _after_storing(
-            self._secrets.typed(), lambda space: decide.approve(space, item.id, sha=sha, inputs=inputs)
+        self._backend.write(
+            self,
+            lambda space: decide.approve(space, item.id, sha=sha, inputs=inputs, secrets=secrets),
+            approved,
+            self._show_error,
         )
-        self._backend.write(self, work, approved, self._complain)
 
     def _store_secret(self) -> None:
         if item := self.item:
             value = self._secrets.typed().get(item.label, "")
             self._begin_answer()
-            self._backend.write(self, lambda space: set_secret(space, item.label, value), None, self._complain)
+            self._backend.write(self, lambda space: set_secret(space, item.label, value), None, self._show_error)
 
     def _accept_the_clock(self) -> None:
         if item := self.item:
@@ -214,14 +208,14 @@ class ItemDetail(QWidget):
                 self,
                 lambda space: decide.accept_the_clock(space, item.id),
                 lambda moved: self._shell.tell(gone_on_from_now(moved)),
-                self._complain,
+                self._show_error,
             )
 
-    def _refuse(self, *, keep_running: bool = False) -> None:
+    def _decline_item(self, *, keep_running: bool = False) -> None:
         if item := self.item:
             self._begin_answer()
             self._backend.write(
-                self, lambda space: decide.decline(space, item.id, keep_running=keep_running), None, self._complain
+                self, lambda space: decide.decline(space, item.id, keep_running=keep_running), None, self._show_error
             )
 
     def _begin_answer(self) -> None:
@@ -229,7 +223,7 @@ class ItemDetail(QWidget):
         self._answers.setEnabled(False)
         self._parameters.clear_errors()
 
-    def _complain(self, error: OntickError) -> None:
+    def _show_error(self, error: OntickError) -> None:
         self.is_answering = False
         self._answers.setEnabled(True)
         if not self._parameters.show_error(error):

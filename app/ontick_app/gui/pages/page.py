@@ -11,7 +11,8 @@ class Page(QWidget):
 
     def __init__(self, shell: Shell) -> None:
         super().__init__()
-        self.shell, self.backend = shell, shell.backend
+        self.shell = shell
+        self.backend = shell.backend
         self.backend.changed.connect(self.refresh_if_shown)
 
     def refresh(self) -> None:

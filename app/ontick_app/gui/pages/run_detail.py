@@ -10,9 +10,9 @@ from ontick_app.gui.widgets.layout import column, row, split
 from ontick_app.gui.widgets.log_view import LogView
 from ontick_app.gui.widgets.table import Column, Table
 from ontick_app.phrases import sentence, short_time, spend, step_result, took
-from ontick_driver.model.runs import Status
 from ontick_driver.usecases.runs.lookup import cancel_run, get_run, run_view
 from ontick_driver.usecases.runs.starting import retry_run, run_again
+from ontick_driver.usecases.screens.actions import run_actions
 from ontick_driver.usecases.views import RunView, StepView
 from ontick_registry.gitref import short
 
@@ -20,18 +20,18 @@ from ontick_registry.gitref import short
 class RunDetail(QWidget):
     def __init__(self, shell: Shell) -> None:
         super().__init__()
-        self._shell, self._backend, self._query = shell, shell.backend, Latest(shell.backend, self)
+        self._shell = shell
+        self._backend = shell.backend
+        self._query = Latest(shell.backend, self)
         self.run_id: str | None = None
         self.view: RunView | None = None
-        self._title, self._facts, self._reason = Label(scale=1.2), Label(tone=Tone.MUTED), Label()
+        self._title = Label(scale=1.2)
+        self._facts = Label(tone=Tone.MUTED)
+        self._reason = Label()
         self._cancel = button("Cancel run", self._cancel_run)
         self._again = button("&Run again", self._run_again)
-        self._output = button("Open output", lambda: shell.open_file(self.view.output_dir or "") if self.view else None)
-        self._schedule = button(
-            "Schedule",
-            lambda: shell.open_schedule(self.view.schedule_id or "") if self.view else None,
-            name="Show its schedule",
-        )
+        self._output = button("Open output", self._open_output)
+        self._schedule = button("Schedule", self._open_schedule, name="Show its schedule")
         columns: list[Column[StepView]] = [
             Column("Step", lambda step: step.id + (f" (attempt {step.attempt})" if step.attempt > 1 else "")),
             Column("Status", lambda step: step.status, 14, is_status=True),
@@ -60,7 +60,8 @@ class RunDetail(QWidget):
 
     def show_run(self, run_id: str) -> None:
         if run_id != self.run_id:
-            self.run_id, self.view = run_id, None
+            self.run_id = run_id
+            self.view = None
             self._query.forget()
             self.steps.clearSelection()
             self.log.follow(run_id)
@@ -75,7 +76,8 @@ class RunDetail(QWidget):
             )
 
     def _present(self, view: RunView | None, problem: str = "") -> None:
-        before, self.view = self.view, view
+        before = self.view
+        self.view = view
         if before and view and before.finished_at is not None and view.attempt > before.attempt:
             self._follow_log()  # It was retried after its log had been read to the end.
         self._title.say(f"{view.label[:80]} {view.status.words}" if view else " ")
@@ -85,11 +87,12 @@ class RunDetail(QWidget):
             Tone.BAD if view and view.status.is_failure else Tone.MUTED,
         )
         self.steps.present(view.steps if view else [])
-        self._cancel.setEnabled(bool(view and view.finished_at is None))
-        self._again.setEnabled(bool(view and view.finished_at is not None))
-        self._retry.setVisible(bool(view and view.finished_at is not None and view.status is not Status.SUCCEEDED))
-        self._output.setEnabled(bool(view and view.output_dir))
-        self._schedule.setEnabled(bool(view and view.schedule_id))
+        can = run_actions(view)
+        self._cancel.setEnabled(can.cancel)
+        self._again.setEnabled(can.run_again)
+        self._retry.setVisible(can.retry)
+        self._output.setEnabled(can.open_output)
+        self._schedule.setEnabled(can.open_schedule)
 
     def _facts_of(self, view: RunView) -> str:
         facts = (
@@ -104,6 +107,14 @@ class RunDetail(QWidget):
         step = self.steps.selected
         self._whole_log.setVisible(step is not None)
         self.log.follow(self.run_id, step.id if step and step.has_own_log else None)
+
+    def _open_output(self) -> None:
+        if self.view:
+            self._shell.open_file(self.view.output_dir or "")
+
+    def _open_schedule(self) -> None:
+        if self.view:
+            self._shell.open_schedule(self.view.schedule_id or "")
 
     def _retry_run(self) -> None:
         if view := self.view:

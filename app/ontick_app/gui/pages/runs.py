@@ -21,7 +21,11 @@ _TRIGGERS = {
     Trigger.API: "By API",
     Trigger.HANDLER: "As a handler",
 }
-_FAILURES = " ".join(status for status in Status if status.is_failure)
+_STATUS_FILTERS: dict[str, list[Status]] = {
+    "Any status": [],
+    "Any failure": [status for status in Status if status.is_failure],
+    **{title_of(status): [status] for status in Status if status is not Status.SKIPPED},
+}
 
 
 class RunsPage(Page):
@@ -29,14 +33,7 @@ class RunsPage(Page):
         super().__init__(shell)
         clock = self.backend.clock
         self._search = line_edit("Filter runs", "Filter by schedule, workflow or tag")
-        self._status = choices(
-            "Status",
-            [
-                ("Any status", ""),
-                ("Any failure", _FAILURES),
-                *((title_of(it), it.value) for it in Status if it is not Status.SKIPPED),
-            ],
-        )
+        self._status = choices("Status", ((title, title) for title in _STATUS_FILTERS))
         self._trigger = choices("Trigger", [("Any trigger", ""), *((text, it.value) for it, text in _TRIGGERS.items())])
         columns: list[Column[RunView]] = [
             Column("Run of", lambda run: run.label, 28),
@@ -60,7 +57,7 @@ class RunsPage(Page):
         self._search.textChanged.connect(lambda: typing.start(200))
         self._status.currentIndexChanged.connect(self._filter)
         self._trigger.currentIndexChanged.connect(self._filter)
-        self.table.chosen.connect(lambda: self.detail.show_run(self.table.selected.id) if self.table.selected else None)
+        self.table.chosen.connect(self._show_chosen)
         self._pager.presented.connect(self._keep_a_selection)
         self._filter()
 
@@ -78,6 +75,10 @@ class RunsPage(Page):
         self.detail.show_run(run_id)
         self._keep_a_selection()
 
+    def _show_chosen(self) -> None:
+        if run := self.table.selected:
+            self.detail.show_run(run.id)
+
     def _keep_a_selection(self) -> None:
         if self.table.selected is None and self.table.rows:
             is_listed = self.table.select(self.detail.run_id)
@@ -86,7 +87,7 @@ class RunsPage(Page):
 
     def _filter(self) -> None:
         text = self._search.text()
-        statuses = [Status(it) for it in self._status.currentData().split()]
+        statuses = _STATUS_FILTERS[self._status.currentData()]
         trigger = Trigger(self._trigger.currentData()) if self._trigger.currentData() else None
         self._follows_filter = True
         self._pager.show(

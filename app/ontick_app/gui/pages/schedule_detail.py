@@ -12,10 +12,11 @@ from ontick_app.gui.widgets.controls import Label, button
 from ontick_app.gui.widgets.layout import column, row
 from ontick_app.gui.widgets.pager import PAGE, Pager
 from ontick_app.gui.widgets.table import Column, Table
-from ontick_app.phrases import abbreviated, outcome_word, sentence, short_time, spend, standing
+from ontick_app.phrases import abbreviated, outcome_word, sentence, short_time, spend, status_note
 from ontick_driver.usecases.schedules import declare
 from ontick_driver.usecases.schedules.listing import schedule_history, show_schedule
 from ontick_driver.usecases.schedules.removal import Removed, remove, restore
+from ontick_driver.usecases.screens.actions import schedule_actions
 from ontick_driver.usecases.views import LineView, ScheduleStatus, ScheduleView
 from ontick_driver.usecases.workspace import Workspace
 
@@ -33,25 +34,27 @@ def _note(view: ScheduleView, now: int) -> str | None:
     is_plain = view.status in (ScheduleStatus.ACTIVE, ScheduleStatus.FINISHED) and not (view.overdue or view.warning)
     if is_plain and view.counts.failures_in_a_row and not view.upstream_error:
         return "Its last run failed. The inbox and Runs have its log."
-    return view.upstream_error if is_plain else sentence(standing(view, now))
+    return view.upstream_error if is_plain else sentence(status_note(view, now))
 
 
 class ScheduleDetail(QWidget):
     def __init__(self, shell: Shell) -> None:
         super().__init__()
-        self._shell, self._backend, self._query = shell, shell.backend, Latest(shell.backend, self)
+        self._shell = shell
+        self._backend = shell.backend
+        self._query = Latest(shell.backend, self)
         self._id: str | None = None
         self.view: ScheduleView | None = None
-        self._title, self._body, self.note = Label(scale=1.2), Label(tone=Tone.MUTED), Label()
+        self._title = Label(scale=1.2)
+        self._body = Label(tone=Tone.MUTED)
+        self.note = Label()
         self._review = button("Review…", lambda: shell.open_item(self._id), primary=True)
-        self._run = button("&Run now", lambda: shell.run_now(self.view.id) if self.view else None)
+        self._run = button("&Run now", self._run_now)
         self._pause = button("&Pause…", self._ask_to_pause)
         self._resume = button("Resume", self._lift_pause)
         self._edit = button("&Edit…", self.edit)
-        self._copy = button(
-            "Duplicate…", lambda: shell.edit_schedule(self.view.id, as_copy=True) if self.view else None
-        )
-        self._open = button("Open file", lambda: shell.open_file(self.view.file) if self.view else None)
+        self._copy = button("Duplicate…", self._duplicate)
+        self._open = button("Open file", self._open_file)
         self._delete = button("Delete", self.delete)
         columns: list[Column[LineView]] = [
             Column("Slot", lambda line: short_time(line.scheduled_for, self._backend.clock()), 28),
@@ -68,16 +71,17 @@ class ScheduleDetail(QWidget):
         self._present(None)
 
     def show_schedule(self, schedule_id: str | None) -> None:
-        self._id, self.view = schedule_id, None
+        self._id = schedule_id
+        self.view = None
         self._query.forget()
         self._pager.show(None if schedule_id is None else partial(_history, schedule_id))
         if schedule_id:
-            self._look()
+            self._refresh_view()
         else:
             self._present(None)
 
     def refresh(self) -> None:
-        self._look()
+        self._refresh_view()
         self._pager.refresh()
 
     def edit(self) -> None:
@@ -85,7 +89,8 @@ class ScheduleDetail(QWidget):
             self._shell.edit_schedule(self.view.id)
 
     def delete(self) -> None:
-        view, shell = self.view, self._shell
+        view = self.view
+        shell = self._shell
         if view is None or not self._delete.isEnabled():
             return
 
@@ -99,7 +104,7 @@ class ScheduleDetail(QWidget):
 
         self._backend.write(self, lambda space: remove(space, view.id), offer_undo)
 
-    def _look(self) -> None:
+    def _refresh_view(self) -> None:
         if schedule_id := self._id:
             self._query.ask(
                 lambda space: show_schedule(space, schedule_id, exact=True),
@@ -116,26 +121,32 @@ class ScheduleDetail(QWidget):
         self._offer_actions(view)
 
     def _offer_actions(self, view: ScheduleView | None) -> None:
-        status = view.status if view else None
-        mine = view is not None and status is not ScheduleStatus.FOREIGN
-        valid = mine and status is not ScheduleStatus.INVALID
-        resumable = bool(view and view.can_resume and mine)
-        self._review.setVisible(bool(view and view.awaits_review and mine))
-        self._resume.setVisible(resumable)
-        self._pause.setVisible(not resumable)
-        self._run.setEnabled(valid and status is not ScheduleStatus.CONSENT_REQUIRED)
-        for control, enabled in (
-            (self._pause, valid),
-            (self._edit, mine),
-            (self._copy, valid),
-            (self._delete, mine),
-            (self._open, view is not None),
-        ):
-            control.setEnabled(enabled)
+        can = schedule_actions(view)
+        self._review.setVisible(can.review)
+        self._resume.setVisible(can.resume)
+        self._pause.setVisible(not can.resume)
+        self._run.setEnabled(can.run)
+        self._pause.setEnabled(can.pause)
+        self._edit.setEnabled(can.edit)
+        self._copy.setEnabled(can.copy)
+        self._delete.setEnabled(can.delete)
+        self._open.setEnabled(can.open_file)
 
     def _why(self, line: LineView) -> str:
         many = f"{line.count:,} slots since {short_time(line.first, self._backend.clock())}: " if line.count > 1 else ""
         return sentence(many + (line.explanation or ""))
+
+    def _run_now(self) -> None:
+        if self.view:
+            self._shell.run_now(self.view.id)
+
+    def _duplicate(self) -> None:
+        if self.view:
+            self._shell.edit_schedule(self.view.id, as_copy=True)
+
+    def _open_file(self) -> None:
+        if self.view:
+            self._shell.open_file(self.view.file)
 
     def _open_run(self) -> None:
         if (line := self.history.selected) and line.run_id:

@@ -4,36 +4,38 @@ from contextlib import suppress
 
 from PySide6.QtCore import QObject, Qt, Signal
 
-from ontick_app.gui.backend import Backend, Lane, Latest
+from ontick_app.gui.backend import Backend, CallThread, Latest
 from ontick_driver.usecases.screens.schedule_list import Row, ScheduleList, recent_lines
 from ontick_driver.usecases.views import LineView
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.schedules.watch import Watcher
 
 _FIRST_ROWS = 60
+_MOST_RECENT_KEPT = 1000  # Schedules whose recent history is remembered.
 
 
 class _Reader:
-    """The part that lives on the lane's thread."""
+    """The part that lives on the feed's call thread."""
 
     def __init__(self, feed: "ScheduleFeed") -> None:
         self._feed = feed
-        self._board: ScheduleList | None = None
+        self._list: ScheduleList | None = None
         self._watcher: Watcher | None = None
         self._changed: list[set[str]] = []
 
-    def board(self, space: Workspace) -> ScheduleList:
-        if self._board is None:
-            self._board, self._watcher = ScheduleList(space), Watcher(space.catalog, self._note)
+    def schedule_list(self, space: Workspace) -> ScheduleList:
+        if self._list is None:
+            self._list = ScheduleList(space)
+            self._watcher = Watcher(space.catalog, self._note)
             space.home.prepare()
             self._watcher.start()
-        return self._board
+        return self._list
 
     def rows(self, space: Workspace) -> list[Row]:
         changed: set[str] = set()
         while self._changed:  # The watcher's thread may be adding to it.
             changed |= self._changed.pop()
-        return self.board(space).rows(changed)
+        return self.schedule_list(space).rows(changed)
 
     def stop(self, space: Workspace) -> None:
         if self._watcher:
@@ -53,14 +55,21 @@ class ScheduleFeed(QObject):
 
     def __init__(self, backend: Backend, parent: QObject) -> None:
         super().__init__(parent)
-        self.lane, self._reader = Lane(backend.open_space), _Reader(self)
+        self.call_thread = CallThread(backend.open_space)
+        self._reader = _Reader(self)
         self.rows: list[Row] = []
         self.is_complete = False
         self.recent: dict[str, list[LineView]] = {}
-        self._rows, self._recent = Latest(backend, self, lane=self.lane), Latest(backend, self)
+        self._rows = Latest(backend, self, call_thread=self.call_thread)
+        self._recent = Latest(backend, self)
         self.files_touched.connect(self.files_changed, Qt.ConnectionType.QueuedConnection)
         reader = self._reader
-        backend.read(self, lambda space: reader.board(space).first_rows(_FIRST_ROWS), self._show, lane=self.lane)
+        backend.read(
+            self,
+            lambda space: reader.schedule_list(space).first_rows(_FIRST_ROWS),
+            self._show,
+            call_thread=self.call_thread,
+        )
 
     def refresh(self) -> None:
         self._rows.ask(self._reader.rows, lambda rows: self._show(rows, complete=True))
@@ -69,13 +78,15 @@ class ScheduleFeed(QObject):
         self._recent.ask(lambda space: recent_lines(space, schedule_ids), self._show_recent)
 
     def close(self) -> None:
-        self.lane.put(self._reader.stop)
-        self.lane.close()
+        self.call_thread.put(self._reader.stop)
+        self.call_thread.close()
 
     def _show(self, rows: list[Row], *, complete: bool = False) -> None:
-        self.rows, self.is_complete = rows, complete
+        self.rows = rows
+        self.is_complete = complete
         self.rows_changed.emit()
 
     def _show_recent(self, recent: dict[str, list[LineView]]) -> None:
-        self.recent = recent if len(self.recent) > 1000 else self.recent | recent
+        kept = {} if len(self.recent) > _MOST_RECENT_KEPT else self.recent
+        self.recent = kept | recent
         self.recent_changed.emit()

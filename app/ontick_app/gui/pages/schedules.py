@@ -31,7 +31,9 @@ def _status(row: Row) -> str:
 
 
 def _when(row: Row) -> str:
-    return row.error or (describe(row.timing) if row.timing else "")
+    if row.error:
+        return row.error
+    return describe(row.timing) if row.timing else ""
 
 
 _ORDERS: dict[str, Callable[[Row], Any]] = {
@@ -116,7 +118,8 @@ class SchedulesPage(Page):
             self.table.horizontalHeader().setSortIndicator(self._order.currentIndex(), Qt.SortOrder.AscendingOrder)
 
     def _present(self) -> None:
-        everything, words = self.feed.rows, self._search.text().casefold().split()
+        everything = self.feed.rows
+        words = self._search.text().casefold().split()
         rows = [it for it in everything if all(word in it.words for word in words)] if words else everything
         descending = self.table.horizontalHeader().sortIndicatorOrder() is Qt.SortOrder.DescendingOrder
         before = self.table.selected

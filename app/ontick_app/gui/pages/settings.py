@@ -16,7 +16,7 @@ from ontick_app.gui.widgets.table import Column, Table
 from ontick_app.phrases import relative
 from ontick_driver.usecases.admin import secrets, settings
 from ontick_driver.usecases.inbox import trust
-from ontick_driver.usecases.workspace import Workspace
+from ontick_driver.usecases.screens.forms import save_secret
 from ontick_registry.config import Config
 from ontick_registry.durations import format_duration
 from ontick_registry.errors import OntickError
@@ -40,15 +40,14 @@ class SettingsPage(Page):
         super().__init__(shell)
         self.tabs = QTabWidget()
         self.tabs.setAccessibleName("Settings")
-        self._parts = self.general, self.secrets, self.approvals = (
-            _General(self.backend),
-            _Secrets(self.backend),
-            _Approvals(self.backend),
-        )
+        self.general = _General(self.backend)
+        self.secrets = _Secrets(self.backend)
+        self.approvals = _Approvals(self.backend)
+        self._parts = self.general, self.secrets, self.approvals
         for part, title in zip(self._parts, ("General", "Secrets", "Approved commits"), strict=True):
             self.tabs.addTab(part, title)
         files = QTimer(self)  # The settings and the login entry are files, which leave no trace in the ledger.
-        files.timeout.connect(lambda: self.general.refresh() if self.general.isVisible() else None)
+        files.timeout.connect(self._refresh_general_if_shown)
         files.start(800)
         self.tabs.currentChanged.connect(self.refresh)
         self.setLayout(column(self.tabs, margin=16))
@@ -56,13 +55,20 @@ class SettingsPage(Page):
     def refresh(self) -> None:
         self._parts[self.tabs.currentIndex()].refresh()
 
+    def _refresh_general_if_shown(self) -> None:
+        if self.general.isVisible():
+            self.general.refresh()
+
 
 class _General(QWidget):
     def __init__(self, backend: Backend) -> None:
         super().__init__()
-        self._backend, self._query, self._form = backend, Latest(backend, self), Form(200)
+        self._backend = backend
+        self._query = Latest(backend, self)
+        self._form = Form(200)
         self._written: dict[str, str] = {}
-        self._at_login, self.verdict = QCheckBox("Start Ontick in the tray when I log in"), Label()
+        self._at_login = QCheckBox("Start Ontick in the tray when I log in")
+        self._save_result = Label()
         self._at_login.setAccessibleName("Start at login")
         self._at_login.clicked.connect(
             lambda wanted: backend.write(self, lambda space: login.set_start_at_login(space, wanted))
@@ -71,7 +77,7 @@ class _General(QWidget):
         for name, box in self._boxes.items():
             self._form.add(box.accessibleName(), box, name)
             box.returnPressed.connect(self._save)
-        self._form.add("", row(button("Save settings", self._save, primary=True), self.verdict, STRETCH))
+        self._form.add("", row(button("Save settings", self._save, primary=True), self._save_result, STRETCH))
         self._form.setMaximumWidth(640)
         self._unreadable = Label(tone=Tone.BAD)
         self.setLayout(column(self._at_login, self._unreadable, self._form, STRETCH, margin=16))
@@ -86,7 +92,8 @@ class _General(QWidget):
     def _present(self, written: dict[str, str], at_login: bool) -> None:
         self._unreadable.say("")
         for name, box in self._boxes.items():
-            old, new = self._written.get(name, ""), written.get(name, "")
+            old = self._written.get(name, "")
+            new = written.get(name, "")
             if new != old and box.text() == old:  # What is being typed stays.
                 box.setText(new)
         self._written = written
@@ -95,23 +102,24 @@ class _General(QWidget):
     def _save(self) -> None:
         changes = {name: box.text() for name, box in self._boxes.items() if box.text() != self._written.get(name, "")}
         self._form.clear_errors()
-        self.verdict.say("")
+        self._save_result.say("")
         self._backend.write(
             self,
             lambda space: settings.change_settings(space, changes),
-            lambda _: self.verdict.say("Saved.", Tone.GOOD),
-            self._complain,
+            lambda _: self._save_result.say("Saved.", Tone.GOOD),
+            self._show_error,
         )
 
-    def _complain(self, error: OntickError) -> None:
+    def _show_error(self, error: OntickError) -> None:
         if not self._form.show_error(error):
-            self.verdict.say(str(error), Tone.BAD)
+            self._save_result.say(str(error), Tone.BAD)
 
 
 class _Secrets(QWidget):
     def __init__(self, backend: Backend) -> None:
         super().__init__()
-        self._backend, self._query = backend, Latest(backend, self, slow=True)
+        self._backend = backend
+        self._query = Latest(backend, self, slow=True)
         columns: list[Column[secrets.SecretView]] = [
             Column("Name", lambda it: it.name, 26),
             Column("Kept in", lambda it: it.kept_in, 20),
@@ -135,24 +143,22 @@ class _Secrets(QWidget):
         self.setLayout(column(about, self.table, entry, self.problem, margin=16))
 
     def refresh(self) -> None:
-        self._query.ask(secrets.list_secrets, self.table.present, self._complain)
+        self._query.ask(secrets.list_secrets, self.table.present, self._show_error)
 
     def _store(self, *, replace_shared: bool = False) -> None:
-        name, value = self._name.text(), self._value.text()
-
-        def store(space: Workspace) -> None:
-            if not replace_shared:
-                secrets.require_unshared(space, [name.strip()])
-            secrets.set_secret(space, name, value)
+        name = self._name.text()
+        value = self._value.text()
 
         def refused(error: OntickError) -> None:
             if isinstance(error, secrets.SharedSecret):
                 ask_to_replace(self, error, lambda: self._store(replace_shared=True))
             else:
-                self._complain(error)
+                self._show_error(error)
 
         self.problem.say("")
-        self._backend.write(self, store, self._clear, refused)
+        self._backend.write(
+            self, lambda space: save_secret(space, name, value, replace_shared=replace_shared), self._clear, refused
+        )
 
     def _clear(self, _: None) -> None:
         self._name.clear()
@@ -162,7 +168,7 @@ class _Secrets(QWidget):
         if secret := self.table.selected:
             answers = {
                 "Remove": lambda: self._backend.write(
-                    self, lambda space: secrets.remove_secret(space, secret.name), None, self._complain
+                    self, lambda space: secrets.remove_secret(space, secret.name), None, self._show_error
                 )
             }
             ask(
@@ -172,14 +178,15 @@ class _Secrets(QWidget):
                 answers,
             )
 
-    def _complain(self, error: OntickError) -> None:
+    def _show_error(self, error: OntickError) -> None:
         self.problem.say(in_a_sentence(error))
 
 
 class _Approvals(QWidget):
     def __init__(self, backend: Backend) -> None:
         super().__init__()
-        self._backend, self._query = backend, Latest(backend, self, slow=True)
+        self._backend = backend
+        self._query = Latest(backend, self, slow=True)
         columns: list[Column[trust.ApprovalView]] = [
             Column("Commit", lambda it: short(it.sha), 14),
             Column("Workflow", lambda it: f"{it.repository}//{it.subfolder}".rstrip("/")),

@@ -39,7 +39,8 @@ class Label(QLabel):
         self.say(text)
 
     def say(self, text: str | None, tone: Tone | None = None) -> None:
-        text, name = printable(text or ""), (tone or self._tone or Tone.LINE).name
+        text = printable(text or "")
+        name = (tone or self._tone or Tone.LINE).name
         self.setText(text if len(text) <= 1500 else text[:1500] + "…")
         if self.property("tone") != name:
             self.setProperty("tone", name)

@@ -13,7 +13,8 @@ from ontick_registry.errors import Invalid, OntickError
 class Form(QWidget):
     def __init__(self, label_width: int = 120, *, spacing: int = 8) -> None:
         super().__init__()
-        self._layout, self._label_width = QFormLayout(self), label_width
+        self._layout = QFormLayout(self)
+        self._label_width = label_width
         self._layout.setContentsMargins(0, 0, 0, 0)
         self._layout.setVerticalSpacing(spacing)
         self._layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
@@ -21,7 +22,8 @@ class Form(QWidget):
 
     def add(self, title: str, control: QWidget | QLayout, *fields: str, hint: str = "") -> QWidget:
         """`fields` are those whose errors belong here."""
-        error, caption = Label(tone=Tone.BAD), Label(title)
+        error = Label(tone=Tone.BAD)
+        caption = Label(title)
         caption.setFixedWidth(self._label_width)
         caption.setAlignment(Qt.AlignmentFlag.AlignTop)
         caption.setContentsMargins(0, 5, 0, 0)

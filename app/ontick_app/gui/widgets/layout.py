@@ -31,7 +31,7 @@ def _filled(
         elif isinstance(part, QLayout):
             layout.addLayout(part)
         else:
-            layout.addWidget(part, int(part is grow))
+            layout.addWidget(part, 1 if part is grow else 0)
     return layout
 
 

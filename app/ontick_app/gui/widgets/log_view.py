@@ -22,7 +22,8 @@ _LONG_LINE = re.compile(r"[^\n]{2000}")  # Qt lays a line out in time that grows
 class _Follower:
     def __init__(self, run_id: str, step_id: str | None = None) -> None:
         self._step_id = step_id
-        self._run_id, self._decoder = run_id, getincrementaldecoder("utf-8")("replace")
+        self._run_id = run_id
+        self._decoder = getincrementaldecoder("utf-8")("replace")
         self._log: RunLog | None = None
 
     def read(self, space: Workspace) -> tuple[str, bool]:
@@ -37,10 +38,11 @@ class _Follower:
 class LogView(QWidget):
     def __init__(self, backend: Backend, *, searchable: bool = True) -> None:
         super().__init__()
-        self._reader, self._follower = Latest(backend, self), _Follower("")
+        self._reader = Latest(backend, self)
+        self._follower = _Follower("")
         self.text = code_view("Log")
         self._search = line_edit("Search the log", "Search the log")
-        self._verdict = Label(tone=Tone.MUTED, wrap=False)
+        self._search_result = Label(tone=Tone.MUTED, wrap=False)
         self._search.textEdited.connect(lambda: self._find(again=False))
         self._search.returnPressed.connect(self._find)
         self._timer = QTimer(self)
@@ -52,7 +54,7 @@ class LogView(QWidget):
         )
         layout = column(self.text)
         if searchable:
-            layout.insertLayout(0, row(self._search, self._verdict, *finders, grow=self._search))
+            layout.insertLayout(0, row(self._search, self._search_result, *finders, grow=self._search))
         self.setLayout(layout)
 
     def follow(self, run_id: str | None, step_id: str | None = None) -> None:
@@ -87,4 +89,4 @@ class LogView(QWidget):
         if not found:
             self.text.moveCursor(QTextCursor.MoveOperation.End if back else QTextCursor.MoveOperation.Start)
             found = self.text.find(wanted, flags)
-        self._verdict.say("" if found or not wanted else "No match")
+        self._search_result.say("" if found or not wanted else "No match")

@@ -27,27 +27,30 @@ class Pager(QObject, Generic[Row]):
         super().__init__(table)
         self._table = table
         self._fetch: Callable[[Workspace, int | None], list[Row]] | None = None
-        self._fresh, self._older = Latest(backend, self), Latest(backend, self)
+        self._fresh = Latest(backend, self)
+        self._older = Latest(backend, self)
         self._has_more = False
         table.verticalScrollBar().valueChanged.connect(self._fetch_older_if_near)
 
     def show(self, fetch: Callable[[Workspace, int | None], list[Row]] | None) -> None:
         """`fetch` gives up to a page of the rows before a sequence number, or the newest."""
-        self._fetch, self._has_more = fetch, False
+        self._fetch = fetch
+        self._has_more = False
         self._fresh.forget()
         self._older.forget()
         self._table.present([])
         self.refresh()
 
     def refresh(self) -> None:
-        """The newest page and the one on screen: no other can be seen to be stale."""
+        """Fetch the newest page again, and the one on screen."""
         if fetch := self._fetch:
             visible = self._table.on_screen()
             scrolled = [visible[0].seq + 1] if visible and self._table.rowAt(0) > PAGE // 2 else []
             self._fresh.ask(lambda space: [(it, fetch(space, it)) for it in (None, *scrolled)], self._merge)
 
     def _fetch_older_if_near(self) -> None:
-        table, fetch = self._table, self._fetch
+        table = self._table
+        fetch = self._fetch
         if fetch and self._has_more and table.rowAt(0) > len(table.rows) - PAGE:
             before = table.rows[-1].seq
             self._older.ask(lambda space: [(before, fetch(space, before))], self._merge)
@@ -61,7 +64,8 @@ class Pager(QObject, Generic[Row]):
             # Older rows stay only if this page reaches them, or there would be a hole.
             joins = len(page) == PAGE and bool(rows) and rows[0].seq >= page[-1].seq
             older = [row for row in rows if row.seq < page[-1].seq] if joins else []
-            self._has_more = self._has_more if older else len(page) == PAGE
+            if not older:
+                self._has_more = len(page) == PAGE
             rows = newer + page + older
         self._table.present(rows)
         self.presented.emit()

@@ -14,6 +14,8 @@ from ontick_app.phrases import capability_rows, commit_line, sentence
 from ontick_driver.usecases.inbox.trust import FULL_RIGHTS, Offer
 
 _GLANCE = 180  # Characters. A review's notes together fit in one label.
+_IN_HUNK = 0
+_IN_HEADER = 1
 
 
 class DiffColours(QSyntaxHighlighter):
@@ -29,9 +31,10 @@ class DiffColours(QSyntaxHighlighter):
     def highlightBlock(self, text: str) -> None:
         style = QTextCharFormat()
         tone = {"+": Tone.GOOD, "-": Tone.BAD, "@": Tone.BUSY, "[": Tone.WARN}.get(text[:1])
+        follows_header = self.previousBlockState() == _IN_HEADER
         # Within a hunk, a line that starts with +++ is an added line like any other.
-        in_header = text.startswith("diff ") or (self.previousBlockState() == 1 and not text.startswith(("@@", "[")))
-        self.setCurrentBlockState(int(in_header))
+        in_header = text.startswith("diff ") or (follows_header and not text.startswith(("@@", "[")))
+        self.setCurrentBlockState(_IN_HEADER if in_header else _IN_HUNK)
         if text.startswith("diff "):
             style.setFontWeight(QFont.Weight.Bold)
         elif in_header:
@@ -39,7 +42,7 @@ class DiffColours(QSyntaxHighlighter):
         elif tone:
             style.setForeground(tone.colour)
             if tone is not Tone.BUSY:
-                style.setBackground(tone.wash(28))
+                style.setBackground(tone.tint(28))
         self.setFormat(0, 2 * len(text), style)  # Qt counts in UTF-16 units.
 
 
@@ -63,7 +66,8 @@ class TrustDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Trust this workflow? – Ontick")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        facts, files = Form(spacing=0), code_view("Files")
+        facts = Form(spacing=0)
+        files = code_view("Files")
         commit = [("source", offer.source), ("commit", offer.commit.sha), ("message", commit_line(offer.commit))]
         rows = [*commit, *capability_rows(offer.contents.capabilities)]
         for title, text in rows:

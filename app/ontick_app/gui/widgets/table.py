@@ -24,7 +24,8 @@ Index = QModelIndex | QPersistentModelIndex
 
 _NO_PARENT = QModelIndex()
 _Role = Qt.ItemDataRole
-_DISPLAY, _TOOLTIP = int(_Role.DisplayRole), int(_Role.ToolTipRole)
+_DISPLAY = int(_Role.DisplayRole)
+_TOOLTIP = int(_Role.ToolTipRole)
 _PADDING = 8
 
 
@@ -70,12 +71,13 @@ class _Painter(QStyledItemDelegate):
         self._model = model
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        column, row = self._model.columns[index.column()], self._model.rows[index.row()]
+        column = self._model.columns[index.column()]
+        row = self._model.rows[index.row()]
         style: Any = option  # The stubs lack its fields.
         area = QRectF(style.rect).adjusted(_PADDING, 0, -_PADDING / 2, 0)
         painter.save()
         if style.state & QStyle.StateFlag.State_Selected:
-            painter.fillRect(style.rect, Tone.ACCENT.wash(44))
+            painter.fillRect(style.rect, Tone.ACCENT.tint(44))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         if column.paint:
             column.paint(painter, area, row)
@@ -103,8 +105,12 @@ class Table(QTableView, Generic[Row]):
         self, name: str, columns: Sequence[Column[Row]], key: Callable[[Row], object], *, empty: str = ""
     ) -> None:
         super().__init__()
-        self.columns, self._key, self._empty_text = columns, key, empty
-        self._model, self._selected_key, self._refilling = _Model(self), None, False
+        self.columns = columns
+        self._key = key
+        self._empty_text = empty
+        self._model = _Model(self)
+        self._selected_key = None
+        self._refilling = False
         self.setAccessibleName(name)
         self.setModel(self._model)
         self.setItemDelegate(_Painter(self._model))
@@ -114,7 +120,8 @@ class Table(QTableView, Generic[Row]):
         self.setShowGrid(False)
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 14)
-        header, unit = self.horizontalHeader(), self.fontMetrics().averageCharWidth()
+        header = self.horizontalHeader()
+        unit = self.fontMetrics().averageCharWidth()
         header.setHighlightSections(False)
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         for number, column in enumerate(columns):
@@ -139,7 +146,9 @@ class Table(QTableView, Generic[Row]):
 
     def present(self, rows: Sequence[Row]) -> None:
         """The selection stays on its row, wherever that now is, and a list that is scrolled stays put."""
-        old, model, top = self.rows, self._model, self.verticalScrollBar().value()
+        old = self.rows
+        model = self._model
+        top = self.verticalScrollBar().value()
         if len(rows) == len(old) and list(map(self._key, rows)) == list(map(self._key, old)):
             model.rows = rows
             self.viewport().update()

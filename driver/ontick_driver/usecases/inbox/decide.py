@@ -1,16 +1,16 @@
 """Answering an inbox item."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from msgspec import Struct
 
-from ontick_driver.model.inbox import InboxItem, Resolution
+from ontick_driver.model.inbox import Answer, InboxItem, Resolution
 from ontick_driver.model.reasons import Reason
 from ontick_driver.model.slots import Outcome
 from ontick_driver.remote.export import keep_approved_copy
 from ontick_driver.transitions import consent
 from ontick_driver.transitions.slots import record_declaration
-from ontick_driver.usecases.admin.secrets import review_secrets
+from ontick_driver.usecases.admin.secrets import review_secrets, set_secret
 from ontick_driver.usecases.inbox import effects
 from ontick_driver.usecases.inbox.clock import go_on_from_now
 from ontick_driver.usecases.inbox.items import ItemView, brief_view, find_item, show_item
@@ -30,15 +30,50 @@ class Approved(Struct, frozen=True):
     held_slot: SlotTime | None  # The newest slot that did not fire while the item waited.
 
 
-def approve(space: Workspace, wanted: str, *, sha: str, inputs: Mapping[str, object] | None = None) -> Approved:
-    """Trust the commit that the person was shown, pin the schedule to it, and lift the hold."""
+def require_fitting_options(item: ItemView, *, sha: str | None, inputs: Mapping[str, object], run: bool) -> None:
+    """Naming a commit, giving inputs and running a held slot go only with the approval of a commit."""
+    if not (sha or inputs or run):
+        return
+    if item.answer is Answer.ACCEPT_CLOCK:
+        raise OntickError("This item is approved without --sha, --input or --run.")
+    if item.answer is Answer.CREATE_SCHEDULE:
+        raise OntickError("A request is approved exactly as it is shown, without --sha, --input or --run.")
+
+
+def reviewed_commit(item: ItemView, *, sha: str | None, ask: Callable[[ItemView], None] | None) -> str:
+    """The commit that the person has reviewed: the one they named, or the item's once `ask` has returned."""
+    if sha or not item.has_commit_to_approve:
+        return sha or ""
+    if ask is None:
+        raise OntickError(
+            f"Off a terminal, name the commit that you reviewed with --sha. See `ontick inbox show {item.id}`."
+        )
+    ask(item)
+    return item.new_sha or ""
+
+
+def approve(
+    space: Workspace,
+    wanted: str,
+    *,
+    sha: str,
+    inputs: Mapping[str, object] | None = None,
+    secrets: Mapping[str, str] | None = None,
+) -> Approved:
+    """Trust the commit that the person was shown, pin the schedule to it, and lift the hold.
+
+    The `secrets` are stored first, so that no run starts without them.
+    """
+    for name, value in (secrets or {}).items():
+        set_secret(space, name, value)
     require_a_person()
     item = _current(space, find_item(space, wanted))
     if item.source is None:
         raise OntickError(
             f"Item {item.id} has nothing to approve. It closes by itself, or `inbox decline` dismisses it."
         )
-    view, ref = show_item(space, item.id), parse_ref(item.source)
+    view = show_item(space, item.id)
+    ref = parse_ref(item.source)
     if view.problem or view.new_sha is None:
         raise OntickError(f"Item {item.id} cannot be approved. {view.problem}")
     if not names_commit(space, ref, sha, view.new_sha):
@@ -49,12 +84,14 @@ def approve(space: Workspace, wanted: str, *, sha: str, inputs: Mapping[str, obj
     keep_approved_copy(space.home, ref, view.new_sha)
     ledger = space.ledger
     with ledger.transaction():
-        item = _still_asked(space, item.id)
+        item = _require_still_current(space, item.id)
         ledger.inbox.close(item, Resolution.APPROVED, space.clock())
         declare.lift_hold(space, item.schedule_id)
         record_approval(space, ref, view.new_sha)
         changes = {"resolved_sha": view.new_sha, **_cadence_to_keep(space, item, view.new_sha)}
-        written = declare.edit(space, item.schedule_id, changes | ({"input": dict(inputs)} if inputs else {}))
+        if inputs:
+            changes["input"] = dict(inputs)
+        written = declare.edit(space, item.schedule_id, changes)
     if not written.changed:  # Otherwise a driver sees the new file, and looks for itself.
         review_secrets(space)
     return Approved(brief_view(space, item), _held_slot(space, item))
@@ -103,7 +140,7 @@ def _current(space: Workspace, item: InboxItem) -> InboxItem:
     return successors[0] if successors and item.resolution is Resolution.SUPERSEDED else item
 
 
-def _still_asked(space: Workspace, item_id: str) -> InboxItem:
+def _require_still_current(space: Workspace, item_id: str) -> InboxItem:
     """Under the lock: the file and upstream are as the item says. A person may also change their mind on a decline."""
     item = find_item(space, item_id)
     schedule = space.find_runnable(item.schedule_id) if item.resolution is not Resolution.GONE else None

@@ -17,7 +17,7 @@ from ontick_driver.remote.review import (
     only_in,
 )
 from ontick_driver.transitions import consent, inbox
-from ontick_driver.usecases.admin.secrets import review_secrets, secret_notes
+from ontick_driver.usecases.admin.secrets import review_secrets, secret_notes, unset_secrets
 from ontick_driver.usecases.inbox import effects, proposals
 from ontick_driver.usecases.views import Instant, instant
 from ontick_driver.usecases.workspace import Workspace
@@ -76,6 +76,37 @@ class ItemView(Struct):
     def answer(self) -> Answer | None:
         return self.cause.kind.answer
 
+    @property
+    def needs_review(self) -> bool:
+        """Whether a person must read code before answering."""
+        return self.answer in (Answer.APPROVE_COMMIT, Answer.CREATE_SCHEDULE)
+
+    @property
+    def has_commit_to_approve(self) -> bool:
+        return bool(self.new_sha) and not self.problem
+
+    @property
+    def code_to_review(self) -> Review | proposals.Proposal | None:
+        """Only the view that `show_item` gives has it."""
+        return self.review or self.proposal
+
+    @property
+    def notes(self) -> list[str]:
+        return self.code_to_review.notes if self.code_to_review else []
+
+    @property
+    def secrets(self) -> list[str]:
+        """Those that the schedule would get once this is approved."""
+        return self.code_to_review.secrets if self.code_to_review else []
+
+    @property
+    def can_be_approved(self) -> bool:
+        return self.code_to_review is not None and not self.problem
+
+    @property
+    def can_run_its_schedule(self) -> bool:
+        return self.is_about_a_schedule and self.cause is not Cause.INVALID
+
 
 def list_items(space: Workspace, *, with_capabilities: bool = True, catch_up: bool = True) -> list[ItemView]:
     """The open items, newest first. Nothing here goes to the network."""
@@ -103,12 +134,22 @@ def show_item(space: Workspace, wanted: str) -> ItemView:
     return _view(space, item, whole=True)
 
 
+def show_with_unset_secrets(space: Workspace, wanted: str) -> tuple[ItemView, list[str]]:
+    """The whole item, and the secrets that its schedule would get and that are not set."""
+    item = show_item(space, wanted)
+    return item, unset_secrets(space, item.secrets)
+
+
 def find_item(space: Workspace, wanted: str) -> InboxItem:
     """By id, by the start of one, or by the id of a schedule that has one open item, or none but declined ones."""
-    inbox, text = space.ledger.inbox, printable(wanted).strip()
+    inbox = space.ledger.inbox
+    text = printable(wanted).strip()
     may_be_an_items_id = bool(text) and not space.is_a_schedule_id(text)
-    matches = inbox.open_for(text) or (inbox.starting_with(text.lower(), 6) if may_be_an_items_id else [])
-    matches = matches or sorted(inbox.refused_for(text), key=lambda item: item.seq)[-1:]
+    matches = inbox.open_for(text)
+    if not matches and may_be_an_items_id:
+        matches = inbox.starting_with(text.lower(), 6)
+    if not matches:
+        matches = sorted(inbox.refused_for(text), key=lambda item: item.seq)[-1:]
     if len(matches) > 1:
         raise OntickError(f"{quoted(wanted)} fits several items ({', '.join(item.id for item in matches)}). Name one.")
     if not matches:
@@ -117,19 +158,21 @@ def find_item(space: Workspace, wanted: str) -> InboxItem:
 
 
 def brief_view(space: Workspace, item: InboxItem) -> ItemView:
-    times = Instant(item.opened_at), instant(item.closed_at)
-    about = item.run_id, item.source, item.old_sha, item.new_sha
     return ItemView(
-        item.id,
-        item.cause.kind.name,
-        item.schedule_id,
-        _label_of(space, item),
-        item.summary,
-        *times,
-        item.resolution,
-        *about,
-        item.seq,
-        item.cause,
+        id=item.id,
+        kind=item.cause.kind.name,
+        schedule_id=item.schedule_id,
+        label=_label_of(space, item),
+        summary=item.summary,
+        opened_at=Instant(item.opened_at),
+        closed_at=instant(item.closed_at),
+        resolution=item.resolution,
+        run_id=item.run_id,
+        source=item.source,
+        old_sha=item.old_sha,
+        new_sha=item.new_sha,
+        seq=item.seq,
+        cause=item.cause,
     )
 
 
@@ -141,7 +184,9 @@ def _label_of(space: Workspace, item: InboxItem) -> str:
 
 def _catch_up(space: Workspace) -> None:
     """Raise and close what a driver would have, had one been up."""
-    ledger, now, entries = space.ledger, space.clock(), space.catalog.load()
+    ledger = space.ledger
+    now = space.clock()
+    entries = space.catalog.load()
     with ledger.transaction():
         inbox.review_settings(ledger, host_name(), config_in_force(space.home)[1], now)
         with_items = ledger.inbox.ids_with_items()
@@ -167,28 +212,33 @@ def _view(space: Workspace, item: InboxItem, *, whole: bool) -> ItemView:
     ref = parse_ref(item.source)
     repository = Repository(space.home, ref)
     if not (item.new_sha and repository.has(item.new_sha)):
-        absent = f"Commit {short(item.new_sha)} has not been fetched, or upstream does not have it."
-        view.problem = consent.upstream_error(space.ledger, ref) or (
-            absent if item.new_sha else "It has not been fetched yet."
-        )
+        absent = "It has not been fetched yet."
+        if item.new_sha:
+            absent = f"Commit {short(item.new_sha)} has not been fetched, or upstream does not have it."
+        view.problem = consent.upstream_error(space.ledger, ref) or absent
         return view
     old_sha = item.old_sha if item.old_sha and repository.has(item.old_sha) else None
-    new, old = (
-        contents_of(space.home, ref, item.new_sha),
-        contents_of(space.home, ref, old_sha) if old_sha else Contents(),
-    )
-    view.problem, view.capabilities = new.problem, new.capabilities
+    new = contents_of(space.home, ref, item.new_sha)
+    old = contents_of(space.home, ref, old_sha) if old_sha else Contents()
+    view.problem = new.problem
+    view.capabilities = new.capabilities
     view.capabilities_added = only_in(new.capabilities, old.capabilities)
     view.capabilities_removed = {} if new.problem else only_in(old.capabilities, new.capabilities)
     if whole:
-        view.review = _review(space, item, ref, (old_sha, old), (item.new_sha, new))
+        view.review = _review(space, item, ref, old_sha=old_sha, before=old, new_sha=item.new_sha, after=new)
     return view
 
 
 def _review(
-    space: Workspace, item: InboxItem, ref: GitRef, old: tuple[str | None, Contents], new: tuple[str, Contents]
+    space: Workspace,
+    item: InboxItem,
+    ref: GitRef,
+    *,
+    old_sha: str | None,
+    before: Contents,
+    new_sha: str,
+    after: Contents,
 ) -> Review:
-    (old_sha, before), (new_sha, after) = old, new
     store = Repository(space.home, ref).store
     diff = diff_of(store, ref, old_sha, new_sha)
     rewritten = old_sha is not None and is_rewritten(store, old_sha, new_sha)
@@ -213,5 +263,14 @@ def _review(
         notes += effects.cadence_notes(fields, before.header, header)
     secrets = list(dict.fromkeys((*header.secrets, *fields.get("secrets", ()))))
     notes += secret_notes(space, secrets, besides=item.schedule_id)
-    log = log_of(store, old_sha, new_sha)
-    return Review(log, after.files, diff.files, diff.text, rewritten, needed, notes, wanted, secrets)
+    return Review(
+        log=log_of(store, old_sha, new_sha),
+        files=after.files,
+        changed_files=diff.files,
+        diff=diff.text,
+        history_rewritten=rewritten,
+        new_required_parameters=needed,
+        notes=notes,
+        parameters_wanted=wanted,
+        secrets=secrets,
+    )

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 
 from msgspec import Struct
@@ -9,7 +10,7 @@ from msgspec import Struct
 from ontick_driver.model.inbox import Cause, InboxItem, Resolution, subject_of
 from ontick_driver.model.records import new_id
 from ontick_driver.secrets.receivers import secrets_of
-from ontick_driver.usecases.admin.secrets import secret_notes
+from ontick_driver.usecases.admin.secrets import secret_notes, set_secret
 from ontick_driver.usecases.inbox.trust import require_a_person
 from ontick_driver.usecases.programs.confinement import plainly_spelled, require_own_identity
 from ontick_driver.usecases.schedules import declare
@@ -41,7 +42,8 @@ class Proposal(Struct, frozen=True):
 def propose(
     space: Workspace, document: Document, *, schedule_id: str | None, reason: str | None, workflows: str | None
 ) -> InboxItem:
-    read, fields = read_fields(document), plainly_spelled(document)
+    read = read_fields(document)
+    fields = plainly_spelled(document)
     require_own_identity(space, read)
     if workflows and "source" in read and not is_remote(read["source"]):
         fields["source"] = values.path(read["source"], base=workflows)
@@ -56,8 +58,10 @@ def propose(
         if schedule_id in space.catalog.list_ids():
             raise Invalid(f"there is a schedule called {schedule_id}", "Choose another id", field="id")
     summary = f"An agent asks to run `{revealed_line(built.job.body[:120])}`. {describe(built.timing)}."
-    summary += f" It says: {revealed_prose(values.text(reason)[:500])}" if reason and reason.strip() else ""
-    asked, ledger = json.dumps({"id": schedule_id, "schedule": schedule}), space.ledger
+    if reason and reason.strip():
+        summary += f" It says: {revealed_prose(values.text(reason)[:500])}"
+    asked = json.dumps({"id": schedule_id, "schedule": schedule})
+    ledger = space.ledger
     with ledger.transaction():
         waiting = [item for item in ledger.inbox.all_open() if item.cause is Cause.REQUEST]
         if same := next((item for item in waiting if item.proposal == asked), None):
@@ -65,16 +69,15 @@ def propose(
         if len(waiting) >= MAX_OPEN:
             raise OntickError(f"{MAX_OPEN} proposals are waiting for an answer. Try again when they have one.")
         item_id = new_id()
-        # The slash keeps it apart from any file's items, and its own id from any later proposal's.
         item = InboxItem(
-            item_id,
-            space.identity,
-            subject_of(Cause.REQUEST, name=item_id),
-            Cause.REQUEST,
-            one_line(summary),
-            space.clock(),
+            id=item_id,
+            identity=space.identity,
+            schedule_id=subject_of(Cause.REQUEST, name=item_id),  # Unlike that of any file or other proposal.
+            cause=Cause.REQUEST,
+            summary=one_line(summary),
+            opened_at=space.clock(),
+            proposal=asked,
         )
-        item.proposal = asked
         ledger.inbox.add(item)
     ledger.wake_drivers()
     return item
@@ -105,7 +108,7 @@ def proposal_of(space: Workspace, item: InboxItem) -> Proposal:
     notes += hidden_text_notes({"the schedule": document, **{name: name + text for name, text in shown.items()}})
     notes += secret_notes(space, secrets)
     parts = [revealed(document), *(f"{revealed_line(name)}, as it is now:\n{revealed(shown[name])}" for name in shown)]
-    return Proposal(asked["id"], asked["schedule"], "\n".join(parts), notes, secrets)
+    return Proposal(id=asked["id"], schedule=asked["schedule"], text="\n".join(parts), notes=notes, secrets=secrets)
 
 
 def _code_of(space: Workspace, job: Job) -> dict[str, str | None]:
@@ -134,7 +137,10 @@ def _text_of(path: str, most_bytes: int) -> str | None:
     return content.decode(errors="surrogateescape")
 
 
-def grant(space: Workspace, item_id: str) -> declare.Written:
+def approve(space: Workspace, item_id: str, *, secrets: Mapping[str, str] | None = None) -> declare.Written:
+    """Create the proposed schedule. The `secrets` are stored first, so that no run starts without them."""
+    for name, value in (secrets or {}).items():
+        set_secret(space, name, value)
     require_a_person()
     ledger = space.ledger
     with ledger.transaction():

@@ -1,6 +1,7 @@
 """Looking at a remote workflow, trusting one commit of it, and taking that back."""
 
 import re
+from collections.abc import Callable, Mapping
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -21,7 +22,7 @@ from ontick_driver.usecases.views import Instant
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry import values
 from ontick_registry.errors import Invalid, NotFound, OntickError, quoted
-from ontick_registry.gitref import GitRef, is_remote, parse_ref, short
+from ontick_registry.gitref import GitRef, is_remote, parse_commit, parse_ref, short
 from ontick_registry.schedules.model import Schedule
 
 FULL_RIGHTS = "An approved workflow runs with your full rights: it can read, change and send anything that you can."
@@ -53,12 +54,15 @@ def offer_for(space: Workspace, source: str, *, commit: str | None = None) -> Of
         ref = parse_ref(values.text(source))
     except Invalid as error:
         raise error.at(field="source") from None
-    ledger, repository, error_text = space.ledger, Repository(space.home, ref), None
+    ledger = space.ledger
+    repository = Repository(space.home, ref)
+    error_text = None
     commit = commit or ref.commit
     if not (commit and repository.has(commit)):
         upstream.look(ledger, space.home, [(ref, commit)], space.clock())
-        error_text, sighting = upstream_error(ledger, ref), ledger.ref_tips.get(ref)
-        commit = commit or (sighting.sha if sighting else None)
+        error_text = upstream_error(ledger, ref)
+        tip = ledger.ref_tips.get(ref)
+        commit = commit or (tip.sha if tip else None)
     trusted = ledger.trust.covers(ref, commit)
     if not commit or not repository.has(commit) or (error_text and not trusted):
         raise OntickError(error_text or f"{ref.url} has no commit {short(commit)}.")
@@ -66,11 +70,51 @@ def offer_for(space: Workspace, source: str, *, commit: str | None = None) -> Of
     if contents.problem:
         raise OntickError(contents.problem)
     warning = error_text and f"{error_text} Using the approved commit {short(commit)}."
-    offer = Offer(source.strip(), log_of(repository.store, None, commit)[0], contents, trusted, warning)
+    newest = log_of(repository.store, None, commit)[0]
+    offer = Offer(source=source.strip(), commit=newest, contents=contents, trusted=trusted, warning=warning)
     if trusted:
         return offer
     diff = diff_of(repository.store, ref, None, commit)
     return replace(offer, diff=diff.text, notes=diff.notes + secret_notes(space, contents.capabilities["secrets"]))
+
+
+def offer_for_fields(space: Workspace, fields: Mapping[str, object], *, approved: str | None) -> Offer | None:
+    """None unless their source is a git ref. `approved` is the commit that a person named beforehand, if any."""
+    source = str(fields.get("source") or "").strip()
+    if not is_remote(source):
+        return None
+    if approved:
+        require_a_person()
+    pin = fields.get("resolved_sha")
+    return offer_for(space, source, commit=parse_commit(pin) if pin else None)
+
+
+def commit_to_pin(
+    space: Workspace,
+    offer: Offer,
+    *,
+    approved: str | None,
+    required: bool,
+    show: Callable[[Offer], None],
+    ask: Callable[[], bool] | None,
+) -> str | None:
+    """The offered commit, if it is trusted, or becomes so through `approved` or a person's answer.
+
+    A commit that needs an answer is shown first. With no one to `ask` there is no pin, which is an error if `required`.
+    """
+    if approved:
+        accept(space, offer, approved)
+    elif not offer.trusted:
+        show(offer)
+        if ask is None:
+            if required:
+                raise OntickError(f"This commit has not been approved. To approve it, add --trust {offer.commit.sha}")
+            return None
+        require_a_person()
+        if not ask():
+            raise OntickError("It was not trusted, so nothing was done.")
+        accept(space, offer, offer.commit.sha)
+    return offer.commit.sha
 
 
 def require_a_person() -> None:
@@ -93,13 +137,13 @@ def accept(space: Workspace, offer: Offer, digits: str) -> None:
     keep_approved_copy(space.home, ref, offer.commit.sha)
     with space.ledger.transaction():
         record_approval(space, ref, offer.commit.sha)
-    if _users(space, ref.repository, ref.subfolder, offer.commit.sha):
+    if _schedules_pinned_to(space, ref.repository, ref.subfolder, offer.commit.sha):
         review_secrets(space)
 
 
 def record_approval(space: Workspace, ref: GitRef, commit: str) -> None:
     space.ledger.trust.save(Approval(space.identity, ref.repository, ref.subfolder, commit, space.clock()))
-    _update_users(space, ref.repository, ref.subfolder, commit)
+    _update_pinned_schedules(space, ref.repository, ref.subfolder, commit)
 
 
 def list_trust(space: Workspace) -> list[ApprovalView]:
@@ -110,33 +154,36 @@ def list_trust(space: Workspace) -> list[ApprovalView]:
 def revoke(space: Workspace, wanted: str, *, sha: str | None = None) -> list[ApprovalView]:
     """`wanted` is a source, for all of its commits unless `sha` picks one, or the start of a commit's id."""
     ref = parse_ref(wanted) if is_remote(wanted) else None
-    digits = (sha or (ref.ref if ref else wanted)).lower()
+    named = ref.ref if ref else wanted
+    digits = (sha or named).lower()
     if ref and ref.ref and not sha and not re.fullmatch("[0-9a-f]{7,64}", digits):
         digits = ""  # A tag or branch has meant several commits, and none of them is to stay trusted.
     with space.ledger.transaction():
-        revoked = [
-            approval
-            for approval in space.ledger.trust.all()
-            if approval.sha.startswith(digits)
-            and (ref is not None or len(digits) >= 4)
-            and (ref is None or (approval.repository == ref.repository and ref.subfolder in ("", approval.subfolder)))
-        ]
+        revoked = [approval for approval in space.ledger.trust.all() if _matches(approval, ref, digits)]
         if not revoked:
             raise NotFound(f"Nothing trusted matches {quoted(wanted)}. See `ontick trust list`.")
         for approval in revoked:
             space.ledger.trust.delete(approval)
-            _update_users(space, approval.repository, approval.subfolder, approval.sha)
+            _update_pinned_schedules(space, approval.repository, approval.subfolder, approval.sha)
     return [_view(space, approval) for approval in revoked]
 
 
-def _update_users(space: Workspace, repository: str, subfolder: str, commit: str) -> None:
+def _matches(approval: Approval, ref: GitRef | None, digits: str) -> bool:
+    if not approval.sha.startswith(digits):
+        return False
+    if ref is None:
+        return len(digits) >= 4
+    return approval.repository == ref.repository and ref.subfolder in ("", approval.subfolder)
+
+
+def _update_pinned_schedules(space: Workspace, repository: str, subfolder: str, commit: str) -> None:
     space.catalog.load()
-    for schedule in _users(space, repository, subfolder, commit):
+    for schedule in _schedules_pinned_to(space, repository, subfolder, commit):
         inbox.forget_answers(space.ledger, schedule.id, (Cause.CONSENT,))
         record_declaration(space.ledger, schedule, space.moment())
 
 
-def _users(space: Workspace, repository: str, subfolder: str, commit: str) -> list[Schedule]:
+def _schedules_pinned_to(space: Workspace, repository: str, subfolder: str, commit: str) -> list[Schedule]:
     pinned = (it for it in space.own_schedules() if it.job.commit == commit)
     return [
         it for it in pinned if (ref := it.job.remote) and (ref.repository, ref.subfolder) == (repository, subfolder)
@@ -144,5 +191,11 @@ def _users(space: Workspace, repository: str, subfolder: str, commit: str) -> li
 
 
 def _view(space: Workspace, approval: Approval) -> ApprovalView:
-    what = approval.repository, approval.subfolder, approval.sha
-    return ApprovalView(*what, Instant(approval.approved_at), [schedule.id for schedule in _users(space, *what)])
+    pinned = _schedules_pinned_to(space, approval.repository, approval.subfolder, approval.sha)
+    return ApprovalView(
+        repository=approval.repository,
+        subfolder=approval.subfolder,
+        sha=approval.sha,
+        approved_at=Instant(approval.approved_at),
+        used_by=[schedule.id for schedule in pinned],
+    )

@@ -19,13 +19,13 @@ MOST_IN_A_CELL = 200
 
 
 class Fires(Struct, gc=False):
-    """One schedule's slots in one cell that share a fate: `coming`, a run's status, `skipped` or `missed`."""
+    """One schedule's slots in one cell that share an outcome: `coming`, a run's status, `skipped` or `missed`."""
 
     schedule_id: str
     label: str
     first: int
     count: int
-    fate: str
+    outcome: str
 
 
 class Cell(Struct):
@@ -35,7 +35,8 @@ class Cell(Struct):
 
 def fires_between(space: Workspace, edges: Sequence[int], *, search: str = "") -> list[Cell]:
     """One cell between each two edges. A line that covers many slots stands at its last."""
-    entries, wanted = space.catalog.load(), search.strip().casefold()
+    entries = space.catalog.load()
+    wanted = search.strip().casefold()
     cells = [Cell() for _ in edges[1:]]
 
     def label(schedule_id: str) -> str | None:
@@ -51,14 +52,13 @@ def fires_between(space: Workspace, edges: Sequence[int], *, search: str = "") -
     past: dict[tuple[int, str, str], Fires] = {}
     for schedule_id, outcome, status, first, count in space.ledger.history.tally(edges[0], edges[-1]):
         if count and (text := label(schedule_id)):
-            key = (
-                bisect_right(edges, first) - 1,
-                schedule_id,
-                status if outcome == Outcome.FIRED and status else outcome,
-            )
-            fires = past.setdefault(key, Fires(schedule_id, text, first, 0, key[2]))
-            fires.first, fires.count = min(fires.first, first), fires.count + count
-    for (index, *_), fires in sorted(past.items(), key=lambda pair: pair[1].fate == "succeeded"):
+            index = bisect_right(edges, first) - 1
+            shown_outcome = status if outcome == Outcome.FIRED and status else outcome
+            empty = Fires(schedule_id, text, first, count=0, outcome=shown_outcome)
+            fires = past.setdefault((index, schedule_id, shown_outcome), empty)
+            fires.first = min(fires.first, first)
+            fires.count += count
+    for (index, *_), fires in sorted(past.items(), key=lambda pair: pair[1].outcome == "succeeded"):
         add(index, fires)
 
     for schedule_ids, spread in _coming(space, edges, [it for it in entries if label(it)]):
@@ -75,7 +75,8 @@ def _coming(
     space: Workspace, edges: Sequence[int], schedule_ids: list[str]
 ) -> Iterator[tuple[list[str], Iterator[tuple[int, int, int]]]]:
     """Schedules that fire at the same times are worked out once."""
-    moment, cursors = space.moment(), {cursor.schedule_id: cursor for cursor in space.ledger.cursors.all()}
+    moment = space.moment()
+    cursors = {cursor.schedule_id: cursor for cursor in space.ledger.cursors.all()}
     groups: dict[object, list[str]] = defaultdict(list)
     spreads = {}
     for schedule in filter(None, map(space.catalog.own_schedule, schedule_ids)):
@@ -92,8 +93,10 @@ def _coming(
 def _spread(
     cadence: Cadence, after: int, edges: Sequence[int], most: int, *, skip_shifted: bool
 ) -> Iterator[tuple[int, int, int]]:
+    """For each cell in which the cadence has slots: the cell's index, the first slot, and how many."""
     if after < edges[0] - 1:
-        most -= 0 if most == NEVER else cadence.count(after, edges[0] - 1)
+        if most != NEVER:
+            most -= cadence.count(after, edges[0] - 1)
         after = edges[0] - 1
     while most > 0 and (slot := cadence.after(after)) and slot.at < edges[-1]:
         if slot.shifted and skip_shifted:
@@ -102,4 +105,5 @@ def _spread(
         index = bisect_right(edges, slot.at) - 1
         count = min(most, cadence.count(after, edges[index + 1] - 1))
         yield index, slot.at, count
-        after, most = edges[index + 1] - 1, most - count
+        after = edges[index + 1] - 1
+        most -= count

@@ -1,6 +1,6 @@
 """What a form for a schedule starts from, and what saving it does."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from ontick_driver.model.runs import Run
 from ontick_driver.secrets.loans import Loan
 from ontick_driver.usecases.admin.secrets import require_unshared, set_secret, stored_secrets
+from ontick_driver.usecases.runs.lookup import cancel_runs
 from ontick_driver.usecases.runs.starting import run_source
 from ontick_driver.usecases.schedules import declare
 from ontick_driver.usecases.schedules.listing import show_schedule
@@ -17,6 +18,7 @@ from ontick_driver.usecases.views import SlotView
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.cadence.cron_expression import parse_cron
 from ontick_registry.errors import Invalid, OntickError
+from ontick_registry.gitref import is_remote
 from ontick_registry.instants import parse_instant, to_datetime
 from ontick_registry.schedules.build import build_job, build_timing
 from ontick_registry.schedules.document import lookup
@@ -46,9 +48,13 @@ class TrialRun(NamedTuple):
     loan: Loan | None  # Of the secrets that were typed.
 
     def end_loan(self) -> None:
-        """For when the run is over."""
+        """Call this when the run is over."""
         if self.loan:
             self.loan.end()
+
+    def cancel(self, space: Workspace) -> None:
+        cancel_runs(space, [self.run], words="the test run was stopped")
+        self.end_loan()
 
 
 def new_draft(space: Workspace) -> Draft:
@@ -60,9 +66,12 @@ def new_draft(space: Workspace) -> Draft:
 
 def draft_of(space: Workspace, wanted: str, *, as_copy: bool = False) -> Draft:
     """A schedule that is invalid only because of its source can be opened too, to be mended."""
-    entry, view, blank = space.find_own(wanted), show_schedule(space, wanted), new_draft(space)
+    entry = space.find_own(wanted)
+    view = show_schedule(space, wanted)
+    blank = new_draft(space)
     try:
-        read, header = read_fields(view.declared), Header()
+        read = read_fields(view.declared)
+        header = Header()
         with suppress(Invalid):
             header = space.header_of(build_job(read)) or Header()
         timing = build_timing(read, header) if header.schedule or any(map(read.get, CADENCES)) else None
@@ -91,6 +100,29 @@ def _zone_left_to(header: Header, read: Mapping[str, object]) -> str | None:
     return header.schedule_tz
 
 
+def secrets_to_ask_for(header: Header, granted: Sequence[str]) -> list[str]:
+    """Those that the workflow names, then those that the form grants besides."""
+    return list(dict.fromkeys((*header.secrets, *granted)))
+
+
+def fields_to_save(typed: Mapping[str, object], header: Header, granted: Sequence[str]) -> dict[str, object]:
+    """What the form holds, less what is blank.
+
+    The form shows the secrets that a local workflow asks for, so saving grants them. A remote one gets its own
+    through the approval of its commit.
+    """
+    fields = dict(typed)
+    if not is_remote(str(typed.get("source") or "")):
+        fields["secrets"] = list(dict.fromkeys((*granted, *header.secrets)))
+    return {name: value for name, value in fields.items() if value}
+
+
+def slots_kept(draft: Draft, opened: Mapping[str, object], cadence: Mapping[str, object]) -> list[SlotView]:
+    """The schedule's own next slots, if saving would keep them: an interval that is not changed keeps its phase."""
+    is_same_interval = "every" in cadence and cadence["every"] == opened.get("every")
+    return draft.next if is_same_interval else []
+
+
 def save(
     space: Workspace,
     draft: Draft,
@@ -107,12 +139,8 @@ def save(
     """
     whole = spelled_out(fields, space.header_of, machine_zone=space.machine_zone(), follow_workflow=True)
     changes = {name: whole.get(name) for name in {*opened, *fields} if (opened.get(name) or None) != fields.get(name)}
-    if (
-        "at" in whole
-        and ("at" in changes or draft.id is None)
-        and parse_instant(whole["at"], zone_info(str(whole["schedule_tz"]))) <= space.clock()
-    ):
-        raise Invalid("that time has passed", "Choose a later one", field="at")
+    if "at" in whole and ("at" in changes or draft.id is None):
+        _require_time_to_come(space, whole)
     if draft.id and not overwrite:
         declare.read_at_revision(space, draft.id, draft.revision)  # Before a secret is replaced.
     if not replace_shared:
@@ -121,16 +149,37 @@ def save(
         set_secret(space, name, value)
     if draft.id is None:
         unshown = {name: value for name, value in draft.fields.items() if name not in {*opened, *fields, *CADENCES}}
-        return declare.create(space, unshown | whole, follow_workflow=True)
+        return _create(space, unshown | whole)
     if any(name in changes for name in (*CADENCES, "schedule_tz")):
         changes |= {name: whole.get(name) for name in (*CADENCES, "schedule_tz")}
     if "source" in changes:
         changes["resolved_sha"] = whole.get("resolved_sha")
     for name in ("input", "env"):
-        before, after, written = opened.get(name, {}), fields.get(name), changes.get(name)
+        before = opened.get(name, {})
+        after = fields.get(name)
+        written = changes.get(name)
         if isinstance(before, dict) and isinstance(after, dict) and isinstance(written, dict):
             changes[name] = {key: written.get(key) for key in {*before, *after} if before.get(key) != after.get(key)}
     return declare.edit(space, draft.id, changes, revision=None if overwrite else draft.revision)
+
+
+def _require_time_to_come(space: Workspace, fields: Mapping[str, object]) -> None:
+    if parse_instant(fields["at"], zone_info(str(fields["schedule_tz"]))) <= space.clock():
+        raise Invalid("that time has passed", "Choose a later one", field="at")
+
+
+def _create(space: Workspace, fields: Mapping[str, object]) -> declare.Written:
+    written = declare.create(space, fields, follow_workflow=True)
+    if not written.changed:
+        raise OntickError("There already is a schedule just like this one. Give this one another name, or cancel.")
+    return written
+
+
+def save_secret(space: Workspace, name: str, value: str, *, replace_shared: bool = False) -> None:
+    """A secret that something uses is replaced only with `replace_shared`."""
+    if not replace_shared:
+        require_unshared(space, [name.strip()])
+    set_secret(space, name, value)
 
 
 def try_out(space: Workspace, fields: Mapping[str, object], secrets: Mapping[str, str]) -> TrialRun:

@@ -32,41 +32,54 @@ class Row(Struct, frozen=True, gc=False):
     is_held: bool = False
 
 
+class _CachedRow(Struct, gc=False):
+    """A row, with what it was made from."""
+
+    row: Row
+    entry: Entry
+    cursor: Cursor | None
+    good_until: int
+
+
 class ScheduleList:
     def __init__(self, space: Workspace) -> None:
         self.space = space
-        self._known: dict[str, tuple[Entry, Cursor | None, int, Row]] = {}
+        self._cache: dict[str, _CachedRow] = {}
         self._pause_of_all = PauseOfAll()
         self._loaded = False
 
     def first_rows(self, count: int) -> list[Row]:
         """Something to show while the rest are read."""
-        catalog, moment = self.space.catalog, self.space.moment()
+        catalog = self.space.catalog
+        moment = self.space.moment()
         entries = (catalog.refresh(schedule_id) for schedule_id in sorted(catalog.list_ids())[:count])
         return [self._row(entry, self.space.ledger.cursors.get(entry.id), moment) for entry in entries if entry]
 
     def rows(self, changed: Iterable[str] = ()) -> list[Row]:
         """After the first call, only the `changed` files are read again."""
-        catalog, moment = self.space.catalog, self.space.moment()
+        catalog = self.space.catalog
+        moment = self.space.moment()
         if catalog.check_folder() or not self._loaded:
             catalog.load()
             self._loaded = True
         for schedule_id in changed:
             catalog.refresh(schedule_id, force=True)
         if moment.pause_of_all != self._pause_of_all:
-            self._pause_of_all, self._known = moment.pause_of_all, {}
+            self._pause_of_all = moment.pause_of_all
+            self._cache = {}
         cursors = {cursor.schedule_id: cursor for cursor in self.space.ledger.cursors.all()}
-        for gone in self._known.keys() - catalog.entries.keys():
-            del self._known[gone]
+        for gone in self._cache.keys() - catalog.entries.keys():
+            del self._cache[gone]
         return [self._row(entry, cursors.get(entry.id), moment) for entry in catalog.entries.values()]
 
     def _row(self, entry: Entry, cursor: Cursor | None, moment: Moment) -> Row:
-        known = self._known.get(entry.id)
-        if known and known[0] is entry and known[1] == cursor and moment.now < known[2]:
-            return known[3]
-        schedule, good_until = entry.schedule, NEVER
-        words = " ".join((entry.id, entry.label, *((schedule.job.body, *schedule.tags) if schedule else ()))).casefold()
-        row = Row(entry.id, entry.label, ScheduleStatus.INVALID, schedule.timing if schedule else None, words=words)
+        cached = self._cache.get(entry.id)
+        if cached and cached.entry is entry and cached.cursor == cursor and moment.now < cached.good_until:
+            return cached.row
+        schedule = entry.schedule
+        good_until = NEVER
+        timing = schedule.timing if schedule else None
+        row = Row(entry.id, entry.label, ScheduleStatus.INVALID, timing=timing, words=_search_words(entry))
         if entry.identity not in (None, self.space.identity) or entry.is_for_other_hosts:
             row = replace(row, status=ScheduleStatus.FOREIGN)
         elif schedule is None:
@@ -83,8 +96,15 @@ class ScheduleList:
                 is_held=planned.cursor.blocked is Reason.UPSTREAM_MOVED,
             )
             good_until = 0 if row.error else _good_until(schedule.job, planned, moment)
-        self._known[entry.id] = entry, cursor, good_until, row
+        self._cache[entry.id] = _CachedRow(row, entry, cursor, good_until)
         return row
+
+
+def _search_words(entry: Entry) -> str:
+    words = [entry.id, entry.label]
+    if entry.schedule:
+        words += (entry.schedule.job.body, *entry.schedule.tags)
+    return " ".join(words).casefold()
 
 
 def _good_until(job: Job, planned: Plan, moment: Moment) -> int:

@@ -1,14 +1,23 @@
-"""The little that a tray shows, from the ledger alone, so that it costs the same with any number of schedules."""
+"""What the tray and its notifications show.
+
+The summary comes from the ledger alone, so that it costs the same with any number of schedules.
+"""
 
 from collections.abc import Iterable
 
 from msgspec import Struct
 
+from ontick_driver.alerts.excerpt import last_lines
+from ontick_driver.alerts.shortening import shortened
 from ontick_driver.model.inbox import Cause, InboxItem, Resolution
 from ontick_driver.model.slots import FileState
 from ontick_driver.usecases.workspace import Workspace
+from ontick_registry.alerting import Notify
+from ontick_registry.config_in_force import config_in_force
 
-_SHOWN = 5
+NOTICE_CHARACTERS = 400
+_LOG_LINES_QUOTED = 3
+_NEXT_SHOWN = 5
 _RUNNABLE_SHOWN = 25
 _ITEMS_SHOWN = 200
 
@@ -45,22 +54,24 @@ class TraySummary(Struct, frozen=True):
     item_ids: frozenset[str] = frozenset()
 
 
-def pulse(space: Workspace) -> TraySummary:
-    ledger, now = space.ledger, space.clock()
+def tray_summary(space: Workspace) -> TraySummary:
+    ledger = space.ledger
+    now = space.clock()
     until = ledger.marks.pause_of_all().until
-    pids = {worker.id: worker.pid for worker in ledger.drivers.of_identity() if ledger.liveness.is_alive(worker.id)}
-    runnable, items = ledger.cursors.runnable_ids(_RUNNABLE_SHOWN + 1), ledger.inbox.all_open()
-    soonest = [] if until > now else ledger.cursors.soonest(_SHOWN)
+    pids = {driver.id: driver.pid for driver in ledger.drivers.of_identity() if ledger.liveness.is_alive(driver.id)}
+    runnable = ledger.cursors.runnable_ids(_RUNNABLE_SHOWN + 1)
+    items = ledger.inbox.all_open()
+    soonest = [] if until > now else ledger.cursors.soonest(_NEXT_SHOWN)
     return TraySummary(
         online=ledger.is_served(),
         all_paused_until=until if until > now else None,
         next=[Named(it.schedule_id, space.label_of(it.schedule_id), it.next_fire or 0) for it in soonest],
         running=[
             Running(
-                run.id,
-                space.label_of(run.schedule_id) if run.schedule_id else run.workflow,
-                run.started_at or now,
-                pids[run.driver_id],
+                id=run.id,
+                label=space.label_of(run.schedule_id) if run.schedule_id else run.workflow,
+                started_at=run.started_at or now,
+                driver_pid=pids[run.driver_id],
             )
             for run in ledger.runs.active()
             if run.driver_id in pids
@@ -77,7 +88,8 @@ def pulse(space: Workspace) -> TraySummary:
 
 def _notice(space: Workspace, item: InboxItem) -> Notice:
     label = space.label_of(item.schedule_id)
-    return Notice(item.id, item.cause.kind.title_for(item.secret_name or label), label, item.summary)
+    title = item.cause.kind.title_for(item.secret_name or label)
+    return Notice(id=item.id, title=title, label=label, summary=item.summary)
 
 
 def recoveries(space: Workspace, item_ids: Iterable[str]) -> list[Named]:
@@ -85,5 +97,27 @@ def recoveries(space: Workspace, item_ids: Iterable[str]) -> list[Named]:
     items = (item for item_id in item_ids for item in space.ledger.inbox.starting_with(item_id, 1))
     closed = (item for item in items if item.cause is Cause.FAILED and item.resolution is Resolution.GONE)
     cursors = (space.ledger.cursors.get(item.schedule_id) for item in closed)
-    mended = (it for it in cursors if it and not it.failures_in_a_row and it.file_state is not FileState.REMOVED)
-    return [Named(cursor.schedule_id, space.label_of(cursor.schedule_id)) for cursor in mended]
+    recovered = (it for it in cursors if it and not it.failures_in_a_row and it.file_state is not FileState.REMOVED)
+    return [Named(cursor.schedule_id, space.label_of(cursor.schedule_id)) for cursor in recovered]
+
+
+def notice_text(space: Workspace, item_id: str) -> str:
+    """The item's summary, then the last lines of its run if it has one."""
+    parts = []
+    for item in space.ledger.inbox.starting_with(item_id, 1):
+        parts.append(item.summary)
+        run = space.ledger.runs.get(item.run_id) if item.run_id else None
+        if run and _may_quote_log(space, item):
+            parts += last_lines(space.ledger, run).splitlines()[-_LOG_LINES_QUOTED:]
+    return shortened("\n".join(parts), NOTICE_CHARACTERS)
+
+
+def _may_quote_log(space: Workspace, item: InboxItem) -> bool:
+    config, _ = config_in_force(space.home)
+    own = None
+    if item.is_about_a_schedule:
+        entry = space.catalog.refresh(item.schedule_id)
+        if entry is None or entry.schedule is None:
+            return False  # Its file is gone or invalid, and may have said no.
+        own = entry.schedule.notify
+    return bool((own or Notify()).over(config.notify).log)

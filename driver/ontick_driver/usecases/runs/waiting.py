@@ -1,0 +1,94 @@
+"""Waiting for runs from a command, which drives them itself while no driver is online.
+
+The driver's loop is imported late, so that only the commands that may become a driver pay for it.
+"""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+
+from ontick_driver.ledger.ledger import Ledger
+from ontick_driver.model.runs import Run
+from ontick_driver.usecases.runs.lookup import cancel_run, get_run, is_abandoned
+from ontick_driver.usecases.runs.starting import Handled, retry_run, run_now
+from ontick_driver.usecases.workspace import Workspace
+from ontick_registry.errors import OntickError
+from ontick_registry.instants import Clock
+
+Watch = Callable[[Run], None]
+
+_CANCEL_TIMEOUT_SECONDS = 30
+
+
+def wait_for_runs(space: Workspace, runs: Sequence[Run], watch: Watch = lambda run: None) -> list[Run]:
+    """Return once the runs (one, or a backfill's) have ended, calling `watch` on the way. A signal cancels them."""
+    from ontick_driver.process import foreground
+
+    return foreground.wait_for_runs(space.ledger, space.clock, runs, watch)
+
+
+def start_schedule(
+    space: Workspace,
+    wanted: str,
+    *,
+    alongside: bool = False,
+    slot: int | None = None,
+    wait: bool = False,
+    on_queued: Watch | None = None,
+) -> Run:
+    """Run a schedule now. This waits for the run if `wait`, or if no driver is online."""
+    _recover_if_no_driver(space.ledger, space.clock)
+    try:
+        run = run_now(space, wanted, alongside=alongside, slot=slot)
+    except Handled as handled:
+        for handler_run in handled.runs:
+            _wait_if_needed(space, handler_run, wait=wait)
+        raise
+    if on_queued:
+        on_queued(run)
+    return _wait_if_needed(space, run, wait=wait)
+
+
+def retry(space: Workspace, wanted: str, *, wait: bool = False, on_queued: Watch | None = None) -> Run:
+    """Retry a run that ended badly. This waits for it if `wait`, or if no driver is online."""
+    _recover_if_no_driver(space.ledger, space.clock)
+    run = retry_run(space, wanted)
+    if on_queued:
+        on_queued(run)
+    return _wait_if_needed(space, run, wait=wait)
+
+
+def cancel(space: Workspace, wanted: str) -> Run:
+    """Cancel a run, and return it once it has ended."""
+    run = cancel_run(space, wanted)
+    deadline = time.monotonic() + _CANCEL_TIMEOUT_SECONDS
+    while run.finished_at is None:
+        if time.monotonic() > deadline:
+            raise OntickError(f"Run {run.id} was asked to stop, but its driver has not answered. Is it stopped?")
+        if is_abandoned(space, run):
+            _recover_if_no_driver(space.ledger.for_identity(run.identity), space.clock)
+        time.sleep(0.02)
+        run = get_run(space, run.id)
+    return run
+
+
+def follow(space: Workspace, run: Run) -> Iterator[Run]:
+    """The run as it is, ten times a second, until it has ended. This only watches, and never drives it."""
+    yield run
+    while run.finished_at is None:
+        if is_abandoned(space, run):
+            raise OntickError(f"No driver is online to go on with run {run.id}. Start one with `ontick work`.")
+        time.sleep(0.1)
+        run = get_run(space, run.id)
+        yield run
+
+
+def _wait_if_needed(space: Workspace, run: Run, *, wait: bool) -> Run:
+    if wait or not space.ledger.is_served():
+        return wait_for_runs(space, [run])[0]
+    return run
+
+
+def _recover_if_no_driver(ledger: Ledger, clock: Clock) -> None:
+    from ontick_driver.process import foreground
+
+    foreground.recover_if_no_driver(ledger, clock)
