@@ -10,14 +10,14 @@ from fastapi import APIRouter, Header, Query
 from starlette.responses import Response, StreamingResponse
 
 from ontick_app.api.backend import Backend
-from ontick_app.api.openapi import STREAM, fields_named, response_schema, request_schema
+from ontick_app.api.openapi import STREAM, fields_named, request_schema, response_schema
 from ontick_app.api.replies import PAGE, Limit, Position, json_response, page
 from ontick_app.api.requests import Body, Key, TheBackend
 from ontick_driver.model.runs import Run, Status, Trigger
 from ontick_driver.runner.logs import RunLog
 from ontick_driver.usecases.programs import callers
 from ontick_driver.usecases.programs.confinement import RUN_FIELDS
-from ontick_driver.usecases.runs import lookup
+from ontick_driver.usecases.runs import cancelling, lookup
 from ontick_driver.usecases.views import RunView, as_json
 from ontick_driver.usecases.workspace import Workspace
 
@@ -35,7 +35,9 @@ async def _view(backend: Backend, run_id: str) -> RunView:
     return await backend.read(lambda space: lookup.run_view(space, lookup.get_run(space, run_id)))
 
 
-@router.post("", status_code=202, responses=response_schema(RunView, 202), openapi_extra=request_schema(fields_named(RUN_FIELDS)))
+@router.post(
+    "", status_code=202, responses=response_schema(RunView, 202), openapi_extra=request_schema(fields_named(RUN_FIELDS))
+)
 async def start_run(backend: TheBackend, body: Body, key: Key = None) -> Response:
     """Run a workflow or a stored graph once."""
     return await backend.write(
@@ -78,7 +80,7 @@ async def get_run(backend: TheBackend, id: str) -> Response:
 
 @router.post("/{id}/cancel", status_code=202, responses=response_schema(RunView, 202))
 async def cancel_run(backend: TheBackend, id: str) -> Response:
-    return await backend.write(lambda space: accepted(space, lookup.cancel_run(space, id)))
+    return await backend.write(lambda space: accepted(space, cancelling.cancel_run(space, id)))
 
 
 @router.get("/{id}/events", response_class=StreamingResponse, responses=STREAM)

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Header, Query
 from starlette.responses import Response
 
 from ontick_app.api.backend import Backend
-from ontick_app.api.openapi import fields_named, response_schema, request_schema
+from ontick_app.api.openapi import fields_named, request_schema, response_schema
 from ontick_app.api.problems import Problem
 from ontick_app.api.replies import PAGE, Limit, Position, json_response, page
 from ontick_app.api.requests import Body, Key, Revision, TheBackend
@@ -50,7 +50,9 @@ async def get_schedule(backend: TheBackend, id: str) -> Response:
 
 
 @router.put(
-    "/schedules/{id}", responses=response_schema(ScheduleView, 200, 201), openapi_extra=request_schema(fields_named(SCHEDULE_FIELDS))
+    "/schedules/{id}",
+    responses=response_schema(ScheduleView, 200, 201),
+    openapi_extra=request_schema(fields_named(SCHEDULE_FIELDS)),
 )
 async def put_schedule(
     backend: TheBackend,
@@ -86,7 +88,11 @@ async def delete_schedule(backend: TheBackend, id: str, revision: Revision) -> R
     return Response(status_code=204)
 
 
-@router.post("/schedules/{id}/pause", responses=response_schema(ScheduleView), openapi_extra=request_schema(_PAUSE, required=False))
+@router.post(
+    "/schedules/{id}/pause",
+    responses=response_schema(ScheduleView),
+    openapi_extra=request_schema(_PAUSE, required=False),
+)
 async def pause_schedule(backend: TheBackend, id: str, body: Body, revision: Revision) -> Response:
     given = {name: values.text(value) for name, value in values.known_fields(body.items(), _PAUSE) if value}
     return await backend.write(

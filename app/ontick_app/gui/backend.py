@@ -188,7 +188,7 @@ class Latest:
 
     def forget(self) -> None:
         """Drop the query that is waiting, and ignore the answer to the one that is running."""
-        self._generation = self._generation + 1
+        self._generation += 1
         self._next = None
         self._busy = False
 

@@ -14,7 +14,7 @@ from ontick_app.gui.tray import Tray
 from ontick_app.gui.widgets.controls import ask, open_path
 from ontick_app.phrases import pause_end
 from ontick_driver.model.runs import Run
-from ontick_driver.usecases.runs import lookup, starting
+from ontick_driver.usecases.runs import cancelling, lookup, starting
 from ontick_driver.usecases.schedules import pause_all
 from ontick_driver.usecases.screens.tray_summary import TraySummary, tray_summary
 from ontick_driver.usecases.workspace import Workspace
@@ -141,7 +141,7 @@ class Controller(QObject):
             return
 
         def cancel(space: Workspace) -> None:
-            lookup.cancel_runs(space, [lookup.get_run(space, run.id) for run in ours], words="Ontick was quit")
+            cancelling.cancel_runs(space, [lookup.get_run(space, run.id) for run in ours], words="Ontick was quit")
 
         answers = {
             "Let them finish": self.quit,

@@ -10,7 +10,8 @@ from ontick_app.gui.widgets.layout import column, row, split
 from ontick_app.gui.widgets.log_view import LogView
 from ontick_app.gui.widgets.table import Column, Table
 from ontick_app.phrases import sentence, short_time, spend, step_result, took
-from ontick_driver.usecases.runs.lookup import cancel_run, get_run, run_view
+from ontick_driver.usecases.runs.cancelling import cancel_run
+from ontick_driver.usecases.runs.lookup import get_run, run_view
 from ontick_driver.usecases.runs.starting import retry_run, run_again
 from ontick_driver.usecases.screens.actions import run_actions
 from ontick_driver.usecases.views import RunView, StepView

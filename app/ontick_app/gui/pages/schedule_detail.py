@@ -14,7 +14,7 @@ from ontick_app.gui.widgets.pager import PAGE, Pager
 from ontick_app.gui.widgets.table import Column, Table
 from ontick_app.phrases import abbreviated, outcome_word, sentence, short_time, spend, status_note
 from ontick_driver.usecases.schedules import declare
-from ontick_driver.usecases.schedules.listing import schedule_history, show_schedule
+from ontick_driver.usecases.schedules.listing import history_by_id, show_schedule
 from ontick_driver.usecases.schedules.removal import Removed, remove, restore
 from ontick_driver.usecases.screens.actions import schedule_actions
 from ontick_driver.usecases.views import LineView, ScheduleStatus, ScheduleView
@@ -22,7 +22,7 @@ from ontick_driver.usecases.workspace import Workspace
 
 
 def _history(schedule_id: str, space: Workspace, before: int | None) -> list[LineView]:
-    return schedule_history(space, schedule_id, limit=PAGE, before_seq=before, exact=True)
+    return history_by_id(space, schedule_id, limit=PAGE, before_seq=before)
 
 
 def _body_line(view: ScheduleView) -> str:
@@ -107,7 +107,7 @@ class ScheduleDetail(QWidget):
     def _refresh_view(self) -> None:
         if schedule_id := self._id:
             self._query.ask(
-                lambda space: show_schedule(space, schedule_id, exact=True),
+                lambda space: show_schedule(space.with_exact_ids(), schedule_id),
                 self._present,
                 lambda _: self._present(None),
             )

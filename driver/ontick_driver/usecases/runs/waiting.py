@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.model.runs import Run
-from ontick_driver.usecases.runs.lookup import cancel_run, get_run, is_abandoned
+from ontick_driver.usecases.runs.cancelling import cancel_run
+from ontick_driver.usecases.runs.lookup import get_run, is_abandoned
 from ontick_driver.usecases.runs.starting import Handled, retry_run, run_now
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import OntickError

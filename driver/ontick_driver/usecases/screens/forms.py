@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from ontick_driver.model.runs import Run
 from ontick_driver.secrets.loans import Loan
 from ontick_driver.usecases.admin.secrets import require_unshared, set_secret, stored_secrets
-from ontick_driver.usecases.runs.lookup import cancel_runs
+from ontick_driver.usecases.runs.cancelling import cancel_runs
 from ontick_driver.usecases.runs.starting import run_source
 from ontick_driver.usecases.schedules import declare
 from ontick_driver.usecases.schedules.listing import show_schedule

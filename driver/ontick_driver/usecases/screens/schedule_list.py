@@ -9,7 +9,7 @@ from ontick_driver.model.reasons import Reason
 from ontick_driver.model.slots import Cursor, PauseOfAll
 from ontick_driver.rules.plan import Moment, Plan
 from ontick_driver.transitions.slots import plan_without_writing
-from ontick_driver.usecases.schedules.listing import coming_slots, schedule_history, status_of, warning_of
+from ontick_driver.usecases.schedules.listing import coming_slots, history_by_id, status_of, warning_of
 from ontick_driver.usecases.views import LineView, ScheduleStatus
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.cadence.timing import Timing
@@ -114,4 +114,4 @@ def _good_until(job: Job, planned: Plan, moment: Moment) -> int:
 
 
 def recent_lines(space: Workspace, schedule_ids: Iterable[str]) -> dict[str, list[LineView]]:
-    return {it: schedule_history(space, it, limit=RECENT, exact=True) for it in schedule_ids}
+    return {it: history_by_id(space, it, limit=RECENT) for it in schedule_ids}
