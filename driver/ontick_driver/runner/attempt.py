@@ -2,11 +2,10 @@
 
 import os
 import shutil
-import time
 from contextlib import suppress
 from pathlib import Path
 
-from ontick_driver.model.runs import DURABLE_MARK, Status, StepRecord
+from ontick_driver.model.runs import DURABLE_MARK, FIRST_DURABLE_POSITION, Status, StepRecord
 from ontick_driver.runner.condition import ask_condition
 from ontick_driver.runner.context import AttemptContext, explained
 from ontick_driver.runner.environment import run_variables
@@ -14,7 +13,7 @@ from ontick_driver.runner.graph import run_graph
 from ontick_driver.runner.output import make_folder, output_folder, remove_if_empty
 from ontick_driver.runner.process import end_processes
 from ontick_driver.runner.reports import DriverServices, Ending, Report, Start
-from ontick_driver.runner.waiting import Interrupted, when_resources_allow
+from ontick_driver.runner.waiting_for_resources import Interrupted, when_resources_allow
 from ontick_registry.errors import Invalid
 from ontick_registry.host.shortage import shortage_of
 from ontick_registry.schedules.build import fitted
@@ -23,19 +22,21 @@ from ontick_registry.workflows.inputs import input_variables
 from ontick_registry.workflows.job import compile_graph, compile_job
 from ontick_registry.workflows.model import Workflow
 
-_FIRST_DURABLE_POSITION = 1_000_000
 _DRIVER_DIED = Ending(Status.INTERRUPTED, "its driver died while it was running")
 
 
 class Attempt:
-    def __init__(self, start: Start, setting: DriverServices, *, is_boot_run: bool = False) -> None:
+    def __init__(self, start: Start, services: DriverServices, *, is_boot_run: bool = False) -> None:
         """A run of a `@reboot` schedule may be a server, which never ends by itself."""
-        self.start, self._setting = start, setting
+        run = start.run
+        self.start = start
         self.is_boot_run = is_boot_run
-        self.taken_at = setting.clock()
-        self._context = context = AttemptContext(start.run, setting)
-        self.output = output_folder(setting.home, start.run.id)
-        self._export = setting.home.exports / f"{start.run.id}.{start.run.attempt}" if context.job.remote else None
+        self.taken_at = services.clock()
+        self.output = output_folder(services.home, run.id)
+        self._services = services
+        self._context = AttemptContext(run, services)
+        # Where a remote workflow's files are written for this attempt.
+        self._export = services.home.exports / f"{run.id}.{run.attempt}" if self._context.job.remote else None
 
     def stop(self, status: Status, reason: str | None) -> None:
         self._context.stop(Ending(status, reason))
@@ -66,47 +67,18 @@ class Attempt:
         finally:
             self._end(ending)
 
-    def _end_survivors(self) -> Ending:
-        sleep = self._sleep_asked_for()
-        leftovers = end_processes(self._context, None, None, time.sleep, gently=sleep is None)
-        if sleep is not None:
-            return Ending(Status.SLEEPING, sleep=sleep)
-        return _DRIVER_DIED._replace(reason=f"{_DRIVER_DIED.reason}{leftovers}")
-
-    def _sleep_asked_for(self) -> int | None:
-        """A script that was only waiting to be put to sleep has lost nothing."""
-        unfinished = [step.id for step in self.start.earlier_steps if step.finished_at is None]
-        try:
-            asked = [self._context.journal.sleep_asked_by(step_id) for step_id in unfinished]
-        except (OSError, ValueError) as error:
-            if shortage_of(error):
-                raise
-            return None  # A garbled journal must not spare its survivors.
-        return min(length or 0 for length in asked) if asked and None not in asked else None
-
-    def _end(self, ending: Ending) -> None:
-        run, setting, journal, cost = self.start.run, self._setting, self._context.journal, 0
-        with suppress(OSError, ImportError):
-            self._remove_export()
-        with suppress(Exception):  # The run wrote the journal, and must end whatever is in it.
-            if journal.exists():
-                cost = journal.cost()
-                steps = sorted((it for it in journal.entries() if "name" in it), key=lambda it: it["started_at"])
-                for position, it in enumerate(steps, _FIRST_DURABLE_POSITION):
-                    status = Status.FAILED if it["exit_code"] else Status.SUCCEEDED
-                    times = it["started_at"], it["finished_at"]
-                    record = StepRecord(
-                        run.identity,
-                        run.id,
-                        run.attempt,
-                        position,
-                        printable(f"{DURABLE_MARK} {it['name']}"),
-                        status,
-                        *times,
-                        it["exit_code"],
-                    )
-                    setting.report(Report(run.id, setting.clock(), record))
-        setting.report(Report(run.id, setting.clock(), ending=ending, cost=cost))
+    def _run_steps(self) -> Ending:
+        context = self._context
+        if ending := ask_condition(context, self.start, self.output):
+            return ending
+        workflow = when_resources_allow(self._compile, context.interruption)
+        job_env = {**self._services.environment, **(context.job.env or {})}
+        _require_tools(workflow, job_env["PATH"])
+        context.secrets = when_resources_allow(lambda: self._secrets(workflow), context.interruption)
+        context.env = job_env | context.secrets | self._own_variables()
+        context.cwd = context.job.cwd or workflow.folder or self._services.environment["HOME"]
+        self._prepare_files(workflow)
+        return run_graph(context, workflow, self.start.earlier_steps)
 
     def _compile(self) -> Workflow:
         job = self._context.job
@@ -116,14 +88,96 @@ class Attempt:
             return workflow
         if not job.source:
             return compile_job(job)
-        if not (self._export and job.remote and job.commit):
-            compiled, source = self._setting.compiled, (job.source, job.kind)
-            return compiled.get(source) or compiled.setdefault(source, compile_job(job))
-        from ontick_driver.remote.export import export
+        if self._export and job.remote and job.commit:
+            from ontick_driver.remote.export import export
 
-        self._remove_export()  # Of a driver that died before it could start this attempt.
-        self._export.mkdir(0o700, parents=True)
-        return export(self._setting.home, job.remote, job.commit, str(self._export))
+            self._remove_export()  # Of a driver that died before it could start this attempt.
+            self._export.mkdir(0o700, parents=True)
+            return export(self._services.home, job.remote, job.commit, str(self._export))
+        compiled = self._services.compiled
+        key = (job.source, job.kind)
+        return compiled.get(key) or compiled.setdefault(key, compile_job(job))
+
+    def _secrets(self, workflow: Workflow) -> dict[str, str]:
+        """What the schedule grants, and what a commit asked for when it was approved."""
+        asked_by_commit = workflow.header.secrets if self._export else ()
+        names = list(dict.fromkeys((*self._context.job.secrets, *asked_by_commit)))
+        if not names:
+            return {}
+        from ontick_driver.secrets.loans import secrets_for_run
+
+        return secrets_for_run(self._services.home, self.start.run.id, names, self._services.config.secrets_dir)
+
+    def _own_variables(self) -> dict[str, str]:
+        """The ONTICK_ variables that every step of the attempt gets."""
+        context = self._context
+        variables = run_variables(context.run, last_success=self.start.last_success, output=self.output)
+        variables |= input_variables(context.job.input or {})
+        variables["ONTICK_JOURNAL"] = f"{context.journal.folder}#{context.run.attempt}"
+        if context.secrets:
+            variables["ONTICK_SECRETS"] = " ".join(context.secrets)
+        if context.job.budget:
+            variables["ONTICK_BUDGET"] = str(context.job.budget)
+        return variables
+
+    def _prepare_files(self, workflow: Workflow) -> None:
+        context = self._context
+        make_folder(self.output)
+        if context.job.stdin:
+            context.journal.create()
+            context.stdin = os.path.join(context.journal.folder, "stdin")
+            Path(context.stdin).write_bytes(context.job.stdin.encode())
+        if not workflow.steps[0].argv:  # Nodes leave their outputs in the journal.
+            context.journal.create()
+
+    def _end_survivors(self) -> Ending:
+        sleep = self._sleep_asked_for()
+        note = end_processes(self._context, gently=sleep is None)
+        if sleep is not None:
+            return Ending(Status.SLEEPING, sleep=sleep)
+        return _DRIVER_DIED._replace(reason=f"{_DRIVER_DIED.reason}{note}")
+
+    def _sleep_asked_for(self) -> int | None:
+        """The shortest sleep, if every unfinished step had asked for one. Then the driver's death lost no work."""
+        unfinished = [step.id for step in self.start.earlier_steps if step.finished_at is None]
+        try:
+            asked = [self._context.journal.sleep_asked_by(step_id) for step_id in unfinished]
+        except (OSError, ValueError) as error:
+            if shortage_of(error):
+                raise
+            return None  # The survivors are ended even if the journal is garbled.
+        if not asked or None in asked:
+            return None
+        return min(length for length in asked if length is not None)
+
+    def _end(self, ending: Ending) -> None:
+        with suppress(OSError, ImportError):
+            self._remove_export()
+        cost = 0
+        with suppress(Exception):  # The run wrote the journal, and must end whatever is in it.
+            if self._context.journal.exists():
+                cost = self._context.journal.cost()
+                self._report_durable_steps()
+        self._services.report(Report(self.start.run.id, self._services.clock(), ending=ending, cost=cost))
+
+    def _report_durable_steps(self) -> None:
+        """Those that a script made with `ontick step`."""
+        run = self.start.run
+        entries = [entry for entry in self._context.journal.entries() if "name" in entry]
+        entries.sort(key=lambda entry: entry["started_at"])
+        for position, entry in enumerate(entries, FIRST_DURABLE_POSITION):
+            record = StepRecord(
+                identity=run.identity,
+                run_id=run.id,
+                attempt=run.attempt,
+                position=position,
+                id=printable(f"{DURABLE_MARK} {entry['name']}"),
+                status=Status.FAILED if entry["exit_code"] else Status.SUCCEEDED,
+                started_at=entry["started_at"],
+                finished_at=entry["finished_at"],
+                exit_code=entry["exit_code"],
+            )
+            self._services.report(Report(run.id, self._services.clock(), step=record))
 
     def _remove_export(self) -> None:
         if self._export:
@@ -131,41 +185,8 @@ class Attempt:
 
             remove_tree(self._export)
 
-    def _secrets(self, workflow: Workflow) -> dict[str, str]:
-        """What the schedule grants, and what a commit asked for when it was approved."""
-        job = self._context.job
-        names = list(dict.fromkeys((*job.secrets, *(workflow.header.secrets if self._export else ()))))
-        if not names:
-            return {}
-        from ontick_driver.secrets.loans import secrets_for_run
 
-        return secrets_for_run(self._setting.home, self.start.run.id, names, self._setting.config.secrets_dir)
-
-    def _run_steps(self) -> Ending:
-        context, run = self._context, self.start.run
-        if ending := ask_condition(context, self.start, self.output):
-            return ending
-        workflow = when_resources_allow(self._compile, context.interruption)
-        job = context.job
-        env = {**self._setting.environment, **(job.env or {})}
-        if missing := [tool for tool in workflow.header.tools_required if not shutil.which(tool, path=env["PATH"])]:
-            problem = f"{', '.join(missing)} is not on the run's PATH"
-            raise Invalid(problem, "Install it, or set path in config.toml", field="tools_required")
-        context.secrets = when_resources_allow(lambda: self._secrets(workflow), context.interruption)
-        context.env = env | {
-            **context.secrets,
-            **run_variables(run, last_success=self.start.last_success, output=self.output),
-            **input_variables(job.input or {}),
-            "ONTICK_JOURNAL": f"{context.journal.folder}#{run.attempt}",
-            **({"ONTICK_SECRETS": " ".join(context.secrets)} if context.secrets else {}),
-            **({"ONTICK_BUDGET": str(job.budget)} if job.budget else {}),
-        }
-        context.cwd = job.cwd or workflow.folder or self._setting.environment["HOME"]
-        make_folder(self.output)
-        if job.stdin:
-            context.journal.create()
-            context.stdin = os.path.join(context.journal.folder, "stdin")
-            Path(context.stdin).write_bytes(job.stdin.encode())
-        if not workflow.steps[0].argv:  # Nodes leave their outputs there.
-            context.journal.create()
-        return run_graph(context, workflow, self.start.earlier_steps)
+def _require_tools(workflow: Workflow, path: str) -> None:
+    if missing := [tool for tool in workflow.header.tools_required if not shutil.which(tool, path=path)]:
+        problem = f"{', '.join(missing)} is not on the run's PATH"
+        raise Invalid(problem, "Install it, or set path in config.toml", field="tools_required")

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from ontick_driver.model.runs import Status, WhenState
 from ontick_driver.runner.context import AttemptContext, explained
 from ontick_driver.runner.environment import run_variables
-from ontick_driver.runner.process import spawn, wait_for_exit
+from ontick_driver.runner.process import Command, spawn, wait_for_exit
 from ontick_driver.runner.reports import Ending, Start
-from ontick_driver.runner.waiting import Interrupted
+from ontick_driver.runner.waiting_for_resources import Interrupted
 from ontick_registry.errors import OntickError
 from ontick_registry.host.processes import shell_command
 from ontick_registry.text import one_line
@@ -27,10 +27,11 @@ def ask_condition(context: AttemptContext, start: Start, output: str) -> Ending 
 
     No marker is left, so a driver that dies here has started nothing.
     """
-    job, run = context.job, context.run
+    job = context.job
+    run = context.run
     if not (job.when and run.is_for_a_slot and run.attempt == 1) or run.when_state is WhenState.MET:
         return None
-    env = {**context.setting.environment, **(job.env or {}), **input_variables(job.input or {})}
+    env = {**context.services.environment, **(job.env or {}), **input_variables(job.input or {})}
     env |= run_variables(run, last_success=start.last_success, output=output)
     argv = shell_command(job.when, env)
     try:
@@ -57,8 +58,10 @@ def _run(context: AttemptContext, argv: Sequence[str], env: Mapping[str, str]) -
         printed.extend(output)
         del printed[:-_OUTPUT_BYTES]
 
-    child = spawn(context, argv, {**env, "ONTICK_STEP_ID": step.id}, context.job.cwd or env["HOME"], marker=os.devnull)
-    return wait_for_exit(context, step, child, keep_the_end), bytes(printed)
+    command = Command(argv, env={**env, "ONTICK_STEP_ID": step.id}, cwd=context.job.cwd or env["HOME"])
+    child = spawn(context, command, marker=os.devnull)
+    ending = wait_for_exit(context, step, child, keep_the_end)
+    return ending, bytes(printed)
 
 
 def _is_an_answer(context: AttemptContext, ending: Ending, argv: Sequence[str], env: Mapping[str, str]) -> bool:
@@ -67,14 +70,17 @@ def _is_an_answer(context: AttemptContext, ending: Ending, argv: Sequence[str], 
         return ending.exit_code == 255  # No signal has that number, and it is how ssh says that a host is away.
     if ending.exit_code == _MAY_BE_BAD_SYNTAX and os.name == "posix":
         only_parse = (argv[0], "-n", "-c", context.job.when or "")
-        return _run(context, only_parse, env)[0].status is Status.SUCCEEDED
+        parsed, _ = _run(context, only_parse, env)
+        return parsed.status is Status.SUCCEEDED
     return True
 
 
 def _failure(context: AttemptContext, ending: Ending, printed: bytes) -> Ending:
     """It is final, because a second attempt would run the job without asking."""
     reason = f"its `when` condition gave no answer: {ending.reason}"
-    context.log.write(printed if printed.endswith(b"\n") or not printed else printed + b"\n", b"")
+    if printed and not printed.endswith(b"\n"):
+        printed += b"\n"
+    context.log.write(printed, prefix=b"")
     context.log.note(reason)
     status = Status.TIMED_OUT if ending.status is Status.TIMED_OUT else Status.FAILED
     return Ending(status, reason, ending.exit_code, is_final=True)

@@ -18,15 +18,19 @@ log = logging.getLogger("ontick")
 
 
 class AttemptContext:
-    def __init__(self, run: Run, setting: DriverServices) -> None:
-        self.run, self.setting, self.job = run, setting, run.snapshot
-        self.marker = log_path(setting.home, run.id, run.attempt)
-        self.log = AttemptLog(self.marker, setting.config.max_log_mib * 2**20)
-        self.journal = Journal(f"{setting.home.journals}{os.sep}{run.id}", run.attempt)
+    def __init__(self, run: Run, services: DriverServices) -> None:
+        self.run = run
+        self.services = services
+        self.job = run.snapshot
+        # The log is also the marker: the file whose existence shows that the attempt has had a process.
+        self.marker = log_path(services.home, run.id, run.attempt)
+        self.log = AttemptLog(self.marker, services.config.max_log_mib * 2**20)
+        self.journal = Journal(f"{services.home.journals}{os.sep}{run.id}", run.attempt)
         self.deadline = float("inf")
         self.env: dict[str, str] = {}
         self.secrets: dict[str, str] = {}
-        self.cwd, self.stdin = "", os.devnull
+        self.cwd = ""
+        self.stdin = os.devnull
         self._stop: Ending | None = None
 
     def start_the_timeout(self) -> None:
@@ -58,8 +62,11 @@ class AttemptContext:
 
 
 def explained(error: Exception) -> str:
-    if isinstance(error, OntickError | OSError):
-        return printable(explain_os_error(error) if isinstance(error, OSError) else str(error))
+    """The error as a run's reason. One that is a fault in Ontick is also logged."""
+    if isinstance(error, OSError):
+        return printable(explain_os_error(error))
+    if isinstance(error, OntickError):
+        return printable(str(error))
     if isinstance(error, ImportError):
         importlib.invalidate_caches()  # Or Python would go on believing that the folder is not there.
         return printable(f"Ontick's installation is incomplete ({error}). Finish or repeat its install.")

@@ -1,4 +1,4 @@
-"""Walking a graph of steps: each starts once those it needs have ended, and branches run side by side."""
+"""Running a graph of steps: each starts once those it needs have ended, and branches run side by side."""
 
 import json
 from collections import defaultdict, deque
@@ -29,18 +29,22 @@ def run_graph(context: AttemptContext, workflow: Workflow, earlier: Sequence[Ste
     if len(workflow.steps) == 1 and workflow.steps[0].argv:
         ending = context.interruption() or StepRun(context, workflow, 0).run({}).ending
     else:
-        ending = _Walk(context, workflow).run(earlier)
-    over_budget = context.interruption()
-    return over_budget._replace(exit_code=ending.exit_code) if over_budget and over_budget.is_final else ending
+        ending = _GraphRun(context, workflow).run(earlier)
+    interruption = context.interruption()
+    if interruption and interruption.is_final:  # It is over its budget, even if every step succeeded.
+        return interruption._replace(exit_code=ending.exit_code)
+    return ending
 
 
-class _Walk:
+class _GraphRun:
     def __init__(self, context: AttemptContext, workflow: Workflow) -> None:
-        self._context, self._workflow, self._steps = context, workflow, workflow.steps
+        self._context = context
+        self._workflow = workflow
+        self._steps = workflow.steps
         self._results: dict[str, Result] = {}
         self._passed: set[str] = set()  # Succeeded, or failed and may be gone on from.
-        self._troubled: set[str] = set()  # Failed, or comes after one that did.
-        self._unmet = [len(step.needs) for step in self._steps]
+        self._failed: set[str] = set()  # Failed, or skipped after one that did.
+        self._unmet_needs = [len(step.needs) for step in self._steps]
         self._dependents: dict[str, list[int]] = defaultdict(list)
         for position, step in enumerate(self._steps):
             for need in step.needs:
@@ -48,22 +52,16 @@ class _Walk:
         self._ready = deque(position for position, step in enumerate(self._steps) if not step.needs)
         self._ended: SimpleQueue[tuple[int, Result]] = SimpleQueue()
         self._branches = 0  # Steps under way on threads of their own.
-        run = context.run
-        about = {"id": run.id, "schedule_id": run.schedule_id or "", "trigger": run.trigger.value, "tick": run.tick}
-        about |= {
-            "scheduled_for": format_instant(run.scheduled_for or run.created_at),
-            "output_dir": context.env["ONTICK_OUTPUT_DIR"],
-        }
         self._names: dict[str, Any] = {
             "input": context.job.input or {},
             "steps": {},
-            "run": about,
+            "run": _run_as_seen_by_expressions(context),
             "secrets": context.secrets,
         }
 
     def run(self, earlier: Sequence[StepRecord]) -> Ending:
         try:
-            self._take_steps(self._carried(earlier))
+            self._run_steps(self._carried_over(earlier))
         except Exception as error:  # No branch may outlive its attempt.
             self._context.stop(Ending(Status.FAILED, Seal(self._context.secrets).close(explained(error))))
             for _ in range(self._branches):
@@ -71,76 +69,85 @@ class _Walk:
             raise
         return self._ending()
 
-    def _take_steps(self, carried: dict[str, Result]) -> None:
+    def _run_steps(self, carried: dict[str, Result]) -> None:
         while self._ready or self._branches:
             if not self._ready or self._branches == MAX_BRANCHES:
                 self._wait_for_a_branch()
                 continue
             position = self._ready.popleft()
             if self._steps[position].id in carried:
-                self._note(position, carried[self._steps[position].id])
+                self._note_result(position, carried[self._steps[position].id])
             elif not self._context.interruption():
                 self._begin(position)
 
     def _begin(self, position: int) -> None:
-        """With no thread to be had, the step waits for a branch to end, or else is taken on this one."""
-        has_company = self._ready or self._branches
-        if has_company and start_worker(partial(self._take_as_a_branch, position), "branch"):
+        """With no thread to be had, the step waits for a branch to end, or else runs on this thread."""
+        needs_a_branch = self._ready or self._branches
+        if needs_a_branch and start_worker(partial(self._run_as_a_branch, position), "branch"):
             self._branches += 1
         elif self._branches:
             self._ready.appendleft(position)
             with suppress(Empty):
                 self._wait_for_a_branch(_ASK_AGAIN_SECONDS)
         else:
-            self._note(position, self._take(position))
+            self._note_result(position, self._run_step(position))
 
     def _wait_for_a_branch(self, seconds: float | None = None) -> None:
         position, result = self._ended.get(timeout=seconds)
         self._branches -= 1
-        self._note(position, result)
+        self._note_result(position, result)
 
-    def _take_as_a_branch(self, position: int) -> None:
+    def _run_as_a_branch(self, position: int) -> None:
         result = Result(Ending(Status.FAILED, "a fault in Ontick; see the driver's output"))
         try:
-            result = self._take(position)
+            result = self._run_step(position)
         finally:
             self._ended.put((position, result))
 
-    def _take(self, position: int) -> Result:
-        step, step_run = self._steps[position], StepRun(self._context, self._workflow, position)
-        all_passed, any_troubled = (
-            all(it in self._passed for it in step.needs),
-            any(it in self._troubled for it in step.needs),
-        )
-        names = self._names | {"success": lambda: all_passed, "failure": lambda: any_troubled, "always": lambda: True}
+    def _run_step(self, position: int) -> Result:
+        step = self._steps[position]
+        step_run = StepRun(self._context, self._workflow, position)
+        all_passed = all(need in self._passed for need in step.needs)
+        any_failed = any(need in self._failed for need in step.needs)
+        names = self._names | {"success": lambda: all_passed, "failure": lambda: any_failed, "always": lambda: True}
         try:
-            return step_run.run(names) if _is_wanted(step, names, all_passed) else step_run.settle(_SKIPPED)
-        except Exception as error:  # The walk waits for every branch, so each must come back.
+            if _is_wanted(step, names, all_passed):
+                return step_run.run(names)
+            step_run.report_end(_SKIPPED)
+        except Exception as error:  # The graph waits for every branch, so each must return a result.
             reason = explained(error.at(field="if") if isinstance(error, Invalid) else error)
-            return step_run.settle(Result(Ending(Status.FAILED, Seal(self._context.secrets).close(reason))))
+            failure = Result(Ending(Status.FAILED, Seal(self._context.secrets).close(reason)))
+            step_run.report_end(failure)
+            return failure
+        return _SKIPPED
 
-    def _note(self, position: int, result: Result) -> None:
-        step, status = self._steps[position], result.ending.status
+    def _note_result(self, position: int, result: Result) -> None:
+        step = self._steps[position]
+        status = result.ending.status
         self._results[step.id] = result
         self._names["steps"][step.id] = result.as_seen_by_expressions()
         if status is Status.SUCCEEDED or (status.is_failure and step.continue_on_failure):
             self._passed.add(step.id)
-        if status.is_failure or (status is Status.SKIPPED and any(need in self._troubled for need in step.needs)):
-            self._troubled.add(step.id)
-        for dependent in self._dependents[step.id] if status is not Status.SLEEPING else ():
-            self._unmet[dependent] -= 1
-            if not self._unmet[dependent]:
+        if status.is_failure or (status is Status.SKIPPED and any(need in self._failed for need in step.needs)):
+            self._failed.add(step.id)
+        if status is Status.SLEEPING:
+            return  # Its dependents wait for the attempt after the sleep.
+        for dependent in self._dependents[step.id]:
+            self._unmet_needs[dependent] -= 1
+            if not self._unmet_needs[dependent]:
                 self._ready.append(dependent)
 
-    def _carried(self, earlier: Sequence[StepRecord]) -> dict[str, Result]:
-        """What earlier attempts settled. Failed steps run again after a retry, but not after a sleep."""
-        latest, seal = {record.id: record for record in earlier}, Seal(self._context.secrets)
-        woke, carried = self._context.run.status is Status.SLEEPING, dict[str, Result]()
+    def _carried_over(self, earlier: Sequence[StepRecord]) -> dict[str, Result]:
+        """The results of earlier attempts that stand. Failed steps run again after a retry, but not after a sleep."""
+        latest = {record.id: record for record in earlier}
+        seal = Seal(self._context.secrets)
+        woke = self._context.run.status is Status.SLEEPING
+        carried: dict[str, Result] = {}
         for step in self._steps:
             record = latest.get(printable(step.id))
-            if record is None or not all(
-                it in carried and latest[printable(it)].attempt <= record.attempt for it in step.needs
-            ):
+            if record is None:
+                continue
+            if not all(need in carried and latest[printable(need)].attempt <= record.attempt for need in step.needs):
                 continue
             failed = record.status in (Status.FAILED, Status.TIMED_OUT)
             if record.status in (Status.SUCCEEDED, Status.SKIPPED) or (failed and (woke or step.continue_on_failure)):
@@ -157,12 +164,22 @@ class _Walk:
             return Ending(Status.SLEEPING, sleep=min(sleeps))
         for step_id, ending in endings.items():
             if ending.status.is_failure and step_id not in self._passed:
-                return (
-                    ending._replace(reason=f"step {printable(step_id)}: {ending.reason}")
-                    if self._context.job.node is None
-                    else ending
-                )
-        return Ending(Status.SUCCEEDED, None, 0)
+                if self._context.job.node is not None:  # The job is this one node, so its id would add nothing.
+                    return ending
+                return ending._replace(reason=f"step {printable(step_id)}: {ending.reason}")
+        return Ending(Status.SUCCEEDED, exit_code=0)
+
+
+def _run_as_seen_by_expressions(context: AttemptContext) -> dict[str, object]:
+    run = context.run
+    return {
+        "id": run.id,
+        "schedule_id": run.schedule_id or "",
+        "trigger": run.trigger.value,
+        "tick": run.tick,
+        "scheduled_for": format_instant(run.scheduled_for or run.created_at),
+        "output_dir": context.env["ONTICK_OUTPUT_DIR"],
+    }
 
 
 def _is_wanted(step: Step, names: dict[str, Any], all_passed: bool) -> bool:

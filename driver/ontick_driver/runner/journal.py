@@ -18,7 +18,8 @@ NANO = 10**9  # Costs are whole billionths of a dollar.
 
 class Journal:
     def __init__(self, folder: str, attempt: int) -> None:
-        self.folder, self._attempt = folder, attempt
+        self.folder = folder
+        self._attempt = attempt
 
     def create(self) -> None:
         os.makedirs(self.folder, 0o700, exist_ok=True)

@@ -59,8 +59,10 @@ class LogWriter:
 
     def __init__(self, path: str, cap: int) -> None:
         self.error: OSError | None = None
-        self._path, self._piece_size = path, max(1, cap // 2 // _TAIL_PIECES)
-        self._offset, self._piece_end = 0, cap // 2
+        self._path = path
+        self._piece_size = max(1, cap // 2 // _TAIL_PIECES)
+        self._offset = 0
+        self._piece_end = cap // 2
         self._file: int | None = None
         self._pieces: deque[str] = deque()
 
@@ -75,7 +77,8 @@ class LogWriter:
             output = output[written:]
 
     def close(self) -> None:
-        file, self._file = self._file, None
+        file = self._file
+        self._file = None
         if file is not None:
             with suppress(OSError):
                 os.close(file)
@@ -101,31 +104,42 @@ class AttemptLog:
     """An attempt's whole log, which steps that run side by side write to."""
 
     def __init__(self, path: str, cap: int) -> None:
-        self._path, self._cap, self._writer = path, cap, LogWriter(path, cap)
-        self._turn = threading.Lock()
-        self._in_mid_line: bytes | None = None  # The prefix of the line that has been begun.
+        self._path = path
+        self._cap = cap
+        self._writer = LogWriter(path, cap)
+        self._lock = threading.Lock()
+        self._open_line_prefix: bytes | None = None  # Of the last line, if that has not been ended.
 
     @property
     def error(self) -> OSError | None:
         return self._writer.error
 
-    def of_step(self, position: int, name: str | None, among: int, secrets: Collection[str]) -> "StepLog":
+    def of_step(self, position: int, *, name: str | None, step_count: int, secrets: Collection[str]) -> "StepLog":
         """With a `name`, its lines are marked with it. One of several steps also has a log of its own."""
-        own = LogWriter(step_log_path(self._path, position), max(2**16, self._cap // among)) if among > 1 else None
-        return StepLog(self, f"[{name}] ".encode() if name else b"", own, Masker(secrets))
+        own = None
+        if step_count > 1:
+            own = LogWriter(step_log_path(self._path, position), max(2**16, self._cap // step_count))
+        prefix = f"[{name}] ".encode() if name else b""
+        return StepLog(self, prefix, own, Masker(secrets))
 
     def write(self, output: bytes, prefix: bytes) -> None:
-        with self._turn:
+        with self._lock:
             if prefix:
-                opening = (
-                    b"" if self._in_mid_line == prefix else prefix if self._in_mid_line is None else b"\n" + prefix
-                )
-                self._in_mid_line = None if output.endswith(b"\n") else prefix
+                opening = self._opening(prefix)
+                self._open_line_prefix = None if output.endswith(b"\n") else prefix
                 output = opening + output[:-1].replace(b"\n", b"\n" + prefix) + output[-1:]
             self._writer.write(output)
 
+    def _opening(self, prefix: bytes) -> bytes:
+        """What goes before a step's next output. Another step's open line is ended first."""
+        if self._open_line_prefix is None:
+            return prefix
+        if self._open_line_prefix == prefix:
+            return b""
+        return b"\n" + prefix
+
     def note(self, message: str) -> None:
-        self.write(f"[ontick: {message}]\n".encode(), b"")
+        self.write(f"[ontick: {message}]\n".encode(), prefix=b"")
 
     def close(self) -> None:
         self._writer.close()
@@ -133,7 +147,10 @@ class AttemptLog:
 
 class StepLog:
     def __init__(self, whole: AttemptLog, prefix: bytes, own: LogWriter | None, masker: Masker) -> None:
-        self._whole, self._prefix, self._own, self._masker = whole, prefix, own, masker
+        self._whole = whole
+        self._prefix = prefix
+        self._own = own
+        self._masker = masker
 
     def write(self, output: bytes) -> None:
         self._pass_on(self._masker.feed(output))
@@ -155,7 +172,8 @@ def left_out(count: int) -> bytes:
 
 class LogReader:
     def __init__(self, path: str) -> None:
-        self._path, self._offset = path, 0
+        self._path = path
+        self._offset = 0
 
     def exists(self) -> bool:
         return os.path.exists(self._path)
@@ -168,7 +186,7 @@ class LogReader:
             expected = self._offset
 
     def pieces(self) -> Iterator[tuple[int, bytes]]:
-        """The same, each with its offset in the whole output."""
+        """What has been written since the last call, each piece with its offset in the whole output."""
         files = [(0, self._path)]
         with suppress(FileNotFoundError):
             tail = f"{self._path}.tail"
@@ -185,7 +203,10 @@ class RunLog:
     """All of a run's attempts in order, whole or for one step."""
 
     def __init__(self, home: Home, run_id: str, position: int | None = None) -> None:
-        self._home, self._run_id, self._position, self._attempt = home, run_id, position, 1
+        self._home = home
+        self._run_id = run_id
+        self._position = position
+        self._attempt = 1
         self._reader = self.reader_of(1, position)
         self._has_begun = False
 
@@ -197,7 +218,8 @@ class RunLog:
         yield from self._reader.read()
         for attempt in range(self._attempt + 1, attempts + 1):
             if self.reader_of(attempt, None).exists():
-                self._attempt, self._reader = attempt, self.reader_of(attempt, self._position)
+                self._attempt = attempt
+                self._reader = self.reader_of(attempt, self._position)
                 if self._position is None:
                     yield f"[ontick: attempt {attempt}]\n".encode()
                 yield from self._reader.read()

@@ -1,4 +1,4 @@
-"""Waiting for a descriptor, a process or a thread, where failing the run would blame it for the machine's state."""
+"""Waiting for a descriptor, a process, a thread or memory, so that a shortage on the machine does not fail a run."""
 
 import time
 from collections.abc import Callable
