@@ -29,12 +29,9 @@ class Alerts:
     def of_runs(self, ended: Iterable[Run]) -> None:
         for run in ended:
             policy = self._policy(run.schedule_id or "")
-            if (
-                policy.to
-                and run.schedule_id
-                and not run.is_backfill
-                and (cursor := self._ledger.cursors.get(run.schedule_id))
-            ):
+            if not policy.to or not run.schedule_id or run.is_backfill:
+                continue
+            if cursor := self._ledger.cursors.get(run.schedule_id):
                 self._of_run(run, cursor, policy)
 
     def of_new_items(self) -> None:

@@ -18,7 +18,7 @@ class Heartbeat:
         self._is_failing = False
 
     def beat(self, config: Config, now: int) -> None:
-        """Called by the driver's own loop, and only while it can fire, so a beat vouches for both."""
+        """Called by the driver's own loop, and only while it can fire, so a beat shows that schedules can fire."""
         is_due = self._last is None or not 0 <= now - self._last < config.heartbeat_every
         if config.heartbeat_url and is_due and not (self._thread and self._thread.is_alive()):
             self._thread = threading.Thread(target=self._ask, args=(config.heartbeat_url, config), daemon=True)

@@ -14,15 +14,15 @@ from ontick_registry.text import printable
 
 log = logging.getLogger("ontick")
 
-_HICCUP = 10 * SECOND
+_BEFORE_FIRST_TRY = 10 * SECOND
 _BETWEEN_TRIES = 30 * SECOND
 
 
-class _Spell:
-    """One unbroken stretch of trouble."""
+class _Outage:
+    """One unbroken period in which the ledger cannot be written."""
 
     def __init__(self, now: int) -> None:
-        self.next_try = now + _HICCUP
+        self.next_try = now + _BEFORE_FIRST_TRY
         self.told: set[str] = set()
         self.senders: dict[str, threading.Thread] = {}
 
@@ -32,32 +32,34 @@ class _Spell:
 
 
 class LedgerAlarm:
-    """Each default target is told once in a spell of trouble. One that is down is tried again while the spell lasts."""
+    """Each default target is told once in an outage. One that is down is tried again while the outage lasts."""
 
     def __init__(self) -> None:
-        self._spell: _Spell | None = None
+        self._outage: _Outage | None = None
 
     def note_trouble(self, trouble: str, config: Config, now: int) -> None:
         """Called each time that the ledger could not be written."""
-        spell = self._spell = self._spell or _Spell(now)
-        if 0 < spell.next_try - now <= _BETWEEN_TRIES:
+        if self._outage is None:
+            self._outage = _Outage(now)
+        outage = self._outage
+        if 0 < outage.next_try - now <= _BETWEEN_TRIES:
             return
-        spell.next_try = now + _BETWEEN_TRIES
-        for target in filter(spell.is_to_be_told, Notify().over(config.notify).targets_for(Topic.FAILURE)):
-            arguments = (spell, target, trouble, config)
-            spell.senders[target] = threading.Thread(target=_tell, args=arguments, name="ledger alarm", daemon=True)
+        outage.next_try = now + _BETWEEN_TRIES
+        for target in filter(outage.is_to_be_told, Notify().over(config.notify).targets_for(Topic.FAILURE)):
+            arguments = (outage, target, trouble, config)
+            outage.senders[target] = threading.Thread(target=_tell, args=arguments, name="ledger alarm", daemon=True)
             with suppress(RuntimeError):  # No thread is to be had until a later try.
-                spell.senders[target].start()
+                outage.senders[target].start()
 
     def note_recovery(self) -> None:
-        self._spell = None
+        self._outage = None
 
 
-def _tell(spell: _Spell, target: str, trouble: str, config: Config) -> None:
+def _tell(outage: _Outage, target: str, trouble: str, config: Config) -> None:
     body = f"{printable(trouble)}\nNo schedule fires until this clears."
     try:
         send(target, config, title=titled("the ledger cannot be written"), body=body)
     except OntickError as error:
         log.warning("could not tell %s about the ledger: %s", describe_address(target), error)
     else:
-        spell.told.add(target)
+        outage.told.add(target)

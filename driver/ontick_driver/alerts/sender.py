@@ -1,4 +1,4 @@
-"""Emptying the outbox. Each target has a thread of its own while it has mail, so a dead one delays nothing else.
+"""Emptying the outbox. Each target has a thread of its own while it has alerts, so a dead one delays nothing else.
 
 A target's oldest alert carries the lease, and the time of the next try, for all that wait behind it.
 """
@@ -35,8 +35,8 @@ _FIRST_WAIT = 5 * SECOND
 _LONGEST_WAIT = 5 * MINUTE
 _TRIES = 300  # About a day's worth.
 _TRIES_BEFORE_A_STAND_IN = 4
-_SEPARATELY = 10
-_IN_FULL = 20
+_MOST_SENT_SEPARATELY = 10
+_MOST_QUOTED_IN_FULL = 20
 _MOST_SENDERS = 16  # Each is a process.
 
 
@@ -60,33 +60,33 @@ class AlertSender:
 
     def lease(self, ledger: Ledger, now: int) -> tuple[list[OutgoingMessage], int]:
         """Inside a transaction: what this driver is to send, and when to look again."""
-        for parcel in self._without_a_thread:
-            if _is_still_leased(ledger, parcel):
-                ledger.outbox.update(parcel.head, not_before=now + _FIRST_WAIT)
-        parcels: list[OutgoingMessage] = []
-        next_look = NEVER
+        for outgoing in self._without_a_thread:
+            if _is_still_leased(ledger, outgoing):
+                ledger.outbox.update(outgoing.head, not_before=now + _FIRST_WAIT)
+        leased: list[OutgoingMessage] = []
+        next_check = NEVER
         for head in ledger.outbox.heads():
             turn = self._turn_of(head, now)
             if turn > now:
-                next_look = min(next_look, turn)
+                next_check = min(next_check, turn)
                 continue
-            next_look = min(next_look, now + SECOND)  # By then a sender may be free, or this one may have no thread.
-            if head.target not in self._busy_targets and len(self._busy_targets) + len(parcels) < _MOST_SENDERS:
+            next_check = min(next_check, now + SECOND)  # By then a sender may be free, or this one may have no thread.
+            if head.target not in self._busy_targets and len(self._busy_targets) + len(leased) < _MOST_SENDERS:
                 ledger.outbox.update(head, not_before=now + _LEASE)
-                parcels.append(self._pack(ledger, head, now))
-        return parcels, next_look
+                leased.append(self._next_message(ledger, head, now))
+        return leased, next_check
 
-    def deliver(self, parcels: list[OutgoingMessage], config: Config) -> None:
+    def deliver(self, leased: list[OutgoingMessage], config: Config) -> None:
         """After the transaction of `lease` has committed."""
         self._without_a_thread = []
-        for parcel in parcels:
-            thread = threading.Thread(target=self._deliver, args=(parcel, config), daemon=True)
-            self._busy_targets.add(parcel.head.target)
+        for outgoing in leased:
+            thread = threading.Thread(target=self._deliver, args=(outgoing, config), daemon=True)
+            self._busy_targets.add(outgoing.head.target)
             try:
                 thread.start()
             except RuntimeError:
-                self._busy_targets.discard(parcel.head.target)
-                self._without_a_thread.append(parcel)
+                self._busy_targets.discard(outgoing.head.target)
+                self._without_a_thread.append(outgoing)
             else:
                 self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
 
@@ -102,24 +102,25 @@ class AlertSender:
         pace = self._paces.get(head.target)
         return pace.next_turn(now) if pace else now
 
-    def _pack(self, ledger: Ledger, head: Alert, now: int) -> OutgoingMessage:
-        oldest = ledger.outbox.oldest(head.target, _IN_FULL)
-        pace = self._paces.setdefault(head.target, Pace(_SEPARATELY))
+    def _next_message(self, ledger: Ledger, head: Alert, now: int) -> OutgoingMessage:
+        oldest = ledger.outbox.oldest(head.target, _MOST_QUOTED_IN_FULL)
+        pace = self._paces.setdefault(head.target, Pace(_MOST_SENT_SEPARATELY))
         if len(oldest) == 1 or not pace.is_storm(len(oldest), now):
-            return OutgoingMessage(head, head.seq, 1, Message(head.title, head.body))
+            return OutgoingMessage(head, last_seq=head.seq, alerts=1, message=Message(head.title, head.body))
         counts = ledger.outbox.count_by_title(head.target)
         alerts = sum(count for _, count in counts)
-        return OutgoingMessage(head, ledger.outbox.newest_seq(head.target), alerts, digest(counts, oldest))
+        last_seq = ledger.outbox.newest_seq(head.target)
+        return OutgoingMessage(head, last_seq=last_seq, alerts=alerts, message=digest(counts, oldest))
 
-    def _deliver(self, parcel: OutgoingMessage, config: Config) -> None:
-        target = parcel.head.target
+    def _deliver(self, outgoing: OutgoingMessage, config: Config) -> None:
+        target = outgoing.head.target
         try:
-            failure = _send(parcel, config)
+            failure = _send(outgoing, config)
             if not failure or isinstance(failure, Refused):
-                self._paces[target].note_sent(parcel.alerts, self._clock())
+                self._paces[target].note_sent(outgoing.alerts, self._clock())
             with closing(self._open_ledger()) as ledger:
                 with ledger.transaction():
-                    _record(ledger, parcel, failure, config, self._clock())
+                    _record(ledger, outgoing, failure, config, self._clock())
                 self._busy_targets.discard(target)
                 ledger.wake_drivers()
         except Exception as error:  # Whatever it is, the target must not stay busy. The lease runs out by itself.
@@ -127,15 +128,15 @@ class AlertSender:
             self._busy_targets.discard(target)
 
 
-def _send(parcel: OutgoingMessage, config: Config) -> OntickError | None:
+def _send(outgoing: OutgoingMessage, config: Config) -> OntickError | None:
     """What went wrong. A target that keeps failing on a message, yet takes its stand-in, has refused it."""
-    head = parcel.head
-    failure = _try(head.target, parcel.message, config)
+    head = outgoing.head
+    failure = _try(head.target, outgoing.message, config)
     if failure is None or isinstance(failure, NoResources):
         return failure
-    log.warning("%s", _could_not_send(parcel, failure))
+    log.warning("%s", _could_not_send(outgoing, failure))
     if isinstance(failure, Refused) or head.tries + 1 >= _TRIES_BEFORE_A_STAND_IN:
-        stand_in = stand_in_for(parcel.message, str(failure), head.identity)
+        stand_in = stand_in_for(outgoing.message, str(failure), head.identity)
         if _try(head.target, stand_in, config) is None:
             return Refused(str(failure))
     return failure
@@ -149,28 +150,28 @@ def _try(target: str, message: Message, config: Config) -> OntickError | None:
     return None
 
 
-def _record(ledger: Ledger, parcel: OutgoingMessage, failure: OntickError | None, config: Config, now: int) -> None:
-    if not _is_still_leased(ledger, parcel):
+def _record(ledger: Ledger, outgoing: OutgoingMessage, failure: OntickError | None, config: Config, now: int) -> None:
+    if not _is_still_leased(ledger, outgoing):
         return
-    head = parcel.head
+    head = outgoing.head
     if isinstance(failure, NoResources):
         ledger.outbox.update(head, not_before=now + _FIRST_WAIT)
     elif failure is None or isinstance(failure, Refused):
-        ledger.outbox.delete_up_to(head.target, parcel.last_seq)
+        ledger.outbox.delete_up_to(head.target, outgoing.last_seq)
         if failure:
-            _report_loss(ledger, head.target, _could_not_send(parcel, failure), config, now)
+            _report_loss(ledger, head.target, _could_not_send(outgoing, failure), config, now)
         if not any(other.tries for other in ledger.outbox.heads()):
             inbox.clear(ledger, _UNDELIVERED, (Cause.ALERT_UNDELIVERED,), now)
     else:
-        _record_outage(ledger, parcel, failure, config, now)
+        _record_outage(ledger, outgoing, failure, config, now)
 
 
-def _record_outage(ledger: Ledger, parcel: OutgoingMessage, failure: OntickError, config: Config, now: int) -> None:
-    head = parcel.head
+def _record_outage(ledger: Ledger, outgoing: OutgoingMessage, failure: OntickError, config: Config, now: int) -> None:
+    head = outgoing.head
     ledger.outbox.update(head, not_before=now + min(_LONGEST_WAIT, _FIRST_WAIT * 2**head.tries))
-    ledger.outbox.count_a_try(head.target, parcel.last_seq)
+    ledger.outbox.count_a_try(head.target, outgoing.last_seq)
     if head.tries:
-        inbox.raise_item(ledger, _UNDELIVERED, Cause.ALERT_UNDELIVERED, _could_not_send(parcel, failure), now)
+        inbox.raise_item(ledger, _UNDELIVERED, Cause.ALERT_UNDELIVERED, _could_not_send(outgoing, failure), now)
     if given_up := ledger.outbox.delete_tried(head.target, _TRIES):
         loss = f"After a day of trying, {counted(given_up, 'alert')} to {describe_address(head.target)} went unsent."
         log.warning("%s", loss)
@@ -186,11 +187,11 @@ def _report_loss(ledger: Ledger, target: str, loss: str, config: Config, now: in
     inbox.raise_item(ledger, _LOST, Cause.ALERT_LOST, f"{loss} The driver's log has any earlier losses.", now)
 
 
-def _is_still_leased(ledger: Ledger, parcel: OutgoingMessage) -> bool:
+def _is_still_leased(ledger: Ledger, outgoing: OutgoingMessage) -> bool:
     """Once a lease has run out, another driver may have sent these alerts, and new ones may have their numbers."""
-    return ledger.outbox.oldest(parcel.head.target, 1) == [parcel.head]
+    return ledger.outbox.oldest(outgoing.head.target, 1) == [outgoing.head]
 
 
-def _could_not_send(parcel: OutgoingMessage, failure: OntickError) -> str:
-    what = without_host(parcel.message.title)
-    return f"“{what}” could not be sent to {describe_address(parcel.head.target)}: {str(failure).rstrip('.')}."
+def _could_not_send(outgoing: OutgoingMessage, failure: OntickError) -> str:
+    what = without_host(outgoing.message.title)
+    return f"“{what}” could not be sent to {describe_address(outgoing.head.target)}: {str(failure).rstrip('.')}."

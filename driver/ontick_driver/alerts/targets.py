@@ -71,7 +71,7 @@ def _notify(service: apprise.NotifyBase, scheme: str, title: str, body: str) -> 
 
 
 def _prepare_requests() -> None:
-    """So that it trusts the same certificates and reads the same proxies as `network`."""
+    """So that it trusts the same certificates and reads the same proxies as `system.http`."""
     truststore.inject_into_ssl()
     if certificates := os.environ.get("SSL_CERT_FILE"):
         os.environ.setdefault("REQUESTS_CA_BUNDLE", certificates)

@@ -1,3 +1,5 @@
+"""A node's process. It reads what to do from ONTICK_NODE, and writes its outputs to ONTICK_STEP_OUTPUT."""
+
 import io
 import json
 import os
@@ -11,7 +13,8 @@ from ontick_registry.errors import OntickError
 
 def main() -> int:
     request: dict[str, Any] = json.loads(os.environ.pop("ONTICK_NODE"))
-    kind, config = request["kind"], request["config"]
+    kind = request["kind"]
+    config = request["config"]
     outputs: dict[str, object] = {}
     result = None
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -33,7 +36,10 @@ def main() -> int:
             from ontick_registry.workflows.nodes import action_of, read_config
 
             result = action_of(kind)(**read_config(kind, config))
-        outputs |= result if isinstance(result, dict) else {} if result is None else {"value": result}
+        if isinstance(result, dict):
+            outputs |= result
+        elif result is not None:
+            outputs["value"] = result
     except OntickError as error:
         outputs["error"] = str(error)  # The step's runner logs it, once it has taken out any part of a secret.
         return 1

@@ -1,3 +1,5 @@
+"""The `code` node, which runs Python."""
+
 import json
 import linecache
 import os

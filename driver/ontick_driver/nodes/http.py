@@ -1,3 +1,5 @@
+"""The `http` node."""
+
 import json
 import sys
 from collections.abc import Mapping
@@ -14,7 +16,8 @@ MAX_BODY_BYTES = 256 * 1024
 
 def request_url(config: Mapping[str, Any], outputs: dict[str, object]) -> None:
     """`outputs` is filled in even when the status is not the one expected, for the step that handles that."""
-    method = (config.get("method") or ("POST" if "json" in config or "body" in config else "GET")).upper()
+    usual_method = "POST" if "json" in config or "body" in config else "GET"
+    method = (config.get("method") or usual_method).upper()
     headers = {name: as_text(value) for name, value in config.get("headers", {}).items()}
     outputs["status"] = 0
     try:

@@ -24,7 +24,9 @@ from ontick_registry.workflows.model import Workflow
 MAX_BYTES = 50 * 2**20
 MAX_FILES = 10_000
 
-_SYMLINK, _SUBMODULE, _EXECUTABLE = "120000", "160000", "100755"
+_SYMLINK = "120000"
+_SUBMODULE = "160000"
+_EXECUTABLE = "100755"
 # What Git LFS commits in place of a file. The second address is that of its pre-release versions.
 _LFS_POINTER = re.compile(rb"version https://(git-lfs|hawser)\.github\.com/spec/v1\r?\n(.*\n)*?oid sha256:")
 _LFS_POINTER_BYTES = 1024
@@ -49,10 +51,7 @@ def list_files(store: Path, source: GitRef, commit: str) -> list[File]:
             raise Invalid(
                 f"{quoted(name)} is a submodule, which nobody would review", "Copy its files into the workflow"
             )
-        if path and any(
-            part.lower() in ("", ".", "..", ".git") or (os.name == "nt" and re.search(r"[\\:]", part))
-            for part in path.split("/")
-        ):
+        if path and any(map(_is_unsafe_name, path.split("/"))):
             raise Invalid(f"the path {quoted(name)} leaves the workflow", "Ask its author to remove it")
         files.append(File(path, mode, blob, int(size)))
     if listing.is_cut or len(files) > MAX_FILES or sum(file.size for file in files) > MAX_BYTES:
@@ -63,9 +62,16 @@ def list_files(store: Path, source: GitRef, commit: str) -> list[File]:
     return files
 
 
+def _is_unsafe_name(name: str) -> bool:
+    if os.name == "nt" and re.search(r"[\\:]", name):
+        return True
+    return name.lower() in ("", ".", "..", ".git")
+
+
 def export(home: Home, source: GitRef, commit: str, parent: str) -> Workflow:
     """Write the workflow into the empty folder `parent`, and compile it there."""
-    repository, root = Repository(home, source), os.path.join(parent, source.name)
+    repository = Repository(home, source)
+    root = os.path.join(parent, source.name)
     if not repository.has(commit):
         raise OntickError(f"Commit {short(commit)} has not been fetched from {source.url}.")
     try:
@@ -80,11 +86,13 @@ def export(home: Home, source: GitRef, commit: str, parent: str) -> Workflow:
 def _write(store: Path, files: list[File], root: str) -> None:
     wanted = "".join(f"{file.blob}\n" for file in files).encode()
     batch = git(store, "cat-file", "--batch", stdin=wanted, limit=MAX_BYTES + 128 * MAX_FILES).data
-    links, position = [], 0
+    links = []
+    position = 0
     try:
         for file in files:
             position = batch.index(b"\n", position) + 1
-            content, position = batch[position : position + file.size], position + file.size + 1
+            content = batch[position : position + file.size]
+            position += file.size + 1
             path = os.path.join(root, file.path) if file.path else root
             os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
             if file.mode == _SYMLINK:
@@ -136,5 +144,5 @@ def keep_approved_copy(home: Home, source: GitRef, commit: str) -> None:
         home.approved.mkdir(0o700, exist_ok=True)
         with scratch_folder(home) as draft:
             export(home, source, commit, draft)
-            with suppress(OSError):  # Someone else got there first.
+            with suppress(OSError):  # Another process has made it meanwhile.
                 os.rename(draft, copy)

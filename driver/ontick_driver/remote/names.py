@@ -22,7 +22,8 @@ def choose(refs: Mapping[str, str], wanted: str) -> str | None:
         under = [(version, name) for name, version in versions.items() if version and version[: len(prefix)] == prefix]
         if under:
             return max(under)[1]
-    return next((name for name in ((f"refs/heads/{wanted}", wanted) if wanted else ("HEAD",)) if name in refs), None)
+    candidates = (f"refs/heads/{wanted}", wanted) if wanted else ("HEAD",)
+    return next((name for name in candidates if name in refs), None)
 
 
 def _version(name: str) -> tuple[int, ...] | None:

@@ -106,16 +106,9 @@ class Repository:
         self.store.parent.mkdir(0o700, parents=True, exist_ok=True)
         draft = mkdtemp(dir=self.store.parent)
         try:
-            git(
-                None,
-                "init",
-                "--quiet",
-                "--bare",
-                "--template=",
-                f"--object-format={'sha256' if sha256 else 'sha1'}",
-                draft,
-            )
-            with suppress(OSError):  # Someone else got there first.
+            object_format = "sha256" if sha256 else "sha1"
+            git(None, "init", "--quiet", "--bare", "--template=", f"--object-format={object_format}", draft)
+            with suppress(OSError):  # Another process has made it meanwhile.
                 os.rename(draft, self.store)
         finally:
             shutil.rmtree(draft, ignore_errors=True)

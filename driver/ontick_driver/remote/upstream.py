@@ -1,4 +1,4 @@
-"""One look at an upstream repository, and what it changes in the ledger. Drivers and commands both make them."""
+"""Checking an upstream repository, and recording its ref tips in the ledger. Drivers and commands both do it."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -40,5 +40,7 @@ def look(ledger: Ledger, home: Home, sources: Collection[tuple[GitRef, str | Non
         failures = ledger.upstreams.get(any_source.repository).failures + 1 if failure else 0
         ledger.upstreams.save(Upstream(ledger.identity, any_source.repository, now, failures, failure))
         for source, tip in tips.items():
-            sha, problem = (tip, None) if isinstance(tip, str) else (None, str(tip))
-            ledger.ref_tips.note(source, now, sha=sha, error=problem)
+            if isinstance(tip, OntickError):
+                ledger.ref_tips.note(source, now, sha=None, error=str(tip))
+            else:
+                ledger.ref_tips.note(source, now, sha=tip, error=None)

@@ -44,7 +44,9 @@ class Masker:
         """What can be shown so far. An ending that could be the start of a secret is held back."""
         if self._pattern is None or not chunk:
             return chunk
-        data, shown, position = self._held + chunk, [], 0
+        data = self._held + chunk
+        shown = []
+        position = 0
         undecided = self._undecided_from(data, 0)
         for match in self._pattern.finditer(data):
             if match.start() >= undecided:
@@ -57,14 +59,18 @@ class Masker:
         return b"".join([*shown, data[position:undecided]])
 
     def flush(self) -> bytes:
-        held, self._held = self._held, b""
+        held = self._held
+        self._held = b""
         return self._pattern.sub(MASK, held) if self._pattern else held
 
     def _undecided_from(self, data: bytes, start: int) -> int:
-        earliest, view = len(data), memoryview(data)
+        """Where the longest ending of `data` begins that is the start of a secret; its length, if there is none."""
+        earliest = len(data)
+        view = memoryview(data)
         for secret in self._secrets:
             position = data.find(secret[:1], max(start, len(data) - len(secret) + 1), earliest)
             while position >= 0 and not secret.startswith(view[position:]):
                 position = data.find(secret[:1], position + 1, earliest)
-            earliest = earliest if position < 0 else position
+            if position >= 0:
+                earliest = position
         return earliest

@@ -23,7 +23,7 @@ def secrets_of(ledger: Ledger, job: Job) -> list[str]:
 
 
 def jobs_by_name(ledger: Ledger, schedules: Iterable[Schedule]) -> list[tuple[str, Job]]:
-    """These schedules and the queue's handlers, each as a person would call it."""
+    """These schedules and the identity's handlers, each as a person would call it."""
     jobs = [(schedule.id, schedule.job) for schedule in sorted(schedules, key=lambda schedule: schedule.id)]
     return jobs + [(f"handler {handler.name}", handler.snapshot) for handler in ledger.handlers.all()]
 

@@ -49,7 +49,8 @@ class NotificationService:
 
         with self._connecting:
             if self._router is None:
-                router, clicks = DBusRouter(open_dbus_connection()), Queue[Any]()
+                router = DBusRouter(open_dbus_connection())
+                clicks = Queue[Any]()
                 rule = MatchRule(type="signal", interface=_SERVICE, member="ActionInvoked")
                 router.filter(rule, queue=clicks)
                 router.send_and_get_reply(message_bus.AddMatch(rule), timeout=3)

@@ -24,8 +24,10 @@ assert sys.platform != "win32"
 
 from ontick_driver.system.descriptors import descriptors  # noqa: E402 (it too is not for Windows)
 
-_SETSIGDEF, _SETSIGMASK = 0x04, 0x08
-_SETSID, _CLOSE_OTHERS = (0x400, 0x4000) if sys.platform == "darwin" else (0x80, 0)
+_SETSIGDEF = 0x04
+_SETSIGMASK = 0x08
+_SETSID = 0x400 if sys.platform == "darwin" else 0x80
+_CLOSE_OTHERS = 0x4000 if sys.platform == "darwin" else 0
 _OPAQUE_BYTES = 1024
 _DESCRIPTORS_A_PIPE = 2
 _WAIT_FOR_DESCRIPTORS_SECONDS = 0.1
@@ -37,7 +39,8 @@ _change_folder = getattr(_preparing, "posix_spawn_file_actions_addchdir_np", Non
 
 
 def _new_session_with_default_signals() -> ctypes.Array[ctypes.c_char]:
-    attributes, signals = ctypes.create_string_buffer(_OPAQUE_BYTES), ctypes.create_string_buffer(_OPAQUE_BYTES)
+    attributes = ctypes.create_string_buffer(_OPAQUE_BYTES)
+    signals = ctypes.create_string_buffer(_OPAQUE_BYTES)
     _preparing.posix_spawnattr_init(attributes)
     _preparing.posix_spawnattr_setsigmask(attributes, signals)
     _preparing.sigfillset(signals)
@@ -70,9 +73,10 @@ def _through_a_shell(argv: Sequence[str], env: Mapping[str, str], cwd: str, open
 
 
 def _spawn(
-    argv: Sequence[str], env: Mapping[str, str], cwd: str, marker: str, outputs: Sequence[int], stdin: str
+    argv: Sequence[str], *, env: Mapping[str, str], cwd: str, marker: str, outputs: Sequence[int], stdin: str
 ) -> int:
-    actions, pid = ctypes.create_string_buffer(_OPAQUE_BYTES), ctypes.c_int()
+    actions = ctypes.create_string_buffer(_OPAQUE_BYTES)
+    pid = ctypes.c_int()
     _preparing.posix_spawn_file_actions_init(actions)
     try:
         _preparing.posix_spawn_file_actions_adddup2(actions, outputs[0], 1)
@@ -126,7 +130,7 @@ class Child:
             with descriptors.limit_for_a_child() as open_files:
                 if open_files is not None or not _change_folder:
                     argv = _through_a_shell(argv, env, cwd, open_files)
-                self.pid = _spawn(argv, env, cwd, marker, writers, stdin)
+                self.pid = _spawn(argv, env=env, cwd=cwd, marker=marker, outputs=writers, stdin=stdin)
         except BaseException as error:
             for reader in readers:
                 os.close(reader)
@@ -137,8 +141,11 @@ class Child:
         finally:
             for writer in writers:
                 os.close(writer)
-        self.exited, self.kept = False, bytearray()
-        self._open, self._stdout, self._keep = readers, readers[0], keep
+        self.exited = False
+        self.kept = bytearray()
+        self._open_readers = readers
+        self._stdout = readers[0]
+        self._keep = keep
         self._exit_notice: int | None = None
         self._events = select.poll()
         for reader in readers:
@@ -150,7 +157,7 @@ class Child:
 
     def read(self, seconds: float) -> bytes:
         """Whatever the process prints within `seconds`. Returns early, perhaps with nothing, when it exits."""
-        if self._exit_notice is None and not self._open:
+        if self._exit_notice is None and not self._open_readers:
             seconds = min(seconds, 0.01)
         ready = dict(self._events.poll(seconds * 1000))
         if self._exit_notice in ready:
@@ -158,12 +165,14 @@ class Child:
             self._events.unregister(self._exit_notice)
         elif self._exit_notice is None and not self.exited:
             self.exited = _has_exited(self.pid)
-        return b"".join(self._read_from(reader, ready[reader]) for reader in self._open.copy() if reader in ready)
+        return b"".join(
+            self._read_from(reader, ready[reader]) for reader in self._open_readers.copy() if reader in ready
+        )
 
     def _read_from(self, reader: int, events: int) -> bytes:
         output = os.read(reader, 65_536) if events & select.POLLIN else b""
         if not output:
-            self._open.remove(reader)
+            self._open_readers.remove(reader)
             self._events.unregister(reader)
             os.close(reader)
         elif reader == self._stdout:
@@ -173,7 +182,7 @@ class Child:
     def read_rest(self) -> bytes:
         """What the exited process left in the pipes, without waiting for children that still hold them."""
         rest = bytearray()
-        while self._open and len(rest) < 2**20 and (output := self.read(0)):
+        while self._open_readers and len(rest) < 2**20 and (output := self.read(0)):
             rest += output
         return bytes(rest)
 
@@ -189,7 +198,7 @@ class Child:
         finally:
             if self._exit_notice is not None:
                 os.close(self._exit_notice)
-            for reader in self._open:
+            for reader in self._open_readers:
                 if _hangs_up(reader, 2):  # Usually it is open only because another spawn holds it for a moment.
                     os.close(reader)
                 else:

@@ -5,7 +5,8 @@ import sys
 
 from ontick_registry.host.shortage import shortage_of
 
-_CONTINUOUS, _SYSTEM_REQUIRED = 0x80000000, 0x1
+_CONTINUOUS = 0x80000000
+_SYSTEM_REQUIRED = 0x1
 
 
 class Wakefulness:

@@ -22,7 +22,9 @@ class ProcessTree:
 
     def __init__(self, *run_ids: str, marker: str, leader: int | None = None, step_id: str | None = None) -> None:
         """`leader` is a child that the caller has not collected yet, so that its pid is still the run's."""
-        self._run_ids, self._marker, self._leader = set(run_ids), os.path.realpath(marker), leader
+        self._run_ids = set(run_ids)
+        self._marker = os.path.realpath(marker)
+        self._leader = leader
         self._step_id = step_id  # To end one step and spare those beside it.
         self._known: set[psutil.Process] = set()
 
@@ -33,10 +35,11 @@ class ProcessTree:
         """
         deadline = time.monotonic() + grace
         members = self._members()
-        for process in members if grace else ():
-            with suppress(psutil.Error):
-                process.terminate()
-                process.resume()  # A stopped process would not see the signal.
+        if grace:
+            for process in members:
+                with suppress(psutil.Error):
+                    process.terminate()
+                    process.resume()  # A stopped process would not see the signal.
         while members and time.monotonic() < deadline:
             pause(0.01)
             members = [process for process in members if _is_alive(process)] or self._members()
@@ -53,7 +56,9 @@ class ProcessTree:
             return self._scan()
 
     def _scan(self) -> list[psutil.Process]:
-        processes, followers, pending = {}, defaultdict(list), [self._leader] if self._leader else []
+        processes = {}
+        followers = defaultdict(list)  # By the pid of their parent, and of their session's leader.
+        pending = [self._leader] if self._leader else []
         for pid in set(psutil.pids()) - {os.getpid()}:
             try:
                 process = processes[pid] = psutil.Process(pid)

@@ -33,57 +33,77 @@ def own_manager() -> str:
 
 
 def define_service(manager: str, command: Sequence[str], home: Home, *, pool: str | None, system: bool) -> Service:
-    user, root = current_user(), str(home.root)
-    name = "ontick" + (f"-{pool}" if pool else f"-user-{user}" if system else "")
-    name = name.encode("ascii", "backslashreplace").decode().replace("\\", "_")
+    name = _service_name(pool, system=system)
     description = f"Ontick driver for the pool {pool}" if pool else "Ontick driver"
     if manager == "launchd":
-        label, domain = (
-            f"org.{name}.driver",
-            "system" if system else f"gui/{home.root.stat().st_uid if home.root.exists() else 501}",
-        )
-        file = (Path("/Library/LaunchDaemons") if system else Path.home() / "Library/LaunchAgents") / f"{label}.plist"
-        text = service_files.launchd_plist(command, home=root, label=label, user=user if system else None)
-        target = f"{domain}/{label}"
-        return Service(
-            label,
-            file,
-            text,
-            [["launchctl", "bootstrap", domain, str(file)]],
-            [["launchctl", "bootout", target]],
-            ["launchctl", "print", target],
-        )
+        return _launchd_service(name, command, home, system=system)
     if manager == "windows":
-        file, task = home.state / f"{name}.xml", ["/TN", name]
-        text = service_files.windows_task(command, home=root, description=description, user=user)
-        start = [["schtasks", "/Create", "/F", *task, "/XML", str(file)], ["schtasks", "/Run", *task]]
-        return Service(
-            name,
-            file,
-            text,
-            start,
-            [["schtasks", "/End", *task], ["schtasks", "/Delete", "/F", *task]],
-            ["schtasks", "/Query", *task],
-            encoding="utf-16",
-        )
-    unit, control = f"{name}.service", ["systemctl"] if system else ["systemctl", "--user"]
-    file = (Path("/etc/systemd/system") if system else platformdirs.user_config_path() / "systemd/user") / unit
-    text = service_files.systemd_unit(command, home=root, description=description, user=user if system else None)
-    lingers = system or Path("/var/lib/systemd/linger", user).exists()
-    advice = (
-        None
-        if lingers
-        else f"It stops when you log out. To keep it going, and start it at boot: loginctl enable-linger {user}"
-    )
-    start = [[*control, "daemon-reload"], [*control, "enable", "--now", unit]]
+        return _windows_service(name, command, home, description=description)
+    return _systemd_service(name, command, home, description=description, system=system)
+
+
+def _service_name(pool: str | None, *, system: bool) -> str:
+    if pool:
+        name = f"ontick-{pool}"
+    elif system:
+        name = f"ontick-user-{current_user()}"
+    else:
+        name = "ontick"
+    return name.encode("ascii", "backslashreplace").decode().replace("\\", "_")
+
+
+def _launchd_service(name: str, command: Sequence[str], home: Home, *, system: bool) -> Service:
+    label = f"org.{name}.driver"
+    if system:
+        domain = "system"
+        folder = Path("/Library/LaunchDaemons")
+    else:
+        uid = home.root.stat().st_uid if home.root.exists() else 501
+        domain = f"gui/{uid}"
+        folder = Path.home() / "Library/LaunchAgents"
+    file = folder / f"{label}.plist"
+    user = current_user() if system else None
     return Service(
-        unit,
-        file,
-        text,
-        start,
-        [[*control, "disable", "--now", unit]],
-        [*control, "is-active", "--quiet", unit],
-        advice,
+        name=label,
+        file=file,
+        text=service_files.launchd_plist(command, home=str(home.root), label=label, user=user),
+        start=[["launchctl", "bootstrap", domain, str(file)]],
+        stop=[["launchctl", "bootout", f"{domain}/{label}"]],
+        is_active=["launchctl", "print", f"{domain}/{label}"],
+    )
+
+
+def _windows_service(name: str, command: Sequence[str], home: Home, *, description: str) -> Service:
+    file = home.state / f"{name}.xml"
+    task = ["/TN", name]
+    return Service(
+        name=name,
+        file=file,
+        text=service_files.windows_task(command, home=str(home.root), description=description, user=current_user()),
+        start=[["schtasks", "/Create", "/F", *task, "/XML", str(file)], ["schtasks", "/Run", *task]],
+        stop=[["schtasks", "/End", *task], ["schtasks", "/Delete", "/F", *task]],
+        is_active=["schtasks", "/Query", *task],
+        encoding="utf-16",
+    )
+
+
+def _systemd_service(name: str, command: Sequence[str], home: Home, *, description: str, system: bool) -> Service:
+    unit = f"{name}.service"
+    user = current_user()
+    control = ["systemctl"] if system else ["systemctl", "--user"]
+    folder = Path("/etc/systemd/system") if system else platformdirs.user_config_path() / "systemd/user"
+    run_as = user if system else None
+    advice = None
+    if not system and not Path("/var/lib/systemd/linger", user).exists():
+        advice = f"It stops when you log out. To keep it going, and start it at boot: loginctl enable-linger {user}"
+    return Service(
+        name=unit,
+        file=folder / unit,
+        text=service_files.systemd_unit(command, home=str(home.root), description=description, user=run_as),
+        start=[[*control, "daemon-reload"], [*control, "enable", "--now", unit]],
+        stop=[[*control, "disable", "--now", unit]],
+        is_active=[*control, "is-active", "--quiet", unit],
+        advice=advice,
     )
 
 

@@ -15,7 +15,7 @@ if sys.platform == "linux":
 _ROOM_FOR_PROCESSES = 3
 
 _put_off: deque[tuple[Callable[[], object], str, bool]] = deque()
-_workers: set[threading.Thread] = set()
+_spawning_threads: set[threading.Thread] = set()
 _one_at_a_time = threading.Lock()
 
 
@@ -40,18 +40,18 @@ def start_those_put_off() -> None:
 def start_worker(task: Callable[[], object], name: str) -> bool:
     """A thread whose task is to start processes. Returns whether there was room for both.
 
-    Workers that took the last of the limit themselves would wait for each other for ever.
+    If such threads took the last of the limit themselves, they would wait for each other for ever.
     """
 
-    def work() -> None:
+    def run() -> None:
         try:
             task()
         finally:
-            _workers.discard(thread)
+            _spawning_threads.discard(thread)
 
-    thread = threading.Thread(target=work, name=name, daemon=True)
+    thread = threading.Thread(target=run, name=name, daemon=True)
     with _one_at_a_time:
-        is_started = len(_workers) < _most_workers() and _start_leaving_room(thread)
+        is_started = len(_spawning_threads) < _most_spawning_threads() and _start_leaving_room(thread)
     if not is_started:
         waits.note(PROCESSES)
     return is_started
@@ -59,15 +59,15 @@ def start_worker(task: Callable[[], object], name: str) -> bool:
 
 def _start_leaving_room(thread: threading.Thread) -> bool:
     """No call tells how much of the limit is left, so placeholders take up the room while the thread starts."""
-    placeholders = _ROOM_FOR_PROCESSES if _workers else 0
+    placeholders = _ROOM_FOR_PROCESSES if _spawning_threads else 0
     release: SimpleQueue[None] = SimpleQueue()
-    _workers.add(thread)
+    _spawning_threads.add(thread)
     try:
         for _ in range(placeholders):
             _thread.start_new_thread(release.get, ())  # Unlike `Thread.start`, it does not wait for the thread.
         thread.start()
     except RuntimeError:
-        _workers.discard(thread)
+        _spawning_threads.discard(thread)
         return False
     finally:
         for _ in range(placeholders):
@@ -75,7 +75,7 @@ def _start_leaving_room(thread: threading.Thread) -> bool:
     return True
 
 
-def _most_workers() -> int:
+def _most_spawning_threads() -> int:
     """A quarter of the user's limit, since each has a process, and that has children."""
     if sys.platform == "linux":
         limit = resource.getrlimit(resource.RLIMIT_NPROC)[0]

@@ -57,7 +57,8 @@ else:
                 os.read(self._descriptor, 65_536)
 
         def close(self) -> None:
-            descriptor, self._descriptor = self._descriptor, -1
+            descriptor = self._descriptor
+            self._descriptor = -1
             os.close(descriptor)
 
     def wake(path: Path) -> bool:

@@ -36,14 +36,14 @@ class Child:
             self._process = subprocess.Popen(
                 command, env=env, cwd=cwd, stdin=given, stdout=subprocess.PIPE, stderr=errors, creationflags=flags
             )
-        self.pid, self.exited, self.kept = self._process.pid, False, bytearray()
+        self.pid = self._process.pid
+        self.exited = False
+        self.kept = bytearray()
         self._chunks: Queue[bytes] = Queue(64)
         self._is_collected = False
-        streams = (stream for stream in (self._process.stdout, self._process.stderr) if stream)
-        self._readers = [
-            threading.Thread(target=self._pass_on, args=(it, keep * (it is self._process.stdout)), daemon=True)
-            for it in streams
-        ]
+        self._readers = [threading.Thread(target=self._pass_on, args=(self._process.stdout, keep), daemon=True)]
+        if self._process.stderr:
+            self._readers.append(threading.Thread(target=self._pass_on, args=(self._process.stderr, 0), daemon=True))
         try:
             for reader in self._readers:
                 reader.start()
