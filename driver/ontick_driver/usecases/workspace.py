@@ -105,14 +105,14 @@ class Workspace:
         gap = Reason.LATE if self.ledger.is_served() else Reason.OFFLINE
         return Moment(self.clock(), self.machine_zone(), gap=gap, pause_of_all=self.ledger.marks.pause_of_all())
 
-    def find(self, wanted: str, *, exact: bool = False, to_act: bool = False) -> Entry:
+    def find(self, wanted: str, *, to_act: bool = False) -> Entry:
         """The schedule with this id, else this name, else the only one whose id starts so.
 
         `to_act` is for whatever changes or runs it: then only an id that Ontick made up may be cut short.
         """
         if _can_name_a_file(wanted) and (entry := self.catalog.refresh(wanted)):
             return entry
-        if exact or self.exact_ids:
+        if self.exact_ids:
             if wanted in self.catalog.list_ids() and (entry := self.catalog.refresh(wanted)):
                 return entry
             raise NotFound(f"There is no schedule {quoted(wanted)}.")

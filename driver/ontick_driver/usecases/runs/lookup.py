@@ -1,7 +1,7 @@
-"""Finding and cancelling runs."""
+"""Finding runs and their logs, and making their views."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import groupby
 
@@ -14,7 +14,6 @@ from ontick_driver.runner.journal import NANO, Journal
 from ontick_driver.runner.logs import RunLog
 from ontick_driver.runner.output import has_output, output_folder
 from ontick_driver.runner.stored_logs import run_log
-from ontick_driver.transitions import endings
 from ontick_driver.usecases.views import Instant, RunView, StepView, instant, slot_time
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.durations import SECOND
@@ -164,16 +163,3 @@ def _seconds_running(run: Run, steps: list[StepView], now: int) -> float | None:
         spans = [(step.started_at, step.finished_at or end) for step in of_attempt]
         total += max(0, max(last for _, last in spans) - min(first for first, _ in spans))
     return total / SECOND
-
-
-def cancel_run(space: Workspace, wanted: str) -> Run:
-    """A running run is only asked to stop; its driver records the end."""
-    run = get_run(space, wanted)
-    if run.finished_at is not None:
-        raise OntickError(f"Run {run.id} has already ended ({run.status}).")
-    cancel_runs(space, [run], words="cancelled by hand")
-    return get_run(space, run.id)
-
-
-def cancel_runs(space: Workspace, runs: Iterable[Run], *, words: str) -> None:
-    endings.cancel_runs(space.ledger, space.clock, runs, words=words)

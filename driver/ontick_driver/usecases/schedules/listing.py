@@ -39,14 +39,12 @@ def list_schedules(space: Workspace, *, slots: int = 1) -> list[ScheduleView]:
     return [view_of(space, entry, moment, slots=slots) for _, entry in sorted(space.catalog.load().items())]
 
 
-def show_schedule(space: Workspace, wanted: str, *, exact: bool = False) -> ScheduleView:
-    return view_of(space, space.find(wanted, exact=exact), space.moment(), slots=SLOTS_SHOWN)
+def show_schedule(space: Workspace, wanted: str) -> ScheduleView:
+    return view_of(space, space.find(wanted), space.moment(), slots=SLOTS_SHOWN)
 
 
-def schedule_history(
-    space: Workspace, wanted: str, *, limit: int, before_seq: int | None = None, exact: bool = False
-) -> list[LineView]:
-    return history_by_id(space, wanted if exact else space.find_id(wanted), limit=limit, before_seq=before_seq)
+def schedule_history(space: Workspace, wanted: str, *, limit: int, before_seq: int | None = None) -> list[LineView]:
+    return history_by_id(space, space.find_id(wanted), limit=limit, before_seq=before_seq)
 
 
 def history_by_id(space: Workspace, schedule_id: str, *, limit: int, before_seq: int | None = None) -> list[LineView]:
