@@ -168,7 +168,7 @@ def photograph(application, site, upstream, out):
     gui = Gui(site).start()
     try:
         site.ontick("schedule", "run", "index")
-        gui.until(lambda: any(notice.kind == "changed" for notice in gui.app.summary.notices))
+        gui.until(lambda: any("has a new version" in notice.title for notice in gui.app.summary.notices))
         tour(gui, shoot)
     finally:
         gui.close()

@@ -157,10 +157,10 @@ def test_a_test_run_whose_app_has_gone_does_not_fall_back_on_the_stored_value(wo
     world.configure(secrets_dir="~/secrets")
     set_secret(world.space, "TOKEN", "stored")
     app = """
-from ontick_driver.usecases.forms import try_out
-from ontick_driver.usecases.workspace import Workspace, queue_for
+from ontick_driver.usecases.screens.forms import try_out
+from ontick_driver.usecases.workspace import Workspace, identity_for
 from ontick_registry.home import Home
-space = Workspace(Home.from_environment(), queue_for(None))
+space = Workspace(Home.from_environment(), identity_for(None))
 try_out(space, {"command": "echo $TOKEN >> ~/ran", "secrets": ["TOKEN"]}, {"TOKEN": "typed"})
 """
     world.start()
