@@ -23,11 +23,13 @@ from ontick_registry.instants import parse_instant, to_datetime
 from ontick_registry.schedules.build import build_job, build_timing
 from ontick_registry.schedules.document import lookup
 from ontick_registry.schedules.draft import spelled_out
+from ontick_registry.schedules.field_types import Picker
 from ontick_registry.schedules.fields import CADENCES, FIELDS, read_fields
 from ontick_registry.workflows.model import Header
 from ontick_registry.zones import zone_info
 
-_AS_READ = ("schedule_tz", "manual", "overlap", "after_skip", "missed", "dst_gap", "on_move")
+_PICKED = [name for name, field in FIELDS.items() if isinstance(field.editor, Picker)]
+_AS_READ = ("schedule_tz", "manual", "missed", *_PICKED)
 _NOT_COPIED = ("identity", "enabled", "pause_reason", "pause_until")
 
 
