@@ -11,7 +11,7 @@ from cyclopts import App
 from ontick_app.cli import field_flags
 from ontick_app.gui.editor.policies import PolicyForm
 from ontick_app.gui.widgets.form import Form
-from ontick_driver.usecases.programs.confinement import RUN_FIELDS, SCHEDULE_FIELDS, NotAllowed, confined
+from ontick_driver.usecases.programs.allowed_fields import RUN_FIELDS, SCHEDULE_FIELDS, NotAllowed, allowed_document
 from ontick_registry.errors import Invalid
 from ontick_registry.schedules.field_types import (
     Commands,
@@ -162,7 +162,7 @@ def test_programs_may_set_only_what_the_table_allows(monkeypatch, allowed, level
     assert set(allowed) == {name for name, field in FIELDS.items() if field.programs in levels}
     for name in FIELDS.keys() - allowed:
         with pytest.raises(NotAllowed) as refusal:
-            confined(None, {name: "x"}, allowed, None)
+            allowed_document(None, {name: "x"}, allowed, None)
         assert refusal.value.field == name
 
 

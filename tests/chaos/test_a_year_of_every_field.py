@@ -15,7 +15,7 @@ from ontick_driver.model.records import Event
 from ontick_driver.model.runs import Status, WhenState
 from ontick_driver.runner.reports import Ending
 from ontick_driver.usecases.admin.handlers import set_handler
-from ontick_driver.usecases.inbox.clock import go_on_from_now
+from ontick_driver.usecases.inbox.decide import go_on_from_now
 from ontick_driver.usecases.runs.backfill import preview_backfill, start_backfill
 from ontick_driver.usecases.runs.cancelling import cancel_run
 from ontick_driver.usecases.runs.starting import retry_run, run_now

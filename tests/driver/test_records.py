@@ -170,7 +170,7 @@ def set_ahead_and_corrected(world):
 
 def test_a_clock_that_was_ahead_raises_an_item_whose_action_goes_on_from_now(world):
     set_ahead_and_corrected(world)
-    from ontick_driver.usecases.inbox.clock import go_on_from_now
+    from ontick_driver.usecases.inbox.decide import go_on_from_now
 
     assert go_on_from_now(world.space) == 2
     world.pass_time("10m")

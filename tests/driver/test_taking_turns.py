@@ -29,12 +29,12 @@ with open_ledger(Home.from_environment(), "any").transaction():
 def test_commands_outwait_their_patience_while_the_lock_changes_hands(world):
     def command(number):
         with closing(open_ledger(world.home, world.space.identity, patience=0.5)) as ledger, ledger.transaction():
-            ledger.marks.set("count", ledger.marks.all().get("count", 0) + 1)
+            ledger.identity_state.set("count", ledger.identity_state.all().get("count", 0) + 1)
             time.sleep(0.05)
 
     with ThreadPoolExecutor(25) as pool:
         list(pool.map(command, range(25)))
-    assert world.space.ledger.marks.all()["count"] == 25
+    assert world.space.ledger.identity_state.all()["count"] == 25
 
 
 @pytest.mark.both_stores
@@ -93,8 +93,8 @@ def test_a_command_waits_for_one_of_the_servers_connections(cluster, world, monk
 
     def command(number):
         with closing(open_ledger(world.home, identity_for("etl"))) as ledger, ledger.transaction():
-            ledger.marks.set(f"command {number}", 1)
-            return len([name for name in ledger.marks.all() if name.startswith("command")])
+            ledger.identity_state.set(f"command {number}", 1)
+            return len([name for name in ledger.identity_state.all() if name.startswith("command")])
 
     with ThreadPoolExecutor(6) as pool:
         assert sorted(pool.map(command, range(6))) == [1, 2, 3, 4, 5, 6]

@@ -13,7 +13,7 @@ from pydantic import Field
 from ontick_app.api.backend import Backend
 from ontick_driver.usecases.inbox import items, proposals
 from ontick_driver.usecases.programs import callers
-from ontick_driver.usecases.programs.confinement import as_callers_see
+from ontick_driver.usecases.programs.allowed_fields import as_callers_see
 from ontick_driver.usecases.runs import lookup
 from ontick_driver.usecases.schedules import listing, preview
 from ontick_driver.usecases.schedules.why import why

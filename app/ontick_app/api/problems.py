@@ -11,8 +11,8 @@ from starlette.responses import Response
 from ontick_app.api.replies import json_response
 from ontick_driver.ledger.store import LedgerUnavailable
 from ontick_driver.transitions.gates import Refused
+from ontick_driver.usecases.programs.allowed_fields import NotAllowed, UnknownWorkflow
 from ontick_driver.usecases.programs.callers import KeyReused, NoDriver, RunExpired
-from ontick_driver.usecases.programs.confinement import NotAllowed, UnknownWorkflow
 from ontick_driver.usecases.runs.starting import InFlight
 from ontick_driver.usecases.schedules.declare import StaleRevision
 from ontick_registry.errors import Invalid, NotFound, OntickError, explain_os_error

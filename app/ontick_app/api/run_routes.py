@@ -16,7 +16,7 @@ from ontick_app.api.requests import Body, Key, TheBackend
 from ontick_driver.model.runs import Run, Status, Trigger
 from ontick_driver.runner.logs import RunLog
 from ontick_driver.usecases.programs import callers
-from ontick_driver.usecases.programs.confinement import RUN_FIELDS
+from ontick_driver.usecases.programs.allowed_fields import RUN_FIELDS
 from ontick_driver.usecases.runs import cancelling, lookup
 from ontick_driver.usecases.views import RunView, as_json
 from ontick_driver.usecases.workspace import Workspace

@@ -13,7 +13,7 @@ from ontick_app.api.requests import Body, Key, Revision, TheBackend
 from ontick_app.api.run_routes import accepted
 from ontick_driver.usecases.inbox import items
 from ontick_driver.usecases.programs import callers
-from ontick_driver.usecases.programs.confinement import SCHEDULE_FIELDS, as_callers_see
+from ontick_driver.usecases.programs.allowed_fields import SCHEDULE_FIELDS, as_callers_see
 from ontick_driver.usecases.schedules import declare, listing, removal
 from ontick_driver.usecases.views import LineView, RunView, ScheduleView, as_json
 from ontick_driver.usecases.workspace import Workspace

@@ -53,7 +53,7 @@ class Ledger:
         self.handlers = Handlers(store, identity)
         self.outbox = Outbox(store, identity)
         self.receipts = Receipts(store, identity)
-        self.marks = IdentityState(store, identity)
+        self.identity_state = IdentityState(store, identity)
         self.pruning = Pruning(store, identity, self.past_slots)
 
     def for_identity(self, identity: str) -> "Ledger":

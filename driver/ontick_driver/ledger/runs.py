@@ -96,7 +96,7 @@ class Runs(Table[Run]):
         """The runs that some driver is starting, running or ending."""
         return self._where(_WITH_A_DRIVER, self._identity)
 
-    def active_briefly(self) -> list[ActiveRun]:
+    def active_summaries(self) -> list[ActiveRun]:
         rows = self._store.execute(f"SELECT {_ACTIVE_COLUMNS} FROM runs WHERE {_WITH_A_DRIVER}", (self._identity,))
         return list(map(ActiveRun._make, rows))
 

@@ -15,7 +15,7 @@ from ontick_registry.errors import OntickError, explain_os_error
 from ontick_registry.host.machine import host_name, is_on_network
 
 SET_ASIDE = "damaged-"  # The start of the folder's name.
-SUSPICION = "ledger.suspect"  # Left by whoever meets damage, for a driver that may never read that part.
+DAMAGE_NOTE = "ledger.suspect"  # Left by whoever meets damage, for a driver that may never read that part.
 _MADE_NOTE = "ledger.made"  # It tells an emptied ledger from a new one, which SQLite cannot.
 
 _IN_USE_SECONDS = 120
@@ -113,12 +113,12 @@ class SqliteStore:
     def unreadable(self, what: str) -> LedgerDamaged:
         """SQLite's own check may not see it, so the note gets the file's inode, which `is_damaged` takes as proof."""
         with suppress(OSError):
-            self._path.with_name(SUSPICION).write_text(str(self._file.st_ino))
+            self._path.with_name(DAMAGE_NOTE).write_text(str(self._file.st_ino))
         return self._damaged(what)
 
     def _damaged(self, what: object) -> LedgerDamaged:
         with suppress(OSError):
-            self._path.with_name(SUSPICION).touch()
+            self._path.with_name(DAMAGE_NOTE).touch()
         fix = "A driver sets it aside and goes on; start one if none is running"
         return LedgerDamaged(f"The ledger {self._path} is damaged: {what}. {fix}.")
 
@@ -144,7 +144,7 @@ class SqliteStore:
 
 def is_damaged(path: Path) -> bool:
     with suppress(FileNotFoundError):
-        if path.with_name(SUSPICION).read_bytes() == b"%d" % path.stat().st_ino:
+        if path.with_name(DAMAGE_NOTE).read_bytes() == b"%d" % path.stat().st_ino:
             return True
     try:
         with closing(sqlite3.connect(path)) as connection:

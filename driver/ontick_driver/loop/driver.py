@@ -299,7 +299,7 @@ class Driver:
         config = self.live_config.config
         ledger.store.changed_elsewhere()
         dead_drivers = self._dead_drivers()
-        if self._head_start.length > FOR_THE_COMMIT and ledger.runs.active_briefly():
+        if self._head_start.length > FOR_THE_COMMIT and ledger.runs.active_summaries():
             self._head_start.fit(0)  # Another driver has started a run since it was fitted.
         now = self._head_start.instant_to_claim_for(self._next_slot())
         self._clock_watch.look(now)
@@ -382,7 +382,7 @@ class Driver:
             gap=self._clock_watch.gap,
             boot=self.me.boot,
             starting=not self.is_ready,
-            pause_of_all=self.ledger.marks.pause_of_all(),
+            pause_of_all=self.ledger.identity_state.pause_of_all(),
         )
 
     def _role(self) -> Role:
@@ -393,7 +393,7 @@ class Driver:
         ledger = self.ledger
         before = self._registration
         after = _Registration(
-            self._role(), self.live_config.error, ledger.store.generation, ledger.marks.plans_version()
+            self._role(), self.live_config.error, ledger.store.generation, ledger.identity_state.plans_version()
         )
         if self._changed_files.is_everything:
             recovery.pull_back_delays(ledger, now)
@@ -423,7 +423,7 @@ class Driver:
         """The runs to start, and when to look for more."""
         if not self.pool.may_start_runs:
             return [], 0
-        active = self.ledger.runs.active_briefly()
+        active = self.ledger.runs.active_summaries()
         for run in active:
             if run.stop and run.driver_id == self.me.id:
                 self._attempts.stop(run.id, Status(run.stop), run.reason)
@@ -437,7 +437,7 @@ class Driver:
     def _fit_head_start(self) -> None:
         """A run under way might end just before the slot, so then overlap cannot be judged long ahead."""
         crowd = self._wake_times.crowd(LARGEST_CROWD) if self.is_idle else 0
-        self._head_start.fit(crowd if crowd > 1 and not self.ledger.runs.active_briefly() else 0)
+        self._head_start.fit(crowd if crowd > 1 and not self.ledger.runs.active_summaries() else 0)
 
     def _report(self, report: Report) -> None:
         self._attempts.report(self.pool.correct_report(report))

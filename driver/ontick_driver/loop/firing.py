@@ -122,7 +122,7 @@ class Firing:
         elif schedule.overlap is not Overlap.ALLOW or running[0].concurrency_group:
             progress.slot_overran(ledger, cursor, running, self._now)
         else:
-            holders = holding_places(ledger, ledger.runs.active_briefly(), self._me)
+            holders = holding_places(ledger, ledger.runs.active_summaries(), self._me)
             held = len([run for run in holders if run.schedule_id == schedule.id])
             if held and not may_take_a_place(held, self._max_parallel - len(holders)):
                 has_half = held >= max(2, self._max_parallel // 2)

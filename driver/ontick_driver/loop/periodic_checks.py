@@ -5,12 +5,12 @@ from collections.abc import Callable
 
 from ontick_driver.alerts.heartbeat import Heartbeat
 from ontick_driver.ledger.ledger import Ledger
-from ontick_driver.ledger.sqlite import SUSPICION
+from ontick_driver.ledger.sqlite import DAMAGE_NOTE
 from ontick_driver.loop.rebuilding import rebuild_if_damaged
 from ontick_driver.model.records import DriverRecord
 from ontick_driver.rules.plan import Moment
 from ontick_driver.system.driver_log import log
-from ontick_driver.system.power import Wakefulness
+from ontick_driver.system.power import SleepInhibitor
 from ontick_registry.config import Config
 from ontick_registry.durations import SECOND
 
@@ -24,15 +24,15 @@ class PeriodicChecks:
         self._read_zone = read_zone
         self._zone_read_at = now
         self._heartbeat = Heartbeat()
-        self._wakefulness = Wakefulness()
+        self._sleep_inhibitor = SleepInhibitor()
         self._was_busy = False
-        self._suspicion = str(ledger.home.state / SUSPICION)
+        self._damage_note = str(ledger.home.state / DAMAGE_NOTE)
         self.zone = read_zone()
         self.was_state_taken_away = False  # The ledger, or this driver's lock, was removed or replaced.
 
     def keep_awake(self, config: Config, *, is_busy: bool) -> None:
         """Only for a run that lasts from one check to the next."""
-        self._wakefulness.keep(self._was_busy and is_busy and config.keep_awake)
+        self._sleep_inhibitor.keep(self._was_busy and is_busy and config.keep_awake)
         self._was_busy = is_busy
 
     def send_heartbeat(self, config: Config, now: int) -> None:
@@ -49,10 +49,10 @@ class PeriodicChecks:
 
     def check_the_ledger(self, now: int) -> None:
         ledger = self._ledger
-        if os.path.exists(self._suspicion):
+        if os.path.exists(self._damage_note):
             rebuild_if_damaged(ledger.home, ledger.identity, Moment(now, self.zone, boot=self._me.boot))
         if ledger.store.was_replaced() or not ledger.liveness.has_lock_file(self._me.id):
             self.was_state_taken_away = True
 
     def close(self) -> None:
-        self._wakefulness.keep(False)
+        self._sleep_inhibitor.keep(False)

@@ -10,7 +10,7 @@ from msgspec import DecodeError
 from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.ledger.locks import ClaimLock, Liveness
 from ontick_driver.ledger.opening import open_ledger
-from ontick_driver.ledger.sqlite import SET_ASIDE, SUSPICION, SqliteStore, is_damaged
+from ontick_driver.ledger.sqlite import DAMAGE_NOTE, SET_ASIDE, SqliteStore, is_damaged
 from ontick_driver.model.inbox import Cause, subject_of
 from ontick_driver.model.records import new_id
 from ontick_driver.rules.plan import Moment, cadence_of, follow
@@ -46,7 +46,7 @@ def rebuild_if_damaged(home: Home, identity: str, moment: Moment) -> None:
             os.replace(draft / path.name, path)
             shutil.rmtree(draft)
             log.error("the ledger was damaged, and is set aside in %s; see the inbox", aside)
-        (home.state / SUSPICION).unlink(missing_ok=True)
+        (home.state / DAMAGE_NOTE).unlink(missing_ok=True)
 
 
 def require_readable(ledger: Ledger) -> None:

@@ -104,7 +104,7 @@ class _Recorder:
             endings.drop(ledger, run, Outcome.SKIPPED, Reason.CANCELLED, now, words=run.reason)
         elif schedule is None:
             endings.drop(ledger, run, Outcome.SKIPPED, Reason.REMOVED, now)
-        elif max(schedule.paused_until, ledger.marks.pause_of_all().until) > now:
+        elif max(schedule.paused_until, ledger.identity_state.pause_of_all().until) > now:
             endings.drop(ledger, run, Outcome.SKIPPED, Reason.PAUSED, now)
         else:
             try:

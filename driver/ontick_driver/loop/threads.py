@@ -11,7 +11,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from ontick_driver.system.starting_threads import start_worker
+from ontick_driver.system.starting_threads import start_spawning_thread
 
 _BEGINNING_SECONDS = 0.01
 _SPARE_THREADS = 8
@@ -56,7 +56,7 @@ class AttemptThreads:
                 self._turn.notify()
                 self._has_standby = True
             else:
-                self._has_standby = start_worker(self._work, "attempt")
+                self._has_standby = start_spawning_thread(self._work, "attempt")
 
     def _work(self) -> None:
         is_called = True

@@ -67,9 +67,9 @@ class UpstreamWatch:
         self._nudge.set()
         if self._has_begun:
             with self._watching, suppress(ImportError):  # If it cannot be imported, it has started no git.
-                from ontick_driver.remote.git import end_all
+                from ontick_driver.remote.git import end_running_gits
 
-                end_all()
+                end_running_gits()
 
     def _keep_watch(self) -> None:
         with self._watching:

@@ -90,7 +90,7 @@ class PoolMember(PoolHooks):
             ledger.log_chunks.add(chunk, cap=self._driver.config().max_log_mib * 2**20)
         if not reports:
             return []
-        own = {run.id for run in ledger.runs.active_briefly() if run.driver_id == self._driver.me.id}
+        own = {run.id for run in ledger.runs.active_summaries() if run.driver_id == self._driver.me.id}
         for run_id in own.intersection(ended_ids):
             if has_left_state(ledger.home, run_id) and (run := ledger.runs.get(run_id)):
                 runs.pin_to_home(ledger, run, ledger.home_id)

@@ -36,7 +36,7 @@ def prune(ledger: Ledger, home: Home, config: Config, now: int) -> None:
                 ledger.pruning.delete(table, batch)
             time.sleep(0.002)  # Whoever is waiting for the lock polls for it.
     with ledger.transaction():
-        ledger.marks.set_pruned_until(trusted)
+        ledger.identity_state.set_pruned_until(trusted)
         for cursor in ledger.cursors.removed_before(before):
             ledger.cursors.delete(cursor)
         ledger.receipts.delete_before(before)
@@ -58,7 +58,7 @@ def _delete_folders(home: Home, run_id: str) -> None:
 
 def _trusted_time(ledger: Ledger, now: int) -> int:
     """It advances by a limited amount each time, so that a clock set years ahead does not empty the ledger."""
-    previous = ledger.marks.pruned_until()
+    previous = ledger.identity_state.pruned_until()
     return now if previous is None else min(now, previous + _LONGEST_ADVANCE)
 
 

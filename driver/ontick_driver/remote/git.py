@@ -120,7 +120,7 @@ def _end(process: subprocess.Popen[bytes]) -> None:
         kill_helper(process)
 
 
-def end_all() -> None:
+def end_running_gits() -> None:
     """For a process that is exiting: leave no git behind."""
     for process in _running.copy():
         _end(process)

@@ -16,7 +16,7 @@ from ontick_driver.runner.reports import DriverServices, Ending, Report, Start
 from ontick_driver.runner.waiting_for_resources import Interrupted, when_resources_allow
 from ontick_registry.errors import Invalid
 from ontick_registry.host.shortage import shortage_of
-from ontick_registry.schedules.build import fitted
+from ontick_registry.schedules.build import with_header
 from ontick_registry.text import printable
 from ontick_registry.workflows.inputs import input_variables
 from ontick_registry.workflows.job import compile_graph, compile_job
@@ -84,7 +84,7 @@ class Attempt:
         job = self._context.job
         if job.graph:
             workflow = compile_graph(job.graph, self.start.graph)
-            self._context.job = fitted(job, workflow.header)  # The graph may be newer than the schedule.
+            self._context.job = with_header(job, workflow.header)  # The graph may be newer than the schedule.
             return workflow
         if not job.source:
             return compile_job(job)

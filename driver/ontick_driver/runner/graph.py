@@ -13,7 +13,7 @@ from ontick_driver.runner.context import AttemptContext, explained
 from ontick_driver.runner.reports import Ending
 from ontick_driver.runner.step import Result, StepRun
 from ontick_driver.secrets.sealing import Seal
-from ontick_driver.system.starting_threads import start_worker
+from ontick_driver.system.starting_threads import start_spawning_thread
 from ontick_registry.errors import Invalid
 from ontick_registry.instants import format_instant
 from ontick_registry.text import printable
@@ -83,7 +83,7 @@ class _GraphRun:
     def _begin(self, position: int) -> None:
         """With no thread to be had, the step waits for a branch to end, or else runs on this thread."""
         needs_a_branch = self._ready or self._branches
-        if needs_a_branch and start_worker(partial(self._run_as_a_branch, position), "branch"):
+        if needs_a_branch and start_spawning_thread(partial(self._run_as_a_branch, position), "branch"):
             self._branches += 1
         elif self._branches:
             self._ready.appendleft(position)

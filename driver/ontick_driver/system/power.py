@@ -9,7 +9,7 @@ _CONTINUOUS = 0x80000000
 _SYSTEM_REQUIRED = 0x1
 
 
-class Wakefulness:
+class SleepInhibitor:
     def __init__(self) -> None:
         self._is_wanted = False
         self._holder: subprocess.Popen[bytes] | None = None

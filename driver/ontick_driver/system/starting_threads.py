@@ -37,7 +37,7 @@ def start_those_put_off() -> None:
         start_when_possible(task, name, daemon=daemon)
 
 
-def start_worker(task: Callable[[], object], name: str) -> bool:
+def start_spawning_thread(task: Callable[[], object], name: str) -> bool:
     """A thread whose task is to start processes. Returns whether there was room for both.
 
     If such threads took the last of the limit themselves, they would wait for each other for ever.

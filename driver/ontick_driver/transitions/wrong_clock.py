@@ -39,7 +39,7 @@ def go_on_from_now(ledger: Ledger, now: int) -> int:
         ledger.cursors.save(cursor)
     for run in ledger.runs.delayed_beyond(now):
         runs.put_off(ledger, run, now)
-    ledger.marks.ask_for_new_plans()
+    ledger.identity_state.ask_for_new_plans()
     review(ledger, now)
     return len(ahead)
 

@@ -103,7 +103,9 @@ class Workspace:
 
     def moment(self) -> Moment:
         gap = Reason.LATE if self.ledger.is_served() else Reason.OFFLINE
-        return Moment(self.clock(), self.machine_zone(), gap=gap, pause_of_all=self.ledger.marks.pause_of_all())
+        return Moment(
+            self.clock(), self.machine_zone(), gap=gap, pause_of_all=self.ledger.identity_state.pause_of_all()
+        )
 
     def find(self, wanted: str, *, to_act: bool = False) -> Entry:
         """The schedule with this id, else this name, else the only one whose id starts so.

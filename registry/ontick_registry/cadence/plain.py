@@ -12,7 +12,7 @@ WEEKDAYS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
 LAST_DAY = "L"
 
 
-class Rhythm(StrEnum):
+class Frequency(StrEnum):
     DAILY = "daily"
     WEEKDAYS = "weekdays"
     WEEKLY = "weekly"
@@ -20,7 +20,7 @@ class Rhythm(StrEnum):
 
 
 class Plain(NamedTuple):
-    rhythm: Rhythm
+    frequency: Frequency
     hour: int
     minute: int
     weekdays: tuple[int, ...] = (1,)  # 0 is Sunday.
@@ -29,10 +29,14 @@ class Plain(NamedTuple):
     @property
     def cron(self) -> str:
         weekly = ",".join(WEEKDAYS[number] for number in self.weekdays)
-        if self.rhythm is Rhythm.WEEKLY and not weekly:
+        if self.frequency is Frequency.WEEKLY and not weekly:
             raise Invalid("no day is chosen", "Choose at least one", field="schedule")
-        days = {Rhythm.WEEKDAYS: "* * MON-FRI", Rhythm.WEEKLY: f"* * {weekly}", Rhythm.MONTHLY: f"{self.day} * *"}
-        return f"{self.minute} {self.hour} {days.get(self.rhythm, '* * *')}"
+        days = {
+            Frequency.WEEKDAYS: "* * MON-FRI",
+            Frequency.WEEKLY: f"* * {weekly}",
+            Frequency.MONTHLY: f"{self.day} * *",
+        }
+        return f"{self.minute} {self.hour} {days.get(self.frequency, '* * *')}"
 
 
 def as_plain(expression: str) -> Plain | None:
@@ -45,10 +49,10 @@ def as_plain(expression: str) -> Plain | None:
         return None
     minute, hour = int(match[1]), int(match[2])
     if match[3] != "*":
-        return Plain(Rhythm.MONTHLY, hour, minute, day=match[3].upper())
+        return Plain(Frequency.MONTHLY, hour, minute, day=match[3].upper())
     weekdays = tuple(sorted({number % 7 for number in cron_fields.numbers(match[4], cron_fields.WEEKDAY)}))
     if len(weekdays) == 7:
-        return Plain(Rhythm.DAILY, hour, minute)
+        return Plain(Frequency.DAILY, hour, minute)
     if weekdays == (1, 2, 3, 4, 5):
-        return Plain(Rhythm.WEEKDAYS, hour, minute)
-    return Plain(Rhythm.WEEKLY, hour, minute, weekdays)
+        return Plain(Frequency.WEEKDAYS, hour, minute)
+    return Plain(Frequency.WEEKLY, hour, minute, weekdays)

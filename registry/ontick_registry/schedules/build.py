@@ -62,7 +62,7 @@ def _pin(fields: Mapping[str, Any]) -> str | None:
     return pin
 
 
-def fitted(job: Job, header: Header) -> Job:
+def with_header(job: Job, header: Header) -> Job:
     """The job with its input complete, if it grants what the workflow asks for, as approving a remote one does."""
     if job.remote is None and (wanted := [name for name in header.secrets if name not in job.secrets]):
         problem = f"the workflow asks for {', '.join(wanted)}, which it is not granted"
@@ -81,7 +81,7 @@ def build_schedule(schedule_id: str, fields: Mapping[str, Any], header_of: Heade
         header = Header(id=job.remote.name if job.remote else "")
         if not any(name in fields for name in CADENCES):
             fields = {**fields, "manual": True}
-    job = fitted(job, header)
+    job = with_header(job, header)
     timing = build_timing(fields, header)
     if fields.get("jitter"):
         if timing.kind is Kind.REBOOT:

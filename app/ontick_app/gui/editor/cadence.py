@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QCompleter, QDateTimeEdit, Q
 from ontick_app.gui.widgets.controls import Label, button, choices, choose, line_edit
 from ontick_app.gui.widgets.form import Form
 from ontick_app.gui.widgets.layout import STRETCH, boxed, column, row
-from ontick_registry.cadence.plain import LAST_DAY, Plain, Rhythm, as_plain
+from ontick_registry.cadence.plain import LAST_DAY, Frequency, Plain, as_plain
 from ontick_registry.durations import DAY, HOUR, MINUTE, SECOND, parse_duration
 from ontick_registry.instants import parse_written_time
 from ontick_registry.schedules.fields import CADENCES
@@ -23,10 +23,10 @@ _CRON = "cron"
 _MANUAL = "manual"
 _KINDS = [
     ("Every…", _EVERY),
-    ("Daily", Rhythm.DAILY.value),
-    ("On weekdays", Rhythm.WEEKDAYS.value),
-    ("Weekly", Rhythm.WEEKLY.value),
-    ("Monthly", Rhythm.MONTHLY.value),
+    ("Daily", Frequency.DAILY.value),
+    ("On weekdays", Frequency.WEEKDAYS.value),
+    ("Weekly", Frequency.WEEKLY.value),
+    ("Monthly", Frequency.MONTHLY.value),
     ("Once", _ONCE),
     ("Cron expression", _CRON),
     ("Only by hand", _MANUAL),
@@ -101,7 +101,7 @@ class CadenceForm(Form):
         }
         for name, control in named.items():
             control.setAccessibleName(name)
-        choose(self._kind, Rhythm.DAILY.value)
+        choose(self._kind, Frequency.DAILY.value)
         choose(self._unit, "h")
         self._kind.activated.connect(self._note_choice)
         self._time.editingFinished.connect(self._note_time)
@@ -126,7 +126,7 @@ class CadenceForm(Form):
             self._kind.insertItem(0, "As the workflow says", _MANIFEST)
         elif had_one and not header.schedule:
             if self._kind.currentIndex() == 0:
-                choose(self._kind, Rhythm.DAILY.value)
+                choose(self._kind, Frequency.DAILY.value)
             self._kind.removeItem(0)
         if header.schedule and not self._cadence_chosen:
             choose(self._kind, _MANIFEST)
@@ -181,11 +181,11 @@ class CadenceForm(Form):
 
     def _cadence(self) -> dict[str, object]:
         kind = self._kind.currentData()
-        if kind in tuple(Rhythm):
+        if kind in tuple(Frequency):
             weekdays = tuple(number for number, control in self._weekdays.items() if control.isChecked())
             time = self._time.time()
             day = self._day.currentData()
-            plain = Plain(Rhythm(kind), hour=time.hour(), minute=time.minute(), weekdays=weekdays, day=day)
+            plain = Plain(Frequency(kind), hour=time.hour(), minute=time.minute(), weekdays=weekdays, day=day)
             return {"schedule": plain.cron}
         by_kind: dict[str, dict[str, object]] = {
             _EVERY: {"every": f"{self._count.value()}{self._unit.currentData()}"},
@@ -203,21 +203,21 @@ class CadenceForm(Form):
             choose(self._day, plain.day)
             for number, control in self._weekdays.items():
                 control.setChecked(number in plain.weekdays)
-        choose(self._kind, plain.rhythm.value if plain else _CRON)
+        choose(self._kind, plain.frequency.value if plain else _CRON)
 
     def _arrange(self) -> None:
         kind = self._kind.currentData()
-        timed = kind in tuple(Rhythm)
+        timed = kind in tuple(Frequency)
         shown = {
             self._count: kind == _EVERY,
             self._unit: kind == _EVERY,
-            self._day: kind == Rhythm.MONTHLY,
+            self._day: kind == Frequency.MONTHLY,
             self._at: timed,
             self._time: timed,
             self._once: kind == _ONCE,
             self._cron: kind == _CRON,
             self._filler: kind != _CRON,
-            self._week: kind == Rhythm.WEEKLY,
+            self._week: kind == Frequency.WEEKLY,
         }
         for control, visible in shown.items():
             control.setVisible(visible)

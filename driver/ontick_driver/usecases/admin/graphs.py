@@ -9,7 +9,7 @@ from ontick_driver.usecases.views import Instant
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry import values
 from ontick_registry.errors import Invalid
-from ontick_registry.schedules.build import fitted
+from ontick_registry.schedules.build import with_header
 from ontick_registry.text import decode, read_bytes
 from ontick_registry.workflows.input_schema import require_conforming
 from ontick_registry.workflows.job import compile_graph
@@ -58,7 +58,7 @@ def publish(space: Workspace, name: str, file: str) -> GraphView:
     for schedule in filter(None, map(space.catalog.own_schedule, view.used_by)):
         try:
             if schedule.job.graph == name:
-                require_conforming(header.input_schema, fitted(schedule.job, header).input or {})
+                require_conforming(header.input_schema, with_header(schedule.job, header).input or {})
         except Invalid as error:
             view.refused_schedules.append(RefusedSchedule(schedule.id, str(error)))
     return view

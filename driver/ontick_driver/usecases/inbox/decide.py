@@ -8,11 +8,10 @@ from ontick_driver.model.inbox import Answer, InboxItem, Resolution
 from ontick_driver.model.reasons import Reason
 from ontick_driver.model.slots import Outcome
 from ontick_driver.remote.export import keep_approved_copy
-from ontick_driver.transitions import consent
+from ontick_driver.transitions import consent, wrong_clock
 from ontick_driver.transitions.slots import record_declaration
 from ontick_driver.usecases.admin.secrets import review_secrets, set_secret
 from ontick_driver.usecases.inbox import effects
-from ontick_driver.usecases.inbox.clock import go_on_from_now
 from ontick_driver.usecases.inbox.items import ItemView, brief_view, find_item, show_item
 from ontick_driver.usecases.inbox.trust import names_commit, record_approval, require_a_person
 from ontick_driver.usecases.schedules import declare
@@ -86,7 +85,7 @@ def approve(
     with ledger.transaction():
         item = _require_still_current(space, item.id)
         ledger.inbox.close(item, Resolution.APPROVED, space.clock())
-        declare.lift_hold(space, item.schedule_id)
+        declare.end_declined_pause(space, item.schedule_id)
         record_approval(space, ref, view.new_sha)
         changes = {"resolved_sha": view.new_sha, **_cadence_to_keep(space, item, view.new_sha)}
         if inputs:
@@ -105,6 +104,14 @@ def accept_the_clock(space: Workspace, wanted: str) -> int:
     return go_on_from_now(space)
 
 
+def go_on_from_now(space: Workspace) -> int:
+    """Take the present time as right. Returns how many schedules were waiting for the clock to catch up."""
+    with space.ledger.transaction():
+        moved = wrong_clock.go_on_from_now(space.ledger, space.clock())
+    space.ledger.wake_drivers()
+    return moved
+
+
 def decline(space: Workspace, wanted: str, *, keep_running: bool = False, sha: str | None = None) -> ItemView:
     """A declined change stays paused unless `keep_running`, and is not asked about again. Other items are dismissed."""
     ledger = space.ledger
@@ -118,7 +125,7 @@ def decline(space: Workspace, wanted: str, *, keep_running: bool = False, sha: s
         ledger.inbox.close(item, resolution, space.clock())
         if item.cause in consent.REVIEWS and (schedule := _schedule(space, item)):
             if keep_running or schedule.on_move is OnMove.KEEP_RUNNING:
-                declare.lift_hold(space, item.schedule_id)
+                declare.end_declined_pause(space, item.schedule_id)
             record_declaration(ledger, schedule, space.moment())
     return brief_view(space, item)
 

@@ -12,7 +12,7 @@ from ontick_driver.model.records import new_id
 from ontick_driver.secrets.receivers import secrets_of
 from ontick_driver.usecases.admin.secrets import secret_notes, set_secret
 from ontick_driver.usecases.inbox.trust import require_a_person
-from ontick_driver.usecases.programs.confinement import plainly_spelled, require_own_identity
+from ontick_driver.usecases.programs.allowed_fields import plainly_spelled, require_own_identity
 from ontick_driver.usecases.schedules import declare
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry import values

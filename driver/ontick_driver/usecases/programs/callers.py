@@ -11,16 +11,16 @@ from ontick_driver.model.reasons import Reason
 from ontick_driver.model.records import Receipt
 from ontick_driver.model.runs import Run, Status, Trigger
 from ontick_driver.transitions.gates import Refused
-from ontick_driver.usecases.programs.confinement import (
+from ontick_driver.usecases.programs.allowed_fields import (
     HIDDEN,
     RUN_FIELDS,
     SCHEDULE_FIELDS,
     NotAllowed,
     UnknownWorkflow,
-    confined,
+    allowed_document,
     plainly_spelled,
 )
-from ontick_driver.usecases.runs.starting import Handled, run_now, run_source
+from ontick_driver.usecases.runs.starting import TickHandlersStarted, run_now, run_source
 from ontick_driver.usecases.schedules import declare
 from ontick_driver.usecases.schedules.listing import declaration_in, view_of
 from ontick_driver.usecases.views import ScheduleView
@@ -101,7 +101,7 @@ def _allowed(
     space: Workspace, document: Document, workflows: str | None, *, replacing: Document | None = None
 ) -> Document:
     try:
-        return confined(space, document, SCHEDULE_FIELDS, workflows, replacing=replacing)
+        return allowed_document(space, document, SCHEDULE_FIELDS, workflows, replacing=replacing)
     except UnknownWorkflow as error:
         raise Invalid(str(error).rstrip("."), "Name one that exists", field="source") from None
 
@@ -132,7 +132,7 @@ def pause_further(space: Workspace, schedule_id: str, *, reason: str | None, unt
 
 def start_workflow(space: Workspace, document: Document, workflows: str | None, *, key: str | None = None) -> Run:
     def start() -> Run:
-        return run_source(space, confined(space, document, RUN_FIELDS, workflows), trigger=Trigger.API)
+        return run_source(space, allowed_document(space, document, RUN_FIELDS, workflows), trigger=Trigger.API)
 
     return _start_once(space, key, document, start)
 
@@ -143,7 +143,7 @@ def start_schedule(space: Workspace, schedule_id: str, *, alongside: bool = Fals
     def start() -> Run:
         try:
             return run_now(space, schedule_id, alongside=alongside, trigger=Trigger.API)
-        except Handled as handled:
+        except TickHandlersStarted as handled:
             return handled.runs[0]
 
     return _start_once(space, key, [schedule_id, alongside], start)

@@ -37,7 +37,7 @@ def measure(space: Workspace) -> Measures:
         now=now,
         drivers=len(online),
         open_items=len(ledger.inbox.all_open()),
-        running=len(ledger.runs.active_briefly()),
+        running=len(ledger.runs.active_summaries()),
         queued=len(ledger.runs.queued()),
         schedules=[cursor for cursor in ledger.cursors.all() if cursor.file_state is not FileState.REMOVED],
         slots_of_last_day=ledger.history.outcomes_since(now - DAY),

@@ -11,7 +11,7 @@ from ontick_driver.transitions.slots import record_declaration
 from ontick_driver.usecases.runs.lookup import get_run
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import NotFound, OntickError
-from ontick_registry.schedules.build import build_job, fitted
+from ontick_registry.schedules.build import build_job, with_header
 from ontick_registry.schedules.draft import edited
 from ontick_registry.schedules.fields import read_fields
 from ontick_registry.workflows.input_schema import require_conforming
@@ -23,7 +23,7 @@ class InFlight(OntickError):
     """Refused because the schedule already has a run going."""
 
 
-class Handled(OntickError):
+class TickHandlersStarted(OntickError):
     """Tick handlers were started in place of the schedule's body, so there is no one run to name."""
 
     def __init__(self, schedule_id: str, runs: list[Run]) -> None:
@@ -60,7 +60,7 @@ def run_now(
         _queue_runs(space, runs)
     ledger.wake_drivers()
     if is_handled:
-        raise Handled(schedule.id, runs)
+        raise TickHandlersStarted(schedule.id, runs)
     return runs[0]
 
 
@@ -73,7 +73,7 @@ def checked_job(
     header = space.header_of(job)
     if header is None or not is_approved(space.ledger, job):
         raise OntickError(f"{job.source} has not been approved at this commit.")
-    job = fitted(job, header)
+    job = with_header(job, header)
     if input_is_whole:
         require_conforming(header.input_schema, job.input or {})
     return job, header, (*read.get("tags", ()), *header.tags)

@@ -10,7 +10,7 @@ from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.model.runs import Run
 from ontick_driver.usecases.runs.cancelling import cancel_run
 from ontick_driver.usecases.runs.lookup import get_run, is_abandoned
-from ontick_driver.usecases.runs.starting import Handled, retry_run, run_now
+from ontick_driver.usecases.runs.starting import TickHandlersStarted, retry_run, run_now
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import OntickError
 from ontick_registry.instants import Clock
@@ -40,7 +40,7 @@ def start_schedule(
     _recover_if_no_driver(space.ledger, space.clock)
     try:
         run = run_now(space, wanted, alongside=alongside, slot=slot)
-    except Handled as handled:
+    except TickHandlersStarted as handled:
         for handler_run in handled.runs:
             _wait_if_needed(space, handler_run, wait=wait)
         raise

@@ -12,7 +12,7 @@ from ontick_driver.usecases.schedules.importing import plan_project
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.config import load_config
 from ontick_registry.errors import Invalid
-from ontick_registry.schedules.build import fitted
+from ontick_registry.schedules.build import with_header
 from ontick_registry.schedules.catalog import Catalog, Entry, id_of
 from ontick_registry.schedules.document import lookup, parse_document
 from ontick_registry.text import decode, is_editor_leftover, read_bytes
@@ -81,7 +81,7 @@ def _has_steps(file: Path) -> bool:
 def _finding(space: Workspace, file: str, entry: Entry) -> Finding:
     try:
         if entry.schedule and entry.identity == space.identity and (header := space.header_of(entry.schedule.job)):
-            require_conforming(header.input_schema, fitted(entry.schedule.job, header).input or {})
+            require_conforming(header.input_schema, with_header(entry.schedule.job, header).input or {})
     except Invalid as error:
         return _failed(file, error.at(file=file))
     cwd = entry.schedule.job.cwd if entry.schedule else None

@@ -162,7 +162,7 @@ def resume(space: Workspace, wanted: str, *, revision: str | None = None) -> Wri
 
     with space.ledger.transaction():
         written = _rewrite(space, wanted, resumed, revision=revision, must_be_valid=False)
-        lifted = lift_hold(space, written.id)
+        lifted = end_declined_pause(space, written.id)
         inbox.forget_answers(space.ledger, written.id, (Cause.CONSENT,))
         if schedule := space.catalog.own_schedule(written.id):
             record_declaration(space.ledger, schedule, space.moment())
@@ -171,7 +171,7 @@ def resume(space: Workspace, wanted: str, *, revision: str | None = None) -> Wri
     return written._replace(changed=written.changed or lifted)
 
 
-def lift_hold(space: Workspace, schedule_id: str) -> bool:
+def end_declined_pause(space: Workspace, schedule_id: str) -> bool:
     """End the pause that a declined change left. The change stays declined."""
     declined = [
         item

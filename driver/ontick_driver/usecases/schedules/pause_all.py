@@ -23,12 +23,12 @@ def pause_all(space: Workspace, until: int = NEVER) -> None:
     if until <= now:
         raise Invalid(f"{format_instant(until)} has passed", "Give a later time", field="pause_until")
     with ledger.transaction():
-        since, end = ledger.marks.pause_of_all()
+        since, end = ledger.identity_state.pause_of_all()
         if 0 < end <= now:
             _settle_the_last_pause(space)
         is_paused_already = end > now
         start = min(since, now) if is_paused_already else now
-        ledger.marks.set_pause_of_all(start, until)
+        ledger.identity_state.set_pause_of_all(start, until)
         for schedule_id in {*ledger.history.ids_waiting(), *(run.schedule_id for run in ledger.runs.queued())}:
             if schedule_id is not None:
                 endings.withdraw(ledger, schedule_id, Reason.ALL_PAUSED, now)
@@ -46,7 +46,7 @@ def resume_all(space: Workspace) -> bool:
     ledger = space.ledger
     now = space.clock()
     with ledger.transaction():
-        since, until = ledger.marks.pause_of_all()
+        since, until = ledger.identity_state.pause_of_all()
         if until > now:
-            ledger.marks.set_pause_of_all(min(since, now), now)
+            ledger.identity_state.set_pause_of_all(min(since, now), now)
     return until > now

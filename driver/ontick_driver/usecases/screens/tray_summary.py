@@ -57,7 +57,7 @@ class TraySummary(Struct, frozen=True):
 def tray_summary(space: Workspace) -> TraySummary:
     ledger = space.ledger
     now = space.clock()
-    until = ledger.marks.pause_of_all().until
+    until = ledger.identity_state.pause_of_all().until
     pids = {driver.id: driver.pid for driver in ledger.drivers.of_identity() if ledger.liveness.is_alive(driver.id)}
     runnable = ledger.cursors.runnable_ids(_RUNNABLE_SHOWN + 1)
     items = ledger.inbox.all_open()

@@ -28,7 +28,7 @@ class UnknownWorkflow(NotFound):
     pass
 
 
-def confined(
+def allowed_document(
     space: Workspace,
     document: Mapping[str, object],
     allowed: tuple[str, ...],
