@@ -20,7 +20,7 @@ _GROUPS = {section: Group(section.value, sort_key=place) for place, section in e
 # In --help, the flags of other fields follow these, in the table's order.
 _FIRST_IN_HELP = (
     *("command", "graph", "node", "config", "as", "input", "env", "stdin", "cwd", "secrets", "resolved_sha"),
-    *("requires", "max_cost_usd", "timeout", "retries", "retry_delay", "tags", "name"),
+    *("access", "requires", "max_cost_usd", "timeout", "retries", "retry_delay", "tags", "name"),
     *("schedule", "every", "at", "manual", "schedule_tz", "jitter", "max_runs"),
     *("enabled", "pause_reason", "pause_until", "overlap", "after_skip", "missed", "dst_gap", "on_move"),
     *("when", "hosts", "notify", "expect_success_within", "identity"),
@@ -41,7 +41,7 @@ def _annotation(name: str, field: Field, flag: Flag) -> object:
     match field.value.syntax:
         case Syntax.SWITCH:
             return Annotated[bool | None, parameter]
-        case Syntax.TEXT | Syntax.JSON:
+        case Syntax.TEXT | Syntax.JSON | Syntax.WORD_OR_JSON:
             return Annotated[str | None, parameter]
     return Annotated[list[str] | None, parameter]
 
@@ -114,6 +114,8 @@ def _field_value(name: str, value: Any, *, editing: bool) -> object:
                 )
             return _json_object(value[0], name)
         case Syntax.JSON:
+            return _json_object(value, name)
+        case Syntax.WORD_OR_JSON if value.lstrip().startswith("{"):
             return _json_object(value, name)
     return value
 

@@ -10,6 +10,7 @@ from ontick_driver.model.runs import Run, Status, StepRecord
 from ontick_registry.config import Config
 from ontick_registry.home import Home
 from ontick_registry.instants import Clock
+from ontick_registry.workflows.access import Access
 from ontick_registry.workflows.job import SourceKind
 from ontick_registry.workflows.model import Workflow
 
@@ -30,6 +31,7 @@ class Report(NamedTuple):
     step: StepRecord | None = None
     ending: Ending | None = None
     cost: int = 0
+    refused_hosts: tuple[str, ...] = ()  # With an ending: each as the entry of `network` that would allow it.
     recorded: threading.Event | None = None  # For a report that someone waits on; it is set after the commit.
 
 
@@ -40,6 +42,7 @@ class Start(NamedTuple):
     last_success: int | None = None
     graph: str | None = None
     earlier_steps: tuple[StepRecord, ...] = ()
+    approved_access: Access | None = None  # For a remote workflow: what went with its commit's approval.
 
 
 class DriverServices(Struct, frozen=True):

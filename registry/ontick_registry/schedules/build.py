@@ -15,6 +15,7 @@ from ontick_registry.instants import NEVER, to_instant
 from ontick_registry.schedules.field_types import Target
 from ontick_registry.schedules.fields import BODIES, CADENCES, FIELDS
 from ontick_registry.schedules.model import AfterSkip, Schedule
+from ontick_registry.workflows.access import require_path_parameters
 from ontick_registry.workflows.inputs import complete_input
 from ontick_registry.workflows.job import Job, with_gates
 from ontick_registry.workflows.model import Header
@@ -81,6 +82,8 @@ def build_schedule(schedule_id: str, fields: Mapping[str, Any], header_of: Heade
         header = Header(id=job.remote.name if job.remote else "")
         if not any(name in fields for name in CADENCES):
             fields = {**fields, "manual": True}
+    elif job.access and not job.graph:
+        require_path_parameters(job.access, header.path_parameters)
     job = with_header(job, header)
     timing = build_timing(fields, header)
     if fields.get("jitter"):

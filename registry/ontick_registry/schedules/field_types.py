@@ -17,6 +17,7 @@ class Syntax(Enum):
     LIST = auto()  # Repeated, and each value is one item.
     COMMA_LIST = auto()  # Repeated, and commas separate items too.
     LIST_OR_JSON = auto()
+    WORD_OR_JSON = auto()
 
 
 class Value(Struct, frozen=True):

@@ -31,6 +31,7 @@ from ontick_registry.schedules.field_types import (
     Value,
 )
 from ontick_registry.schedules.model import AfterSkip, DstGap, Missed, OnMove, Overlap
+from ontick_registry.workflows.access import parse_access
 from ontick_registry.workflows.inputs import read_input
 from ontick_registry.workflows.job import SourceKind
 from ontick_registry.zones import parse_zone
@@ -83,6 +84,8 @@ _NOTIFY_OPTIONS = {
 }
 _NOTIFY = {"anyOf": [_TEXT, _LIST, {"type": "object", "properties": _NOTIFY_OPTIONS}, {"const": False}]}
 _IDENTITY = {"anyOf": [_named("Person", "user_id"), _named("Service", "pool"), _TEXT]}
+_GRANTS = {"type": "object", "properties": dict.fromkeys(("read", "write", "network"), _LIST)}
+_ACCESS = {"anyOf": [{"enum": ["none", "full"]}, {**_GRANTS, "additionalProperties": False}]}
 _SWITCH = Value(values.boolean, _BOOLEAN, Syntax.SWITCH, normalized=True, typed_in_yaml=True)
 
 # Files that Ontick writes, and the schema, have their keys in this order.
@@ -392,6 +395,13 @@ FIELDS = {
         target=Target.JOB,
         flag=Flag(Section.WHAT, "NAME", Commands.ALL, names=("--secret", "--secrets")),
         editor=TextBox("Secrets", "Names, separated by commas"),
+    ),
+    "access": Field(
+        Value(parse_access, _ACCESS, Syntax.WORD_OR_JSON),
+        "What its runs may touch: none, full, or {read, write, network}.",
+        target=Target.JOB,
+        flag=Flag(Section.WHAT, "none|full|JSON", Commands.ALL),
+        editor=Editing.FILE_ONLY,
     ),
     "resolved_sha": Field(
         Value(parse_commit, _TEXT),

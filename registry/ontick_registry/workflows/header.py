@@ -10,6 +10,7 @@ from ontick_registry.cadence.timing import cron_timing
 from ontick_registry.durations import parse_duration
 from ontick_registry.errors import Invalid
 from ontick_registry.workflows import yaml_text
+from ontick_registry.workflows.access import parse_access, require_path_parameters
 from ontick_registry.workflows.gates import Concurrency, Policy, Throttle
 from ontick_registry.workflows.input_schema import read_schema
 from ontick_registry.workflows.inputs import convert, require_distinct_variables
@@ -102,6 +103,7 @@ _HEADER: Readers = {
     "concurrency": _concurrency,
     "throttle": _throttle,
     "input_schema": lambda value: read_schema(yaml_text.typed(value)),
+    "access": parse_access,
 }
 
 
@@ -112,9 +114,17 @@ def read_header(document: object, others: Readers) -> tuple[Header, dict[str, An
     fields = read_mapping(document, {**_HEADER, **others})
     header = Header(**{name: value for name, value in fields.items() if name in _HEADER})
     assert isinstance(document, yaml_text.Mapping)
-    if header.schedule:
-        try:
+    try:
+        if header.schedule:
             cron_timing(header.schedule, zone=header.schedule_tz, default_zone="UTC")
-        except Invalid as error:
-            raise located(error.at(field="schedule"), document) from None
+        _check_access(header, document)
+    except Invalid as error:
+        raise located(error.at(field="schedule"), document) from None
     return header, {name: fields[name] for name in others if name in fields}
+
+
+def _check_access(header: Header, document: yaml_text.Mapping) -> None:
+    if header.access:
+        require_path_parameters(header.access, header.path_parameters)
+    elif "access" in map(values.field_name, document):  # Left out, it could mean full access.
+        raise Invalid("it is empty", "Write none or full, or list read, write and network under it", field="access")

@@ -10,6 +10,7 @@ from ontick_registry.durations import SECOND
 from ontick_registry.errors import Invalid, unreadable
 from ontick_registry.gitref import GitRef, parse_ref
 from ontick_registry.text import read_bytes
+from ontick_registry.workflows.access import FULL, Access
 from ontick_registry.workflows.folder import load_folder
 from ontick_registry.workflows.gates import Concurrency, Throttle
 from ontick_registry.workflows.model import Header, Workflow
@@ -43,6 +44,7 @@ class Job(Struct, frozen=True, omit_defaults=True, gc=False):
     concurrency: Concurrency | None = None
     throttle: Throttle | None = None
     hosts: tuple[str, ...] = ()  # In a pool, those that may take its runs.
+    access: Access | None = None  # The person's own choice, which replaces what the workflow asks for.
 
     @property
     def body(self) -> str:
@@ -58,6 +60,15 @@ def with_gates(job: Job, header: Header) -> Job:
         return job
     requires = tuple(dict.fromkeys((*job.requires, *header.requires)))
     return replace(job, concurrency=header.concurrency, throttle=header.throttle, requires=requires)
+
+
+def access_of(job: Job, header: Header, *, approved: Access | None) -> Access | None:
+    """What its runs get. `approved` went with the approval of a remote commit; None is returned until there is one."""
+    if job.access:
+        return job.access
+    if job.remote:
+        return approved
+    return header.access or FULL
 
 
 def compile_job(job: Job) -> Workflow:

@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from ontick_registry.workflows.access import Access
 from ontick_registry.workflows.gates import Concurrency, Throttle
 
 
@@ -45,6 +46,11 @@ class Header(Struct, frozen=True):
     concurrency: Concurrency | None = None
     throttle: Throttle | None = None
     input_schema: dict[str, Any] | None = None
+    access: Access | None = None  # What it asks for.
+
+    @property
+    def path_parameters(self) -> list[str]:
+        return [parameter.name for parameter in self.parameters if parameter.type is ParameterType.PATH]
 
 
 class Step(Struct, frozen=True):
@@ -71,7 +77,7 @@ class Workflow(Struct, frozen=True):
 
     @property
     def capabilities(self) -> dict[str, list[str]]:
-        """What it declares that it needs. This informs a review; it confines nothing."""
+        """What it declares that it needs. This informs a review; only `access` confines."""
         return {
             "tools_required": list(self.header.tools_required),
             "mcp_servers": list(self.header.mcp_servers),
