@@ -171,6 +171,7 @@ class RunView(Struct, frozen=True):
     cost_usd: float
     seq: int
     seconds_running: float | None  # Over all its attempts, without the waits between them.
+    refused_hosts: list[str] = []  # Each as the entry of `access.network` that would allow it.
 
 
 def as_json(view: object) -> object:
