@@ -11,9 +11,17 @@ class Trust(Table[Approval]):
     key = ("identity", "repository", "subfolder", "sha")
     record = Approval
 
-    def covers(self, source: GitRef, commit: str | None) -> bool:
+    def get(self, source: GitRef, commit: str | None) -> Approval | None:
         clause = "queue = ? AND repository = ? AND subfolder = ? AND sha = ?"
-        return self._first(clause, self._identity, source.repository, source.subfolder, commit) is not None
+        return self._first(clause, self._identity, source.repository, source.subfolder, commit)
+
+    def covers(self, source: GitRef, commit: str | None) -> bool:
+        return self.get(source, commit) is not None
+
+    def newest(self, source: GitRef) -> Approval | None:
+        """Of any commit of this workflow."""
+        clause = "queue = ? AND repository = ? AND subfolder = ? ORDER BY approved_at DESC"
+        return self._first(clause, self._identity, source.repository, source.subfolder)
 
     def all(self) -> list[Approval]:
         return self._where("queue = ? ORDER BY repository, subfolder, approved_at", self._identity)

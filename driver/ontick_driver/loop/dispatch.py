@@ -117,4 +117,7 @@ def _start_of(ledger: Ledger, run: Run, job: Job, *, was_begun: bool) -> Start:
     graph = ledger.graphs.get(job.graph) if job.graph else None
     first = run.attempt if was_begun else run.resumes_from
     earlier = ledger.steps.of(run.id, from_attempt=first) if was_begun or first < run.attempt else []
-    return Start(run, last_success, graph.text if graph else None, tuple(earlier))
+    start = Start(run, last_success, graph.text if graph else None, tuple(earlier))
+    if job.remote and (approval := ledger.trust.get(job.remote, job.commit)):
+        return start._replace(approved_access=approval.granted, secret_sources=approval.secret_sources)
+    return start

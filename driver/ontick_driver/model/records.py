@@ -4,9 +4,10 @@ import os
 from collections.abc import Iterable
 from enum import StrEnum
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from ontick_driver.model.runs import decode_job
+from ontick_registry.workflows.access import FULL, Access
 from ontick_registry.workflows.job import Job
 
 WHOLE_LOG = -1
@@ -115,6 +116,22 @@ class Approval(Struct, array_like=True, gc=False):
     subfolder: str
     sha: str
     approved_at: int
+    access: str | None = None  # As JSON. None if it was approved under release 0.1, which gave full access.
+    chosen_access: str | None = None  # As JSON: the person's own choice, which is kept for later commits.
+    secrets_as: str | None = None  # As JSON.
+
+    @property
+    def granted(self) -> Access:
+        return json.decode(self.access, type=Access) if self.access else FULL
+
+    @property
+    def choice(self) -> Access | None:
+        return json.decode(self.chosen_access, type=Access) if self.chosen_access else None
+
+    @property
+    def secret_sources(self) -> dict[str, str]:
+        """By the name that the workflow asks for, the person's secret that stands in for it."""
+        return json.decode(self.secrets_as, type=dict[str, str]) if self.secrets_as else {}
 
 
 class Upstream(Struct, array_like=True, gc=False):

@@ -43,6 +43,7 @@ class Start(NamedTuple):
     graph: str | None = None
     earlier_steps: tuple[StepRecord, ...] = ()
     approved_access: Access | None = None  # For a remote workflow: what went with its commit's approval.
+    secret_sources: Mapping[str, str] = {}  # Likewise: by the name asked for, the secret that gives its value.
 
 
 class DriverServices(Struct, frozen=True):

@@ -1,0 +1,3 @@
+ALTER TABLE trust ADD COLUMN access TEXT;
+ALTER TABLE trust ADD COLUMN chosen_access TEXT;
+ALTER TABLE trust ADD COLUMN secrets_as TEXT;
