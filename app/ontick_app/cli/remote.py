@@ -4,10 +4,12 @@ import sys
 from contextlib import redirect_stdout
 
 from ontick_app.cli.output import say, show, show_diff, show_fields, show_notes, warn
+from ontick_app.cli.pick_workflow import pick_workflow
 from ontick_app.cli.prompts import at_terminal, confirm
 from ontick_app.cli.secret import ask_for_unset
 from ontick_app.cli.usage import UsageError
 from ontick_app.phrases import capability_rows, commit_line
+from ontick_driver.remote.workflows_in import SeveralWorkflows
 from ontick_driver.usecases.inbox import trust as trusting
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.workflows.model import Header
@@ -17,7 +19,7 @@ def pin_source(
     space: Workspace, fields: dict[str, object], trust: str | None, *, required: bool = False
 ) -> Header | None:
     """Resolve a git ref among the fields and, if its commit is or becomes trusted, pin it there."""
-    offer = trusting.offer_for_fields(space, fields, approved=trust)
+    offer = _offer_for_one_workflow(space, fields, trust)
     if offer is None:
         if trust:
             raise UsageError("--trust goes with a SOURCE that is a git ref.")
@@ -28,6 +30,16 @@ def pin_source(
         fields["resolved_sha"] = commit
         ask_for_unset(space, offer.contents.capabilities["secrets"], asking=at_terminal())
     return offer.contents.header
+
+
+def _offer_for_one_workflow(space: Workspace, fields: dict[str, object], trust: str | None) -> trusting.Offer | None:
+    try:
+        return trusting.offer_for_fields(space, fields, approved=trust)
+    except SeveralWorkflows as several:
+        if not at_terminal():
+            raise
+        fields["source"] = pick_workflow(several)
+    return trusting.offer_for_fields(space, fields, approved=trust)
 
 
 def _ask() -> bool:

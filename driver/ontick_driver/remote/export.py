@@ -83,16 +83,20 @@ def export(home: Home, source: GitRef, commit: str, parent: str) -> Workflow:
         raise
 
 
-def _write(store: Path, files: list[File], root: str) -> None:
+def read_blobs(store: Path, files: list[File]) -> Iterator[bytes]:
     wanted = "".join(f"{file.blob}\n" for file in files).encode()
     batch = git(store, "cat-file", "--batch", stdin=wanted, limit=MAX_BYTES + 128 * MAX_FILES).data
-    links = []
     position = 0
+    for file in files:
+        position = batch.index(b"\n", position) + 1
+        yield batch[position : position + file.size]
+        position += file.size + 1
+
+
+def _write(store: Path, files: list[File], root: str) -> None:
+    links = []
     try:
-        for file in files:
-            position = batch.index(b"\n", position) + 1
-            content = batch[position : position + file.size]
-            position += file.size + 1
+        for file, content in zip(files, read_blobs(store, files), strict=True):
             path = os.path.join(root, file.path) if file.path else root
             os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
             if file.mode == _SYMLINK:

@@ -21,7 +21,7 @@ def load_folder(folder: str) -> Workflow:
     manifest = names["manifest.md"]
     steps = names.get("steps", os.path.join(folder, "steps"))
     try:
-        header = _read_manifest(read_bytes(manifest))
+        header = read_manifest(read_bytes(manifest))
     except Invalid as error:
         raise error.at(file=manifest) from None
     header = replace(header, id=header.id or os.path.basename(folder))
@@ -29,7 +29,7 @@ def load_folder(folder: str) -> Workflow:
 
 
 @lru_cache(maxsize=256)
-def _read_manifest(content: bytes) -> Header:
+def read_manifest(content: bytes) -> Header:
     from ontick_registry.workflows.header import read_header
     from ontick_registry.workflows.yaml_text import parse_yaml
 

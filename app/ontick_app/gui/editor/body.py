@@ -4,19 +4,21 @@ from collections.abc import Callable, Mapping
 
 from msgspec.structs import replace
 from PySide6.QtCore import QTimer, Signal
-from PySide6.QtWidgets import QApplication, QButtonGroup, QFileDialog, QRadioButton
+from PySide6.QtWidgets import QApplication, QButtonGroup, QComboBox, QFileDialog, QRadioButton
 
 from ontick_app.gui.backend import Backend, Latest
 from ontick_app.gui.theme import Tone
-from ontick_app.gui.widgets.controls import Label, button, code_view, line_edit
+from ontick_app.gui.widgets.controls import Label, button, choices, code_view, line_edit
 from ontick_app.gui.widgets.form import Form
 from ontick_app.gui.widgets.layout import STRETCH, column, row
 from ontick_app.gui.widgets.review import TrustDialog, add_fact
+from ontick_driver.remote.workflows_in import SeveralWorkflows
 from ontick_driver.usecases.inbox import trust
 from ontick_driver.usecases.inbox.trust import Offer
 from ontick_driver.usecases.screens.form_body import SavedBody, inspect_source, missing_body, typed_source
 from ontick_registry.errors import Invalid, OntickError
 from ontick_registry.gitref import is_remote, short
+from ontick_registry.text import one_line
 from ontick_registry.workflows.model import Header
 
 _TYPING_MS = 250
@@ -53,11 +55,14 @@ class BodyForm(Form):
             button("Folder…", self._pick_folder, name="Choose a folder"),
         )
         self._about = Label(tone=Tone.MUTED)
+        self._workflows = choices("Workflow", ())
+        self._workflows.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self._workflows.activated.connect(self._pick_workflow)
         picker = row(*kinds, STRETCH)
         picker.setContentsMargins(0, 3, 0, 0)
         self.add(
             "Run",
-            column(picker, self._command, row(self._source, *self._browsers), self._about),
+            column(picker, self._command, row(self._source, *self._browsers), self._about, self._workflows),
             "source",
             "command",
             "resolved_sha",
@@ -158,6 +163,7 @@ class BodyForm(Form):
         self._when_ready = None
         self.clear_errors()
         self._about.say("")
+        self._workflows.hide()
         self._typing.start(_TYPING_A_REF_MS if is_remote(self._source.text().strip()) else _TYPING_MS)
 
     def _inspect(self) -> None:
@@ -196,9 +202,27 @@ class BodyForm(Form):
             self.when_ready(go_on)
 
     def _show_source_error(self, error: OntickError) -> None:
+        if isinstance(error, SeveralWorkflows):
+            self._offer_workflows(error)
+        else:
+            self._about.say("")
+            self.show_error(_about_the_source(error))
         self._when_ready = None
-        self._about.say("")
-        self.show_error(_about_the_source(error))
+
+    def _offer_workflows(self, several: SeveralWorkflows) -> None:
+        self._about.say(f"{several.heading} {several.note}".strip())
+        self._workflows.clear()
+        self._workflows.addItem("Choose a workflow…", "")
+        for found in several.found:
+            self._workflows.addItem(one_line(" – ".join(filter(None, (found.path, found.about)))), found.source)
+        self._workflows.show()
+        if self._when_ready:
+            self.show_error(Invalid("no workflow is chosen yet", "Choose one from the list", field="source"))
+            self._workflows.setFocus()
+
+    def _pick_workflow(self) -> None:
+        if source := self._workflows.currentData():
+            self.set_source(source)
 
     def _pick_file(self) -> None:
         if path := QFileDialog.getOpenFileName(self, "Choose a script")[0]:

@@ -13,6 +13,7 @@ from ontick_driver.remote.diff import diff_of
 from ontick_driver.remote.export import keep_approved_copy
 from ontick_driver.remote.repository import Repository
 from ontick_driver.remote.review import Commit, Contents, contents_of, log_of
+from ontick_driver.remote.workflows_in import require_one_workflow
 from ontick_driver.system.spawn import is_inside_a_run
 from ontick_driver.transitions import inbox
 from ontick_driver.transitions.consent import upstream_error
@@ -66,6 +67,7 @@ def offer_for(space: Workspace, source: str, *, commit: str | None = None) -> Of
     trusted = ledger.trust.covers(ref, commit)
     if not commit or not repository.has(commit) or (error_text and not trusted):
         raise OntickError(error_text or f"{ref.url} has no commit {short(commit)}.")
+    require_one_workflow(repository.store, source.strip(), commit)
     contents = contents_of(space.home, ref, commit)
     if contents.problem:
         raise OntickError(contents.problem)
