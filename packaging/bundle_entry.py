@@ -9,6 +9,7 @@ HELPERS = (
     "ontick_driver.alerts.send_child",
     "ontick_driver.nodes",
     "ontick_driver.pool.fence",
+    "ontick_driver.runner.network.listeners_child",
     "ontick_driver.secrets.keyring_child",
 )
 

@@ -91,11 +91,11 @@ def standard_proxy_url(proxy: str) -> str:
 
 def _client_for(url: httpx.URL, seconds: float) -> httpx.Client:
     """Loading certificates takes longer than most requests, so plain http goes without."""
-    verify = _certificates() if url.scheme == "https" else False
+    verify = certificates() if url.scheme == "https" else False
     return httpx.Client(proxy=_proxy_for(url), verify=verify, timeout=seconds, trust_env=False)
 
 
-def _certificates() -> ssl.SSLContext:
+def certificates() -> ssl.SSLContext:
     """The system's, and certifi's or those of SSL_CERT_FILE: a small container may have none of its own."""
     context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
@@ -116,7 +116,7 @@ def _proxy_for(url: httpx.URL) -> httpx.Proxy | None:
         return None
     proxy = standard_proxy_url(proxy)
     try:
-        return httpx.Proxy(proxy, ssl_context=_certificates() if proxy.startswith("https:") else None)
+        return httpx.Proxy(proxy, ssl_context=certificates() if proxy.startswith("https:") else None)
     except (ValueError, httpx.InvalidURL):
         fix = "Start http_proxy, https_proxy and all_proxy with http://, https://, socks5:// or socks5h://"
         raise RequestFailed(f"the proxy's address is not valid. {fix}") from None

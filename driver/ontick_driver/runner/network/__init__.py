@@ -1,0 +1,1 @@
+"""The filter through which a confined run reaches its named hosts. `filter` is the way in."""
