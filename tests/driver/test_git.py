@@ -105,11 +105,12 @@ def test_other_exports_that_are_refused(world, upstream, monkeypatch):
         patch.setattr(export, "MAX_BYTES", 10)
         offer_for(world.space, upstream.source)
     flow = upstream.git("rev-parse", "HEAD:flow")
+    manifest = upstream.git("ls-tree", flow, "manifest.md")
     for entry, words in [
         (f"040000 tree {flow}\t..", "leaves the workflow"),
         (f"160000 commit {commit}\tlib", "submodule"),
     ]:
-        crafted = upstream.git("commit-tree", "-m", "Crafted", upstream.git("mktree", input=f"{entry}\n"))
+        crafted = upstream.git("commit-tree", "-m", "Crafted", upstream.git("mktree", input=f"{manifest}\n{entry}\n"))
         upstream.git("update-ref", "refs/heads/crafted", crafted)
         with pytest.raises(OntickError, match=words):
             offer_for(world.space, f"{upstream.url}@crafted")
