@@ -1,6 +1,7 @@
 """Serving the sockets of one step. All of it runs on the filter's thread."""
 
 import asyncio
+import selectors
 import socket
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import closing, suppress
@@ -74,13 +75,13 @@ class Service:
                 self._loop.add_reader(listener, has_client.set)
                 await has_client.wait()
                 self._loop.remove_reader(listener)
+            if self._step_ended.is_set() and not _is_readable(listener):
+                return
             await self._budget.take()
             try:
                 client, _ = listener.accept()
             except OSError as error:
                 self._budget.give_back()
-                if self._step_ended.is_set():
-                    return
                 if not isinstance(error, BlockingIOError):
                     await asyncio.sleep(_SECONDS_AFTER_A_FAILED_ACCEPT)
             else:
@@ -104,3 +105,9 @@ class Service:
                 packet, sender = packet_socket.recvfrom(_LONGEST_PACKET)
                 if answer := self._packet_sockets[packet_socket](packet):
                     packet_socket.sendto(answer, sender)
+
+
+def _is_readable(listener: socket.socket) -> bool:
+    with selectors.PollSelector() as selector:  # Unlike epoll, it needs no descriptor.
+        selector.register(listener, selectors.EVENT_READ)
+        return bool(selector.select(0))
