@@ -3,6 +3,7 @@
 import asyncio
 import selectors
 import socket
+import sys
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import closing, suppress
 from functools import partial
@@ -108,6 +109,8 @@ class Service:
 
 
 def _is_readable(listener: socket.socket) -> bool:
+    if sys.platform == "win32":
+        raise OSError("Windows has no sandbox to serve")
     with selectors.PollSelector() as selector:  # Unlike epoll, it needs no descriptor.
         selector.register(listener, selectors.EVENT_READ)
         return bool(selector.select(0))
