@@ -19,6 +19,7 @@ class Home:
         self.approved = self.state / "approved"
         self.exports = self.state / "exports"
         self.journals = self.state / "journals"
+        self.scratch = self.state / "scratch"
         self.pooled_runs = self.state / "pooled-runs"
         self.logs = root / "logs"
         self.output = root / "output"

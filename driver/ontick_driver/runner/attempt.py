@@ -5,21 +5,22 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from ontick_registry.workflows.access import Access
 from ontick_driver.model.runs import DURABLE_MARK, FIRST_DURABLE_POSITION, Status, StepRecord
 from ontick_driver.runner.condition import ask_condition
 from ontick_driver.runner.context import AttemptContext, explained
-from ontick_driver.runner.environment import run_variables
+from ontick_driver.runner.environment import for_a_confined_run, run_variables
 from ontick_driver.runner.graph import run_graph
 from ontick_driver.runner.output import make_folder, output_folder, remove_if_empty
 from ontick_driver.runner.process import end_processes
 from ontick_driver.runner.reports import DriverServices, Ending, Report, Start
 from ontick_driver.runner.waiting_for_resources import Interrupted, when_resources_allow
-from ontick_registry.errors import Invalid
+from ontick_registry.errors import Invalid, OntickError
 from ontick_registry.host.shortage import shortage_of
 from ontick_registry.schedules.build import with_header
 from ontick_registry.text import printable
 from ontick_registry.workflows.inputs import input_variables
-from ontick_registry.workflows.job import compile_graph, compile_job
+from ontick_registry.workflows.job import access_of, compile_graph, compile_job
 from ontick_registry.workflows.model import Workflow
 
 _DRIVER_DIED = Ending(Status.INTERRUPTED, "its driver died while it was running")
@@ -37,6 +38,8 @@ class Attempt:
         self._context = AttemptContext(run, services)
         # Where a remote workflow's files are written for this attempt.
         self._export = services.home.exports / f"{run.id}.{run.attempt}" if self._context.job.remote else None
+        self._may_have_scratch = False
+        self._refused_hosts: tuple[str, ...] = ()
 
     def stop(self, status: Status, reason: str | None) -> None:
         self._context.stop(Ending(status, reason))
@@ -51,6 +54,8 @@ class Attempt:
         except Exception as error:  # A run must end in the ledger whatever went wrong.
             ending = Ending(Status.FAILED, explained(error))
             context.log.note(ending.reason or "")
+        if context.sandbox:
+            ending, self._refused_hosts = context.sandbox.close(ending)
         context.log.close()
         if ending.status is not Status.SUCCEEDED:  # Then another attempt may follow, so this cannot be left for later.
             remove_if_empty(self.output)
@@ -62,6 +67,7 @@ class Attempt:
     def end_survivors(self) -> None:
         """Instead of `run`, for an attempt whose driver died."""
         ending = _DRIVER_DIED
+        self._may_have_scratch = os.path.exists(self._services.home.scratch / self.start.run.id)
         try:
             ending = when_resources_allow(self._end_survivors, lambda: None)
         finally:
@@ -72,12 +78,19 @@ class Attempt:
         if ending := ask_condition(context, self.start, self.output):
             return ending
         workflow = when_resources_allow(self._compile, context.interruption)
-        job_env = {**self._services.environment, **(context.job.env or {})}
+        access = self._access(workflow)
+        base = self._services.environment if access.is_full else for_a_confined_run(self._services.environment)
+        job_env = {**base, **(context.job.env or {})}
         _require_tools(workflow, job_env["PATH"])
         context.secrets = when_resources_allow(lambda: self._secrets(workflow), context.interruption)
         context.env = job_env | context.secrets | self._own_variables()
         context.cwd = context.job.cwd or workflow.folder or self._services.environment["HOME"]
         self._prepare_files(workflow)
+        if not access.is_full:
+            from ontick_driver.runner.sandbox.sandbox import Sandbox
+
+            self._may_have_scratch = True
+            context.sandbox = when_resources_allow(lambda: Sandbox(context, workflow, access), context.interruption)
         return run_graph(context, workflow, self.start.earlier_steps)
 
     def _compile(self) -> Workflow:
@@ -98,6 +111,16 @@ class Attempt:
         key = (job.source, job.kind)
         return compiled.get(key) or compiled.setdefault(key, compile_job(job))
 
+    def _access(self, workflow: Workflow) -> Access:
+        access = access_of(self._context.job, workflow.header, approved=self.start.approved_access)
+        if access is None:
+            raise OntickError("No access has been approved for this commit. Approve it in the inbox.")
+        if not access.is_full:
+            from ontick_driver.runner.sandbox.sandbox import require_confinement
+
+            when_resources_allow(require_confinement, self._context.interruption)
+        return access
+
     def _secrets(self, workflow: Workflow) -> dict[str, str]:
         """What the schedule grants, and what a commit asked for when it was approved."""
         asked_by_commit = workflow.header.secrets if self._export else ()
@@ -106,7 +129,10 @@ class Attempt:
             return {}
         from ontick_driver.secrets.loans import secrets_for_run
 
-        return secrets_for_run(self._services.home, self.start.run.id, names, self._services.config.secrets_dir)
+        stored_as = {name: self.start.secret_sources.get(name, name) for name in names}
+        wanted = list(dict.fromkeys(stored_as.values()))
+        values = secrets_for_run(self._services.home, self.start.run.id, wanted, self._services.config.secrets_dir)
+        return {name: values[stored_as[name]] for name in names}
 
     def _own_variables(self) -> dict[str, str]:
         """The ONTICK_ variables that every step of the attempt gets."""
@@ -153,12 +179,25 @@ class Attempt:
     def _end(self, ending: Ending) -> None:
         with suppress(OSError, ImportError):
             self._remove_export()
+            if self._may_have_scratch:
+                self._clear_up_the_sandbox(ending)
         cost = 0
         with suppress(Exception):  # The run wrote the journal, and must end whatever is in it.
             if self._context.journal.exists():
                 cost = self._context.journal.cost()
                 self._report_durable_steps()
-        self._services.report(Report(self.start.run.id, self._services.clock(), ending=ending, cost=cost))
+        now = self._services.clock()
+        self._services.report(Report(self.start.run.id, now, ending=ending, cost=cost, refused_hosts=self._refused_hosts))
+
+    def _clear_up_the_sandbox(self, ending: Ending) -> None:
+        """The scratch folder stays for an attempt that will go on from the steps that have ended."""
+        from ontick_driver.remote.export import remove_tree
+
+        run = self.start.run
+        will_retry = ending.status.is_failure and not ending.is_final and run.failures < self._context.job.retries
+        if ending.status is not Status.SLEEPING and not will_retry:
+            remove_tree(self._services.home.scratch / run.id)
+        remove_if_empty(self._context.journal.folder)
 
     def _report_durable_steps(self) -> None:
         """Those that a script made with `ontick step`."""

@@ -4,6 +4,7 @@ import importlib
 import logging
 import os
 import time
+from typing import TYPE_CHECKING
 
 from ontick_driver.model.runs import Run, Status
 from ontick_driver.runner.journal import Journal, dollars
@@ -13,6 +14,9 @@ from ontick_registry.durations import SECOND, format_duration
 from ontick_registry.errors import OntickError, explain_os_error
 from ontick_registry.host.shortage import shortage_of
 from ontick_registry.text import printable
+
+if TYPE_CHECKING:
+    from ontick_driver.runner.sandbox.sandbox import Sandbox
 
 log = logging.getLogger("ontick")
 
@@ -31,6 +35,7 @@ class AttemptContext:
         self.secrets: dict[str, str] = {}
         self.cwd = ""
         self.stdin = os.devnull
+        self.sandbox: Sandbox | None = None  # Set for a confined run, once its `when` condition has been asked.
         self._stop: Ending | None = None
 
     def start_the_timeout(self) -> None:

@@ -5,6 +5,7 @@ import threading
 from contextlib import suppress
 from functools import cache
 
+from collections.abc import Mapping
 from ontick_driver.model.runs import Run
 from ontick_registry.atomic import write_atomically
 from ontick_registry.home import Home
@@ -45,6 +46,15 @@ def base_environment(home: Home, configured_path: str | None) -> dict[str, str]:
         **{name: value for name, value in os.environ.items() if name in NETWORK_VARIABLES},
         "PATH": os.pathsep.join((str(home.state / "bin"), configured_path or login_path())),
         "ONTICK_HOME": str(home.root),
+    }
+
+
+def for_a_confined_run(environment: Mapping[str, str]) -> dict[str, str]:
+    """Without the desktop, which it cannot reach, and the driver's proxy, whose address may hold a password."""
+    return {
+        name: value
+        for name, value in environment.items()
+        if name not in DESKTOP_VARIABLES and name.lower() not in _PROXY_VARIABLES
     }
 
 

@@ -43,7 +43,8 @@ def spawn(context: AttemptContext, command: Command, *, keep: int = 0, marker: s
     program = _find_program(command)
 
     def start() -> Child:
-        return Child(
+        new_child = context.sandbox.start if context.sandbox else Child
+        return new_child(
             (program, *command.argv[1:]),
             env=command.env,
             cwd=command.cwd,

@@ -146,6 +146,12 @@ class StepRun:
         return child
 
     def _wait_for(self, child: Child) -> Ending:
+        ending = self._log_until_exit(child)
+        if self._context.sandbox and ending.status is Status.FAILED:
+            self._context.sandbox.require_started(child)
+        return ending
+
+    def _log_until_exit(self, child: Child) -> Ending:
         if not self._context.secrets or self._step.node in ("shell", "code"):
             return wait_for_exit(self._context, self._step, child, self._log.write)
         messages = NodeMessages(self._secrets, self._log.write)

@@ -7,6 +7,8 @@ import subprocess
 import sys
 import time
 
+from ontick_driver.system.seccomp import is_known_machine
+from ontick_registry.host.commands import CommandResult, CommandTimedOut, run_command
 from ontick_registry.host import machine
 from ontick_registry.host.shortage import shortage_of
 
@@ -43,28 +45,28 @@ def probe() -> str | None:
 
 
 def _probe_bubblewrap() -> str | None:
+    if not is_known_machine():
+        return "only 64-bit x86, ARM and RISC-V can confine a run. Run it on one of those"
     program = bubblewrap()
     if program is None:
         return "bubblewrap is not installed. Install your system's bubblewrap package"
     try:
-        version = _ask(program, "--version").stdout.strip()
-        if tuple(map(int, re.findall(r"[0-9]+", version)[:2])) < _OLDEST_BUBBLEWRAP:
-            if "--bind-fd" not in _ask(program, "--help").stdout:  # Some systems added it to an older one.
-                return f"{version} is too old. Install 0.10 or newer"
+        version = _ask(program, "--version").stdout_text
+        is_old = tuple(map(int, re.findall(r"[0-9]+", version)[:2])) < _OLDEST_BUBBLEWRAP
+        if is_old and "--bind-fd" not in _ask(program, "--help").stdout_text:  # Some systems added it to an older one.
+            return f"{version} is too old. Install 0.10 or newer"
         trial = _ask(program, *NAMESPACES, "--ro-bind", "/", "/", "--proc", "/proc", "--", "/bin/sh", "-c", ":")
-    except (OSError, subprocess.TimeoutExpired) as error:
+    except (OSError, CommandTimedOut) as error:
         if shortage_of(error):
             raise
         return f"bubblewrap cannot be started ({error}). Install it again"
-    if trial.returncode == 0:
+    if trial.exit_code == 0:
         return None
-    said = " ".join(trial.stderr.split())
+    said = " ".join(trial.stderr_text.split())
     if os.path.exists(_APPARMOR_SWITCH):
         return f"bubblewrap cannot make a sandbox ({said}). As root, load AppArmor's profile bwrap-userns-restrict"
     return f"bubblewrap cannot make a sandbox ({said}). Allow user namespaces, which a container and WSL 1 may lack"
 
 
-def _ask(*command: str) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(
-        command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace", env={}, timeout=10
-    )
+def _ask(*command: str) -> CommandResult:
+    return run_command(command, seconds=10, env={})

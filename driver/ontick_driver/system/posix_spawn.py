@@ -73,7 +73,7 @@ def _through_a_shell(argv: Sequence[str], env: Mapping[str, str], cwd: str, open
 
 
 def _spawn(
-    argv: Sequence[str], *, env: Mapping[str, str], cwd: str, marker: str, outputs: Sequence[int], stdin: str
+    argv: Sequence[str], *, env: Mapping[str, str], cwd: str, marker: str, outputs: Sequence[int], stdin: str, only: Sequence[int] | None
 ) -> int:
     actions = ctypes.create_string_buffer(_OPAQUE_BYTES)
     pid = ctypes.c_int()
@@ -82,9 +82,12 @@ def _spawn(
         _preparing.posix_spawn_file_actions_adddup2(actions, outputs[0], 1)
         _preparing.posix_spawn_file_actions_adddup2(actions, outputs[-1], 2)
         _preparing.posix_spawn_file_actions_addopen(actions, 0, os.fsencode(marker), os.O_RDONLY | os.O_CREAT, 0o600)
+        for number, descriptor in enumerate(only or (), 3):  # They ascend, so none is overwritten before its turn.
+            _preparing.posix_spawn_file_actions_adddup2(actions, descriptor, number)
         if _close_from:
-            _close_from(actions, 3)
-        _preparing.posix_spawn_file_actions_adddup2(actions, 0, MARKER_DESCRIPTOR)
+            _close_from(actions, 3 + len(only or ()))
+        if only is None:
+            _preparing.posix_spawn_file_actions_adddup2(actions, 0, MARKER_DESCRIPTOR)
         _preparing.posix_spawn_file_actions_addopen(actions, 0, os.fsencode(stdin), os.O_RDONLY, 0)
         if _change_folder:
             _change_folder(actions, os.fsencode(cwd))
@@ -111,8 +114,12 @@ class Child:
         marker: str,
         keep: int = 0,
         stdin: str = os.devnull,
+        only: Sequence[int] | None = None,
     ) -> None:
         """The first `keep` bytes of stdout are also set apart, in `kept`, which takes a second pipe.
+
+        `only` is for a confined process: the descriptors that it gets, from 3 up, in ascending order. It does not keep
+        the marker, through which it could write to its log.
 
         When it raises, there is no process. Otherwise the caller must `collect` it.
         """
@@ -130,7 +137,7 @@ class Child:
             with descriptors.limit_for_a_child() as open_files:
                 if open_files is not None or not _change_folder:
                     argv = _through_a_shell(argv, env, cwd, open_files)
-                self.pid = _spawn(argv, env=env, cwd=cwd, marker=marker, outputs=writers, stdin=stdin)
+                self.pid = _spawn(argv, env=env, cwd=cwd, marker=marker, outputs=writers, stdin=stdin, only=only)
         except BaseException as error:
             for reader in readers:
                 os.close(reader)

@@ -13,7 +13,10 @@ import psutil
 from ontick_registry.host.processes import MARKER_DESCRIPTOR
 from ontick_registry.host.shortage import shortage_of
 
+WRAPPER_VARIABLE = "ONTICK_SANDBOX"  # Set in a sandbox's own processes, and not in the step.
+
 _GIVE_UP_SECONDS = 10
+_WRAPPER_EXIT_SECONDS = 0.5
 _ONE_SCAN = threading.Lock()  # Many threads scanning at once would starve the loop that fires.
 
 
@@ -36,13 +39,8 @@ class ProcessTree:
         deadline = time.monotonic() + grace
         members = self._members()
         if grace:
-            for process in members:
-                with suppress(psutil.Error):
-                    process.terminate()
-                    process.resume()  # A stopped process would not see the signal.
-        while members and time.monotonic() < deadline:
-            pause(0.01)
-            members = [process for process in members if _is_alive(process)] or self._members()
+            self._ask_to_end(members, deadline, pause)
+            members = self._members()
         while members and time.monotonic() < deadline + _GIVE_UP_SECONDS:
             members = self._members()
             for process in members:
@@ -50,6 +48,30 @@ class ProcessTree:
                     process.kill()
             pause(0.01)
         return [process.pid for process in members]
+
+    def _ask_to_end(self, members: list[psutil.Process], deadline: float, pause: Callable[[float], object]) -> None:
+        """A sandbox ends with its first process and kills the rest, so it is held still until they have had their time."""
+        wrappers = [process for process in members if _is_wrapper(process)]
+        for process in wrappers:
+            with suppress(psutil.Error):
+                process.suspend()
+        try:
+            members = [process for process in members if process not in wrappers]
+            for process in members:
+                with suppress(psutil.Error):
+                    process.terminate()
+                    process.resume()  # A stopped process would not see the signal.
+            while members and time.monotonic() < deadline:
+                pause(0.01)
+                members = [process for process in members if _is_alive(process)]
+                members = members or [process for process in self._members() if process not in wrappers]
+        finally:
+            for process in wrappers:
+                with suppress(psutil.Error):
+                    process.resume()
+        deadline = min(deadline, time.monotonic() + _WRAPPER_EXIT_SECONDS)
+        while any(map(_is_alive, wrappers)) and time.monotonic() < deadline:  # To pass on the step's exit code.
+            pause(0.01)
 
     def _members(self) -> list[psutil.Process]:
         with _ONE_SCAN:
@@ -94,6 +116,13 @@ def _leaders_of(process: psutil.Process) -> list[int]:
         return [process.ppid(), os.getsid(process.pid)]
     parent = process.parent()  # Windows leaves an orphan its parent's pid, which may be another process's by now.
     return [parent.pid] if parent else []
+
+
+def _is_wrapper(process: psutil.Process) -> bool:
+    try:
+        return WRAPPER_VARIABLE in process.environ()
+    except psutil.Error:
+        return False
 
 
 def _is_alive(process: psutil.Process) -> bool:

@@ -55,7 +55,11 @@ def parse_access(value: object) -> Access:
         fields = dict(values.known_fields(value.items(), ("read", "write", "network"), hints=_HINTS))
     except Invalid as error:
         raise Invalid(error.problem, error.fix, field=f"access.{error.field}") from None
-    return Access(**{name: _grants(name, given) for name, given in fields.items()})
+    return Access(
+        read=_grants("read", fields.get("read")),
+        write=_grants("write", fields.get("write")),
+        network=_grants("network", fields.get("network")),
+    )
 
 
 def _grants(name: str, given: object) -> tuple[str, ...]:
@@ -75,7 +79,7 @@ def _host(value: object) -> str:
 
     if not isinstance(value, str):
         raise Invalid(
-            f"{quoted(value)} is not a host", "List hosts, like api.github.com. Only full access has them all"
+            f"{quoted(value)} is not a host", "List hosts, like api.github.com, or give full access"
         )
     try:
         return str(parse_host(values.text(value)))

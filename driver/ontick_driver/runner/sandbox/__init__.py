@@ -1,0 +1,1 @@
+"""Confining a run to its access."""

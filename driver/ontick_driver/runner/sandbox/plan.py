@@ -1,0 +1,85 @@
+"""Working out what one attempt may see, from its access, its workflow and its tools."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ontick_driver.runner.context import AttemptContext
+from ontick_driver.runner.output import output_folder
+from ontick_driver.runner.sandbox.grants import Grant, check_grants, private_folders
+from ontick_driver.runner.sandbox.programs import installation_paths, programs_of, show_program, system_paths
+from ontick_driver.runner.sandbox.view import Level, View, is_within
+from ontick_registry.errors import Invalid
+from ontick_registry.workflows.access import Access
+from ontick_registry.workflows.model import Workflow
+
+# Scripts call these without declaring them, and version managers put them in the home.
+_USUAL_TOOLS = ("python3", "python", "node")
+
+
+class Plan(NamedTuple):
+    view: View
+    grants: dict[str, Grant]  # By real path.
+    scratch: str
+    user_home: str  # Its real path. It is there, and empty but for what is shown in it.
+
+
+def make_plan(context: AttemptContext, workflow: Workflow, access: Access, scratch: str) -> Plan:
+    """The attempt's output, journal and scratch folders must exist."""
+    home = context.services.home
+    secrets_dir = context.services.config.secrets_dir
+    grants = check_grants(access, context.job.input or {}, home=home, secrets_dir=secrets_dir, cwd=context.cwd)
+    view = View()
+    for folder in (output_folder(home, context.run.id), context.journal.folder, scratch):
+        view.show(folder, Level.WRITE)
+    for grant in grants:
+        view.show(grant.real_path, grant.level)
+        view.follow(os.sep.join(grant.path.split(os.sep)[:2]))
+    user_home = view.follow(os.path.expanduser("~")) or "/"
+    # These matter where one lies in something that is shown, as a service's home in /opt does.
+    for folder in (*private_folders(home, secrets_dir), user_home):
+        view.hide(folder)
+    certificates = filter(None, map(context.services.environment.get, ("SSL_CERT_FILE", "SSL_CERT_DIR")))
+    for path in (*system_paths(), *installation_paths(), str(home.state / "bin"), *certificates):
+        view.show(path)
+    can_rewrite_itself = _show_workflow(view, context, workflow, grants)
+    _show_tools(view, context, workflow, by_name_only=can_rewrite_itself or context.job.remote is not None)
+    return Plan(view, {grant.real_path: grant for grant in grants}, os.path.realpath(scratch), user_home)
+
+
+def _show_workflow(view: View, context: AttemptContext, workflow: Workflow, grants: Sequence[Grant]) -> bool:
+    """Returns whether the run may write to its own files."""
+    job = context.job
+    if not job.source:
+        return False
+    scripts = [step.argv[-1] for step in workflow.steps if step.argv]
+    is_writable = False
+    for path in filter(None, (workflow.folder, *workflow.files, *scripts)):
+        real = view.show(path)
+        if real is None:
+            problem = f"{path} is reached through a symlink that the run can change"
+            raise Invalid(problem, "Put the file itself there, or grant less", field="access.write")
+        is_writable = is_writable or view.level_of(real) is Level.WRITE
+    if job.access is None:  # Then the run could give its next one any access.
+        definition = os.path.realpath(workflow.files[0])
+        for grant in grants:
+            if grant.level is Level.WRITE and is_within(definition, grant.real_path):
+                fix = "Grant a folder that does not, or put access in the schedule's file"
+                raise Invalid(f"{grant.path} holds the file that sets the run's access", fix, field=grant.field)
+    return is_writable
+
+
+def _show_tools(view: View, context: AttemptContext, workflow: Workflow, *, by_name_only: bool) -> None:
+    """`by_name_only` is for a workflow that must not be able to see a path just by naming it as a program."""
+    search_path = context.env["PATH"]
+    required = workflow.header.tools_required
+    interpreters = [name for step in workflow.steps for name in programs_of(step.argv)]
+    for name in dict.fromkeys((*required, *interpreters, *_USUAL_TOOLS)):
+        if os.sep not in name or not by_name_only:
+            show_program(view, name, search_path)
+    show_program(view, context.env["SHELL"], search_path)
+    for name in required:
+        if view.level_of(os.path.realpath(shutil.which(name, path=search_path) or "/")) is Level.HIDDEN:
+            problem = f"{name} is in a folder that the confined run cannot see"
+            raise Invalid(problem, "Put it on PATH and list it by name, or grant its folder", field="tools_required")
