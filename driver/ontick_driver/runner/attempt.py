@@ -5,7 +5,6 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from ontick_registry.workflows.access import Access
 from ontick_driver.model.runs import DURABLE_MARK, FIRST_DURABLE_POSITION, Status, StepRecord
 from ontick_driver.runner.condition import ask_condition
 from ontick_driver.runner.context import AttemptContext, explained
@@ -19,6 +18,7 @@ from ontick_registry.errors import Invalid, OntickError
 from ontick_registry.host.shortage import shortage_of
 from ontick_registry.schedules.build import with_header
 from ontick_registry.text import printable
+from ontick_registry.workflows.access import Access
 from ontick_registry.workflows.inputs import input_variables
 from ontick_registry.workflows.job import access_of, compile_graph, compile_job
 from ontick_registry.workflows.model import Workflow
@@ -187,7 +187,9 @@ class Attempt:
                 cost = self._context.journal.cost()
                 self._report_durable_steps()
         now = self._services.clock()
-        self._services.report(Report(self.start.run.id, now, ending=ending, cost=cost, refused_hosts=self._refused_hosts))
+        self._services.report(
+            Report(self.start.run.id, now, ending=ending, cost=cost, refused_hosts=self._refused_hosts)
+        )
 
     def _clear_up_the_sandbox(self, ending: Ending) -> None:
         """The scratch folder stays for an attempt that will go on from the steps that have ended."""

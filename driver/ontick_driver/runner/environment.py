@@ -2,10 +2,10 @@
 
 import os
 import threading
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
 
-from collections.abc import Mapping
 from ontick_driver.model.runs import Run
 from ontick_registry.atomic import write_atomically
 from ontick_registry.home import Home

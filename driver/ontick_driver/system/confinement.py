@@ -3,13 +3,12 @@
 import os
 import re
 import shutil
-import subprocess
 import sys
 import time
 
 from ontick_driver.system.seccomp import is_known_machine
-from ontick_registry.host.commands import CommandResult, CommandTimedOut, run_command
 from ontick_registry.host import machine
+from ontick_registry.host.commands import CommandResult, CommandTimedOut, run_command
 from ontick_registry.host.shortage import shortage_of
 
 SANDBOX_EXEC = "/usr/bin/sandbox-exec"

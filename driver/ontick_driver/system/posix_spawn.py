@@ -73,7 +73,14 @@ def _through_a_shell(argv: Sequence[str], env: Mapping[str, str], cwd: str, open
 
 
 def _spawn(
-    argv: Sequence[str], *, env: Mapping[str, str], cwd: str, marker: str, outputs: Sequence[int], stdin: str, only: Sequence[int] | None
+    argv: Sequence[str],
+    *,
+    env: Mapping[str, str],
+    cwd: str,
+    marker: str,
+    outputs: Sequence[int],
+    stdin: str,
+    only: Sequence[int] | None,
 ) -> int:
     actions = ctypes.create_string_buffer(_OPAQUE_BYTES)
     pid = ctypes.c_int()

@@ -50,7 +50,7 @@ class ProcessTree:
         return [process.pid for process in members]
 
     def _ask_to_end(self, members: list[psutil.Process], deadline: float, pause: Callable[[float], object]) -> None:
-        """A sandbox ends with its first process and kills the rest, so it is held still until they have had their time."""
+        """A sandbox ends with its first process and kills the rest, so it is held still while they have their time."""
         wrappers = [process for process in members if _is_wrapper(process)]
         for process in wrappers:
             with suppress(psutil.Error):

@@ -78,9 +78,7 @@ def _host(value: object) -> str:
     from ontick_registry.workflows.hosts import parse_host
 
     if not isinstance(value, str):
-        raise Invalid(
-            f"{quoted(value)} is not a host", "List hosts, like api.github.com, or give full access"
-        )
+        raise Invalid(f"{quoted(value)} is not a host", "List hosts, like api.github.com, or give full access")
     try:
         return str(parse_host(values.text(value)))
     except ValueError as error:

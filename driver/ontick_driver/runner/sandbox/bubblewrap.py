@@ -8,8 +8,8 @@ import select
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
-from typing import TYPE_CHECKING
 
+from ontick_driver.runner.network.filter import NetworkFilter
 from ontick_driver.runner.sandbox.grants import open_grant
 from ontick_driver.runner.sandbox.plan import Plan
 from ontick_driver.runner.sandbox.view import Layer, Level, is_within
@@ -19,12 +19,8 @@ from ontick_driver.system.seccomp import seccomp_filter
 from ontick_driver.system.spawn import Child
 from ontick_registry.errors import OntickError
 
-if TYPE_CHECKING:
-    from ontick_driver.runner.network.filter import NetworkFilter
-
 assert sys.platform == "linux"
 
-_LOCAL_NAMES = {"/etc/hosts": "127.0.0.1 localhost\n::1 localhost\n", "/etc/nsswitch.conf": "hosts: files\n"}
 _MESSAGE_BYTES = 500
 _WAIT_FOR_SANDBOX_SECONDS = 30
 
@@ -33,7 +29,7 @@ class ConfinedChild(Child):
     def __init__(
         self,
         plan: Plan,
-        network: "NetworkFilter | None",
+        network: NetworkFilter,
         argv: Sequence[str],
         *,
         env: Mapping[str, str],
@@ -51,23 +47,18 @@ class ConfinedChild(Child):
             until_the_end.callback(os.close, self._status)
             options: list[str | int] = [*NAMESPACES, "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
             options += ["--json-status-fd", passed.add(status_writer), "--seccomp", passed.file(seccomp_filter())]
-            files = _account_files() | _LOCAL_NAMES
-            if network:
-                blocker, release = os.pipe()
-                until_started.callback(os.close, release)  # Which lets the step go on.
-                options += ["--block-fd", passed.add(blocker)]
-                files |= network.files
-                env = {**env, **network.variables}
-            options += _mounts(plan, files, passed)
+            blocker, release = os.pipe()
+            until_started.callback(os.close, release)  # Which lets the step go on.
+            options += ["--block-fd", passed.add(blocker)]
+            options += _mounts(plan, _account_files() | network.files, passed)
             options += ["--chdir", cwd, "--clearenv"]
-            for name, value in env.items():
+            for name, value in {**env, **network.variables}.items():
                 options += ["--setenv", name, value]
-            # The step's variables would act on bubblewrap before it confines, and a command line is there for all to see.
+            # The step's variables would act on bubblewrap before it confines, and anyone can read a command line.
             command = [bubblewrap() or "bwrap", "--args", passed.arguments(options), "--", *argv]
             own_env = {name: env[name] for name in ("ONTICK_RUN_ID", "ONTICK_STEP_ID")} | {WRAPPER_VARIABLE: "1"}
             super().__init__(command, env=own_env, cwd="/", marker=marker, keep=keep, stdin=stdin, only=passed.sorted())
-            if network:
-                self._connect(network, until_the_end)
+            self._connect(network, until_the_end)
             self._until_the_end = until_the_end.pop_all()
 
     def read(self, seconds: float) -> bytes:
@@ -84,7 +75,7 @@ class ConfinedChild(Child):
             self.start_failure = " ".join(self._first_output.decode(errors="replace").split())
         return code
 
-    def _connect(self, network: "NetworkFilter", until_the_end: ExitStack) -> None:
+    def _connect(self, network: NetworkFilter, until_the_end: ExitStack) -> None:
         try:
             if (pid := self._sandbox_pid()) is not None:
                 until_the_end.callback(network.attach(pid).close)
@@ -159,7 +150,7 @@ def _mounts(plan: Plan, files: Mapping[str, str], passed: _Passed) -> list[str |
             options += ["--perms", "0644", "--file", passed.file(os.fsencode(text)), path]
         elif os.path.exists(path):
             options += ["--ro-bind-data", passed.file(os.fsencode(text)), os.path.realpath(path)]
-    if has_own_tmp(plan):
+    if _has_own_tmp(plan):
         options += ["--bind", plan.scratch, "/tmp"]
     options += ["--proc", "/proc", "--dev", "/dev", "--remount-ro", "/dev", "--tmpfs", "/dev/shm"]
     # What was written to any of these would vanish.
@@ -177,7 +168,7 @@ def _mount(layer: Layer, plan: Plan, passed: _Passed) -> list[str | int]:
     return [option, layer.path, layer.path]
 
 
-def has_own_tmp(plan: Plan) -> bool:
+def _has_own_tmp(plan: Plan) -> bool:
     """Whether /tmp can be the scratch folder. It cannot if anything is to be mounted in it."""
     paths = [plan.user_home, *plan.view.links, *(layer.path for layer in plan.view.layers())]
     return plan.view.level_of("/tmp") is Level.HIDDEN and not any(is_within(path, "/tmp") for path in paths)

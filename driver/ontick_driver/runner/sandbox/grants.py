@@ -27,12 +27,12 @@ class Grant(NamedTuple):
 
 def private_folders(home: Home, secrets_dir: str | None) -> dict[str, str]:
     """Those that no grant opens, each with what it is."""
-    folders = {
+    folders: dict[str | None, str] = {
         str(home.root): "Ontick's home",
         secrets_dir: "secrets_dir",
         os.environ.get("CREDENTIALS_DIRECTORY"): "the service's credentials",
         os.environ.get("XDG_RUNTIME_DIR"): "the desktop session's folder",
-        **dict.fromkeys(map(os.path.expanduser, _KEYRINGS), "the keyring"),
+        **{os.path.expanduser(path): "the keyring" for path in _KEYRINGS},
     }
     real = {os.path.realpath(path): what for path, what in folders.items() if path}
     for part in (home.schedules, home.state, home.logs, home.output):  # One may be a link to a synced folder.
@@ -44,7 +44,7 @@ def private_folders(home: Home, secrets_dir: str | None) -> dict[str, str]:
 def check_grants(
     access: Access, given: Mapping[str, object], *, home: Home, secrets_dir: str | None, cwd: str = "~"
 ) -> list[Grant]:
-    """Raises Invalid for one that cannot be given. `given` is the run's input; a relative path in it starts at `cwd`."""
+    """Raises Invalid for one that cannot be given. `given` is the run's input, whose relative paths start at `cwd`."""
     access = with_input(access, given)
     private = private_folders(home, secrets_dir)
     grants = []

@@ -3,30 +3,29 @@
 import os
 import sys
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
-from ontick_driver.runner.reports import Ending
-from ontick_driver.secrets.sealing import Seal
-from ontick_registry.workflows.access_words import describe
 from ontick_driver.runner.context import AttemptContext
+from ontick_driver.runner.network.filter import NetworkFilter
+from ontick_driver.runner.network.refusals import Refusal
 from ontick_driver.runner.output import make_folder
+from ontick_driver.runner.reports import Ending
 from ontick_driver.runner.sandbox.plan import make_plan
 from ontick_driver.runner.sandbox.view import Level, is_within
+from ontick_driver.secrets.sealing import Seal
 from ontick_driver.system.confinement import obstacle
 from ontick_driver.system.spawn import Child
 from ontick_registry.errors import Invalid, OntickError
 from ontick_registry.workflows.access import Access, with_input
+from ontick_registry.workflows.access_words import describe
+from ontick_registry.workflows.hosts import parse_host
 from ontick_registry.workflows.model import Workflow
-
-if TYPE_CHECKING:
-    from ontick_driver.runner.network.filter import NetworkFilter, Refusal
 
 _HOSTS_IN_A_REASON = 5
 
 
 def require_confinement() -> None:
     if reason := obstacle():
-        raise OntickError(f"This machine cannot confine the run: {reason}. To run it unconfined, give it --access full.")
+        raise OntickError(f"This machine cannot confine the run: {reason}. To run it anyway, give it --access full.")
 
 
 class Sandbox:
@@ -37,11 +36,14 @@ class Sandbox:
         make_folder(scratch)
         context.journal.create()
         self._plan = make_plan(context, workflow, access, scratch)
-        self._network: NetworkFilter | None = None
+        # Even with no hosts, so that those it tries can be named.
+        self._network = NetworkFilter([parse_host(host) for host in access.network], os.environ)
         self._proxy_port: int | None = None
         self._variables = _scratch_variables(self._plan.scratch)
-        if access.network:
-            self._start_the_filter(access.network)
+        if sys.platform == "darwin":
+            proxy = self._network.listen_on_host()
+            self._proxy_port = proxy.port
+            self._variables |= proxy.variables
 
     def start(
         self, argv: Sequence[str], *, env: Mapping[str, str], cwd: str, marker: str, keep: int, stdin: str
@@ -72,9 +74,8 @@ class Sandbox:
         A hidden file only seems to be missing, so a failed run's log ends with what it was granted.
         """
         context = self._context
-        refusals = self._network.refused if self._network else ()
-        if self._network:
-            self._network.close()
+        self._network.close()
+        refusals = self._network.refused
         hide_secrets = Seal(context.secrets).close
         hosts = tuple(dict.fromkeys(hide_secrets(refusal.grant) for refusal in refusals))
         if not ending.status.is_failure:
@@ -88,16 +89,6 @@ class Sandbox:
             ending = ending._replace(reason=f"{ending.reason}; {refused}")
         return ending, hosts
 
-    def _start_the_filter(self, hosts: Sequence[str]) -> None:
-        from ontick_driver.runner.network.filter import NetworkFilter
-        from ontick_registry.workflows.hosts import parse_host
-
-        self._network = NetworkFilter([parse_host(host) for host in hosts], os.environ)
-        if sys.platform == "darwin":
-            proxy = self._network.listen_on_host()
-            self._proxy_port = proxy.port
-            self._variables |= proxy.variables
-
     def _require_visible(self, cwd: str) -> None:
         real = os.path.realpath(cwd)
         view = self._plan.view
@@ -108,7 +99,7 @@ class Sandbox:
             raise Invalid(f"the confined run cannot see its working folder, {cwd}", fix, field="cwd")
 
 
-def _in_words(refusal: "Refusal") -> str:
+def _in_words(refusal: Refusal) -> str:
     if refusal.address:
         return f"refused {refusal.host}, which has a private address; to allow it, add {refusal.grant} to network"
     return f"refused {refusal.host}; to allow it, add {refusal.grant} to network"

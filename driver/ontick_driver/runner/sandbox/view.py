@@ -42,7 +42,7 @@ class View:
 
     def follow(self, path: str) -> str | None:
         """As `show`, but only the links on the way are made visible. None if the path is missing."""
-        links = {}
+        links: dict[str, str] = {}
         real = "/"
         names = path.split("/")[::-1]
         for _ in range(len(names) + _MOST_LINKS * 100):
