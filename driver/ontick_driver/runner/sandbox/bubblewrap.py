@@ -6,6 +6,7 @@ import os
 import pwd
 import select
 import sys
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 
@@ -23,6 +24,7 @@ assert sys.platform == "linux"
 
 _MESSAGE_BYTES = 500
 _WAIT_FOR_SANDBOX_SECONDS = 30
+_EXIT_SECONDS = 0.5
 
 
 class ConfinedChild(Child):
@@ -79,12 +81,27 @@ class ConfinedChild(Child):
         try:
             if (pid := self._sandbox_pid()) is not None:
                 until_the_end.callback(network.attach(pid).close)
-        except BaseException as error:
-            self.kill()
-            super().collect()
-            if isinstance(error, OSError):  # Not as a shortage to wait out: the step has left its marker.
-                raise OntickError(f"Its network could not be set up: {error.strerror or error}.") from None
+        except OSError as error:
+            if self._exits_within(_EXIT_SECONDS):  # The sandbox was gone before it could be entered.
+                return
+            self._abandon()
+            # Not raised as a shortage to wait out: the step has left its marker.
+            raise OntickError(f"Its network could not be set up: {error.strerror or error}.") from None
+        except BaseException:
+            self._abandon()
             raise
+
+    def _abandon(self) -> None:
+        self.kill()
+        super().collect()
+
+    def _exits_within(self, seconds: float) -> bool:
+        deadline = time.monotonic() + seconds
+        while not os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(0.01)
+        return True
 
     def _sandbox_pid(self) -> int | None:
         """None if bubblewrap has failed, which `collect` then reports."""
@@ -92,7 +109,7 @@ class ConfinedChild(Child):
             self._read_status(0.1)
             if b"\n" in self._status_text:
                 return int(json.loads(self._status_text.partition(b"\n")[0])["child-pid"])
-            if os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+            if self._exits_within(0):
                 return None
         raise TimeoutError("bubblewrap did not answer")
 
