@@ -8,7 +8,7 @@ SECOND = 1000
 MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
-_LONGEST = 36_500 * DAY
+LONGEST = 36_500 * DAY
 
 _UNITS = {
     **dict.fromkeys(("ms", "millisecond", "milliseconds"), 1),
@@ -22,7 +22,7 @@ _PART = re.compile(r"([0-9]{1,12}(?:\.[0-9]{1,9})?)\s*([a-z]+)\s*")
 _SCALE = (("day", DAY), ("hour", HOUR), ("minute", MINUTE), ("second", SECOND))
 
 
-def parse_duration(value: object, *, least: int = 1, most: int = _LONGEST) -> int:
+def parse_duration(value: object, *, least: int = 1, most: int = LONGEST) -> int:
     given = str(value).strip().lower()
     parts = _PART.findall(given) if len(given) < 100 else []
     if given != "0" and (not parts or _PART.sub("", given) or any(unit not in _UNITS for _, unit in parts)):

@@ -8,6 +8,11 @@ from ontick_app.cli.usage import UsageError
 from ontick_registry.errors import OntickError, explain_os_error
 from ontick_registry.text import printable
 
+_CONFINED = (
+    "This run is confined and cannot see Ontick's home, so only `ontick step`, `sleep` and `cost` work in it; "
+    "for other commands, give it `--access full`."
+)
+
 
 def invoke(arguments: list[str]) -> int:
     try:
@@ -15,6 +20,8 @@ def invoke(arguments: list[str]) -> int:
             from ontick_app.cli.durable import call  # A script calls these in loops, so they skip the parser.
 
             return call(arguments[0], arguments[1:])
+        if os.environ.get("ONTICK_CONFINED") and not _only_asks_for_help(arguments):
+            raise OntickError(_CONFINED)
         from ontick_app.cli.commands import dispatch
 
         return dispatch(arguments)
@@ -29,6 +36,10 @@ def invoke(arguments: list[str]) -> int:
         return _fail(explain_os_error(error), 1)
     except KeyboardInterrupt:
         return 130
+
+
+def _only_asks_for_help(arguments: list[str]) -> bool:
+    return arguments[-1:] in (["-h"], ["--help"], ["--version"])
 
 
 def _fail(message: str, code: int) -> int:

@@ -17,6 +17,8 @@ from ontick_registry.instants import format_instant
 from ontick_registry.schedules.catalog import Catalog
 from ontick_registry.schedules.model import AfterSkip, Missed, Schedule
 
+_LARGEST_INTEGER = 2**63 - 1  # That a column holds. A run can report any cost.
+
 
 class _News:
     """The latest that one run has reported."""
@@ -118,7 +120,7 @@ class _Recorder:
         run = self._run
         if total > run.cost:
             if run.schedule_id and (cursor := self._ledger.cursors.get(run.schedule_id)):
-                self._ledger.cursors.update(cursor, cost=cursor.cost + total - run.cost)
+                self._ledger.cursors.update(cursor, cost=min(cursor.cost + total - run.cost, _LARGEST_INTEGER))
             runs.note_cost(self._ledger, run, total)
 
     def _end_attempt(self, ending: Ending, at: int) -> None:

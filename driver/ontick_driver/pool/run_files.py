@@ -3,12 +3,16 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
+from pathlib import Path
 
 from ontick_driver.model.records import WHOLE_LOG, LogChunk
 from ontick_driver.model.runs import Run
 from ontick_driver.runner.logs import LogReader, delete_log, log_path, step_log_path
 from ontick_driver.runner.output import has_output
 from ontick_registry.home import Home
+
+_MOST_ENTRIES_READ = 1000
 
 
 class LogUpload:
@@ -35,8 +39,15 @@ class LogUpload:
 
 def has_left_state(home: Home, run_id: str) -> bool:
     """If so, a later attempt elsewhere would repeat its durable steps, or miss its earlier steps' files."""
-    journal = home.journals / run_id
-    return has_output(home, run_id) or any(file.suffix in (".count", ".sleep") for file in journal.glob("*"))
+    return has_output(home, run_id) or _has_durable_state(home.journals / run_id)
+
+
+def _has_durable_state(journal: Path) -> bool:
+    """This is asked under the pool's lock, so a journal with many entries is taken to have some."""
+    with suppress(OSError), os.scandir(journal) as entries:
+        names = [entry.name for entry in islice(entries, _MOST_ENTRIES_READ)]
+        return len(names) == _MOST_ENTRIES_READ or any(name.endswith((".count", ".sleep")) for name in names)
+    return False
 
 
 def keep_track_of_files(home: Home, identity: str, run_id: str) -> None:

@@ -1,13 +1,14 @@
 """Deleting old runs, with their logs and output, and old history. Counters live on the cursors and stay."""
 
 import os
-import shutil
 import time
 from contextlib import suppress
 
 from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.ledger.locks import Liveness
+from ontick_driver.runner.journal import stdin_path
 from ontick_driver.runner.logs import Part, delete_log, deletion_note, log_path
+from ontick_driver.system.untrusted_files import remove_tree
 from ontick_registry.config import Config
 from ontick_registry.durations import DAY, HOUR
 from ontick_registry.home import Home
@@ -50,10 +51,11 @@ def prune(ledger: Ledger, home: Home, config: Config, now: int) -> None:
 
 def _delete_folders(home: Home, run_id: str) -> None:
     for folder in (home.output, home.journals):
-        shutil.rmtree(folder / run_id, ignore_errors=True)
-    for part in Part:
+        remove_tree(folder / run_id)
+    notes = [deletion_note(home, run_id, part) for part in Part]
+    for file in (*notes, stdin_path(str(home.journals / run_id))):
         with suppress(FileNotFoundError):
-            os.unlink(deletion_note(home, run_id, part))
+            os.unlink(file)
 
 
 def _trusted_time(ledger: Ledger, now: int) -> int:

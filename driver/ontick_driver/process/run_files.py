@@ -2,18 +2,17 @@
 
 import os
 import re
-import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from ontick_driver.runner.logs import Part, note_as_deleted
+from ontick_driver.system.untrusted_files import remove_tree, room_taken, tree_size
 from ontick_registry.home import Home
 
 _LOG = re.compile(r"([0-9a-f]{16})\.\d+\.log(\.tail|\.steps)?")
 _OUTPUT = re.compile(r"([0-9a-f]{16})")
-_BLOCK = 512
 
 
 class RunFile(NamedTuple):
@@ -42,30 +41,21 @@ def run_files(home: Home) -> Iterator[RunFile]:
 
 
 def _size(entry: os.DirEntry[str]) -> int:
-    if not entry.is_dir():
-        return _room_taken(entry.stat())
-    size = 0
-    for folder, _, names in os.walk(entry.path):
-        for name in names:
-            with suppress(OSError):
-                size += _room_taken(os.lstat(os.path.join(folder, name)))
-    return size
-
-
-def _room_taken(status: os.stat_result) -> int:
-    """A sparse file takes less than its length, and a short one more. Windows does not say."""
-    blocks: int | None = getattr(status, "st_blocks", None)
-    return status.st_size if blocks is None else blocks * _BLOCK
+    return tree_size(entry.path) if entry.is_dir() else room_taken(entry.stat())
 
 
 def delete(home: Home, file: RunFile) -> bool:
     """Returns whether it is gone. A log's first file is only emptied, since it proves that its process started."""
-    try:
-        if os.path.isdir(file.path):
-            shutil.rmtree(file.path)
-        else:
+    if os.path.isdir(file.path):
+        remove_tree(file.path)
+        if os.path.lexists(file.path):
+            return False
+    elif file.part is Part.OUTPUT:
+        return False  # It has gone, or the run has put something else in its place.
+    else:
+        try:
             os.truncate(file.path, 0)
-    except OSError:
-        return False
+        except OSError:
+            return False
     note_as_deleted(home, file.run_id, file.part)
     return True

@@ -1,16 +1,17 @@
 """What goes into a node's process and what comes out: its command, and its outputs."""
 
 import json
-import os
+import math
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
 from ontick_driver.runner.process import Command
+from ontick_driver.system.untrusted_files import UnfitFile, delete_file, read_regular
 from ontick_registry import values
 from ontick_registry.errors import Invalid, OntickError
 from ontick_registry.host.processes import own_module, shell_script
-from ontick_registry.text import read_bytes
+from ontick_registry.text import MAX_FILE_BYTES
 from ontick_registry.workflows.model import Step
 
 _MAX_DEPTH = 60
@@ -62,22 +63,29 @@ def take_outputs(file: str, printed: str) -> dict[str, Any]:
 
 def _read_and_delete(file: str) -> str | None:
     try:
-        return read_bytes(file).decode(errors="replace")
+        return read_regular(file, limit=MAX_FILE_BYTES).decode(errors="replace")
     except FileNotFoundError:
         return None
+    except UnfitFile:
+        raise OntickError("$ONTICK_STEP_OUTPUT has to be a plain file of at most 1 MiB, and not a link.") from None
     finally:
-        with suppress(FileNotFoundError):
-            os.unlink(file)
+        delete_file(file)
 
 
 def _json_object(text: str) -> dict[str, Any] | None:
     if text.lstrip().startswith("{"):
         with suppress(ValueError, RecursionError):
-            outputs = dict(json.loads(text))
+            outputs = dict(json.loads(text, parse_float=_finite, parse_constant=str))
             if values.depth_of(outputs) > _MAX_DEPTH:
                 raise OntickError(f"Its outputs nest over {_MAX_DEPTH} deep.")
             return outputs
     return None
+
+
+def _finite(written: str) -> float | str:
+    """A number that is too large stays text, since JSON could not give it back."""
+    number = float(written)
+    return number if math.isfinite(number) else written
 
 
 def _named_values(text: str) -> dict[str, Any]:

@@ -18,8 +18,9 @@ def make_folder(folder: str) -> None:
 
 
 def has_output(home: Home, run_id: str) -> bool:
-    with suppress(OSError), os.scandir(output_folder(home, run_id)) as files:
-        return any(files)
+    folder = output_folder(home, run_id)
+    with suppress(OSError), os.scandir(folder) as files:
+        return any(files) and not os.path.islink(folder)
     return False
 
 

@@ -11,7 +11,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from ontick_driver.runner.journal import NANO, Journal, dollars
+from ontick_driver.runner.journal import NANO, DurableStep, Journal, dollars
 from ontick_driver.secrets.sealing import Seal
 from ontick_registry.durations import parse_duration
 from ontick_registry.errors import OntickError, quoted
@@ -54,12 +54,9 @@ def step(name: str, command: Sequence[str]) -> int:
     started_at = _now()
     output, exit_code = _run(command, key)
     occurrence = int(key.rpartition(".")[2])
-    entry = {
-        "name": seal.close(name) + (f" #{occurrence}" if occurrence > 1 else ""),
-        "try": this_try,
-        "exit_code": exit_code,
-    }
-    journal.write(key, entry | {"started_at": started_at, "finished_at": _now(), "output": seal.close(output)})
+    shown_name = seal.close(name) + (f" #{occurrence}" if occurrence > 1 else "")
+    journal.write(key, {"try": this_try, "exit_code": exit_code, "output": seal.close(output)})
+    journal.list_step(DurableStep(key, shown_name, exit_code, started_at, _now()))
     return exit_code
 
 

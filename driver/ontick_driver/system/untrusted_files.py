@@ -1,0 +1,171 @@
+"""Reading, measuring and deleting what a run left in its folders.
+
+A confined run can put anything there, and can change it at any moment. So no link is followed, nothing that could
+block is read, and each name is looked up in a folder that is already open. Windows confines no run, and uses paths.
+"""
+
+import errno
+import os
+import shutil
+import stat
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import BinaryIO, NamedTuple
+
+from ontick_registry.errors import OntickError
+from ontick_registry.host.files import READ
+
+_BLOCK = 512
+
+
+class UnfitFile(OntickError, ValueError):
+    """A run left something that Ontick does not read."""
+
+
+def read_regular(path: str, *, limit: int) -> bytes:
+    """All of a file of at most `limit` bytes, which is directly in one of the run's folders."""
+    with open_regular(path) as file:
+        size = os.fstat(file.fileno()).st_size
+        if size > limit:
+            raise UnfitFile(f"The run left over {limit:,} bytes in {path}.")
+        return file.read(size)
+
+
+def open_regular(path: str) -> BinaryIO:
+    not_regular = UnfitFile(f"The run left something other than a plain file at {path}.")
+    try:
+        descriptor = _open_without_following(path)
+    except OSError as error:
+        # A link, a socket, and a file under a lease.
+        if error.errno in (errno.ELOOP, errno.ENXIO, errno.EOPNOTSUPP, errno.EAGAIN):
+            raise not_regular from None
+        raise OSError(error.errno, error.strerror, path) from None
+    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        os.close(descriptor)
+        raise not_regular
+    return open(descriptor, "rb")
+
+
+def room_taken(status: os.stat_result) -> int:
+    """A sparse file takes less than its length, and a short one more. Windows does not say."""
+    blocks: int | None = getattr(status, "st_blocks", None)
+    return status.st_size if blocks is None else blocks * _BLOCK
+
+
+if sys.platform == "win32":
+
+    def _open_without_following(path: str) -> int:
+        return os.open(path, READ)
+
+    def delete_file(path: str) -> None:
+        with suppress(OSError):
+            os.unlink(path)
+
+    def tree_size(folder: str) -> int:
+        size = 0
+        for parent, _, names in os.walk(folder):
+            for name in names:
+                with suppress(OSError):
+                    size += room_taken(os.lstat(os.path.join(parent, name)))
+        return size
+
+    def remove_tree(folder: str | os.PathLike[str]) -> None:
+        shutil.rmtree(folder, ignore_errors=True)
+
+else:
+    _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+
+    def _open_without_following(path: str) -> int:
+        folder = os.open(os.path.dirname(path), _FOLDER)
+        try:
+            return os.open(os.path.basename(path), READ | os.O_NOFOLLOW | os.O_NOCTTY, dir_fd=folder)
+        finally:
+            os.close(folder)
+
+    def delete_file(path: str) -> None:
+        """If it can be. It is directly in one of the run's folders."""
+        with suppress(OSError):
+            folder = os.open(os.path.dirname(path), _FOLDER)
+            try:
+                os.unlink(os.path.basename(path), dir_fd=folder)
+            finally:
+                os.close(folder)
+
+    def tree_size(folder: str) -> int:
+        """The room that its contents take."""
+        size = 0
+        for found in _walk(folder, needs=stat.S_IRUSR | stat.S_IXUSR):
+            with suppress(OSError):
+                size += room_taken(os.lstat(found.name, dir_fd=found.parent))
+        return size
+
+    def remove_tree(folder: str | os.PathLike[str]) -> None:
+        """As much as can be removed, whatever its depth and modes."""
+        for found in _walk(os.fspath(folder), needs=stat.S_IRWXU):
+            remove = os.rmdir if found.is_folder else os.unlink
+            with suppress(OSError):
+                remove(found.name, dir_fd=found.parent)
+        with suppress(OSError):
+            os.rmdir(folder)
+
+    class _Found(NamedTuple):
+        parent: int  # A descriptor, open until the walk goes on.
+        name: str
+        is_folder: bool
+
+    class _Level(NamedTuple):
+        name: str
+        status: os.stat_result
+        folders_left: list[str]
+
+    def _walk(top: str, *, needs: int) -> Iterator[_Found]:
+        """Each folder comes after its contents. The walk ends early if a folder is moved from under it.
+
+        It climbs back through `..`, so that no depth exhausts the stack or the descriptors.
+        """
+        here = _enter(top, None, needs)
+        if here is None:
+            return
+        try:
+            levels = [_Level(top, os.fstat(here), [])]
+            yield from _files_in(here, levels[-1].folders_left)
+            while levels[-1].folders_left or len(levels) > 1:
+                if levels[-1].folders_left:
+                    name = levels[-1].folders_left.pop()
+                    if (inner := _enter(name, here, needs)) is not None:
+                        os.close(here)
+                        here = inner
+                        levels.append(_Level(name, os.fstat(here), []))
+                        yield from _files_in(here, levels[-1].folders_left)
+                    continue
+                finished = levels.pop()
+                outer = os.open("..", _FOLDER, dir_fd=here)
+                os.close(here)
+                here = outer
+                if not os.path.samestat(os.fstat(here), levels[-1].status):
+                    return
+                yield _Found(here, finished.name, is_folder=True)
+        except OSError:
+            return
+        finally:
+            os.close(here)
+
+    def _files_in(folder: int, folders: list[str]) -> Iterator[_Found]:
+        """All but its folders, whose names are added to `folders`."""
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(entry.name)
+                else:
+                    yield _Found(folder, entry.name, is_folder=False)
+
+    def _enter(name: str, parent: int | None, needs: int) -> int | None:
+        """The folder's owner gets back the permissions in `needs`."""
+        try:
+            mode = os.lstat(name, dir_fd=parent).st_mode
+            if stat.S_ISDIR(mode) and mode & needs != needs:
+                os.chmod(name, stat.S_IMODE(mode) | needs, dir_fd=parent, follow_symlinks=False)
+            return os.open(name, _FOLDER, dir_fd=parent)
+        except (OSError, ValueError, NotImplementedError):  # The last two are chmod's refusals of a link.
+            return None
