@@ -65,7 +65,8 @@ def remote_schedule(repository: Path) -> None:
         return subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()
 
     first = release("hello", "")
-    show("schedule", "create", f"file://{repository}@v1", "--id", "greeting", "--every", "2s", "--trust", first)
+    approval = "--trust", first, "--access", "full"
+    show("schedule", "create", f"file://{repository}@v1", "--id", "greeting", "--every", "2s", *approval)
     until(lambda: succeeded("greeting"))
     print("\n# Upstream moves the tag v1.", flush=True)
     second = release("bonjour", "tools_required: [tar]\n")

@@ -38,7 +38,7 @@ def test_first_consent_on_a_terminal(site, upstream):
     )
     create = ("schedule", "create", upstream.source, "--id", "job")
     screen = site.terminal(*create, answers=[("Trust this commit?", "n")])
-    assert all(part in screen for part in (commit, "steps/1.sh", "tar", "full rights", "Hi \\x1b]0;x\\x07"))
+    assert all(part in screen for part in (commit, "steps/1.sh", "tar", "Full access", "Hi \\x1b]0;x\\x07"))
     assert site.json("schedule", "list") == site.json("trust", "list") == []
     site.terminal(*create, answers=[("Trust this commit?", "y")])
     document = site.document("job")

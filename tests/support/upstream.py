@@ -31,8 +31,10 @@ class Upstream:
             self.git("tag", "-f", "-a", "-m", "Release", tag)
         return self.git("rev-parse", "HEAD")
 
-    def publish(self, word, front="", tag="v1", message=None):
-        """Commit a workflow in `flow/` that appends `word` to ~/ran."""
+    def publish(self, word, front="", tag="v1", message=None, access="full"):
+        """Commit a workflow in `flow/` that appends `word` to ~/ran. With `access=None` it declares none."""
+        if access and "access:" not in front:
+            front = f"access: {access}\n{front}"
         make_workflow(self.folder / "flow", front, {"1.sh": f"echo {word} >> ~/ran\n"})
         return self.commit(message or f"Say {word}", tag)
 

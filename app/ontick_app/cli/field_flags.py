@@ -84,7 +84,7 @@ class ScheduleFlags(JobFlags):
 def given_fields(flags: BodyFlags, *, source: str | None, editing: bool = False) -> dict[str, object]:
     """The flags that were passed, as fields. An empty value becomes None, which clears a field."""
     passed = {"source": source} | {attribute.rstrip("_"): value for attribute, value in vars(flags).items()}
-    given = {name: _field_value(name, value, editing=editing) for name, value in passed.items() if value is not None}
+    given = {name: field_value(name, value, editing=editing) for name, value in passed.items() if value is not None}
     bodies = [name for name in BODIES if given.get(name)]
     cadences = [name for name in CADENCES if given.get(name)]
     if len(bodies) > 1:
@@ -98,7 +98,7 @@ def given_fields(flags: BodyFlags, *, source: str | None, editing: bool = False)
     return given
 
 
-def _field_value(name: str, value: Any, *, editing: bool) -> object:
+def field_value(name: str, value: Any, *, editing: bool) -> object:
     if value in ("", [""]):
         return None
     match FIELDS[name].value.syntax:

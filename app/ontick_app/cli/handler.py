@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from cyclopts import App, Parameter
 
 from ontick_app.cli.field_flags import BodyFlags, given_fields
-from ontick_app.cli.options import Json, Shared, Source, Trust, workspace
+from ontick_app.cli.options import Json, SecretAs, Shared, Source, Trust, workspace
 from ontick_app.cli.output import say, show_json, show_listing
 from ontick_app.cli.remote import pin_source
 from ontick_driver.model.records import Event
@@ -27,13 +27,14 @@ def set_one(
     tag: Annotated[str | None, Parameter(help="Only for schedules or runs with this tag.")] = None,
     flags: BodyFlags | None = None,
     trust: Trust = None,
+    secret_as: SecretAs = None,
     shared: Shared = None,
     json: Json = False,
 ) -> None:
     """Make or replace a handler. A tick handler runs in place of the schedule's own body."""
     space = workspace(shared)
     fields = given_fields(flags or BodyFlags(), source=source)
-    pin_source(space, fields, trust, required=True)
+    pin_source(space, fields, trust, secret_as, required=True)
     view = handlers.set_handler(space, name, Event(on), fields, schedule=schedule, tag=tag)
     if json:
         show_json(view)

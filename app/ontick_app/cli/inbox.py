@@ -5,9 +5,11 @@ from contextlib import redirect_stdout
 from typing import Annotated
 
 from cyclopts import App, Parameter
+from msgspec.structs import replace
 
+from ontick_app.cli.access import ask_for_access, choices_in, say_access, show_access
 from ontick_app.cli.field_flags import pairs_of
-from ontick_app.cli.options import Json, Shared, workspace
+from ontick_app.cli.options import Json, SecretAs, Shared, workspace
 from ontick_app.cli.output import (
     report_end,
     say,
@@ -26,7 +28,7 @@ from ontick_app.phrases import capability_rows, commit_line, gone_on_from_now, r
 from ontick_driver.model.inbox import Answer
 from ontick_driver.usecases.inbox import decide, proposals
 from ontick_driver.usecases.inbox.items import ItemView, list_items, show_item
-from ontick_driver.usecases.inbox.trust import FULL_RIGHTS, require_a_person
+from ontick_driver.usecases.inbox.trust import require_a_person
 from ontick_driver.usecases.runs import waiting
 from ontick_driver.usecases.schedules.listing import show_schedule
 from ontick_driver.usecases.views import ScheduleStatus
@@ -57,7 +59,7 @@ def list_all(*, shared: Shared = None, json: Json = False) -> None:
 
 @app.command(name="show")
 def show_one(item_id: ItemId, /, *, shared: Shared = None, json: Json = False) -> None:
-    """Show an item: for code, the commits, capabilities and diff."""
+    """Show an item: for code, its access, commits, capabilities and diff."""
     space = workspace(shared)
     item = show_item(space, item_id)
     flag = shared_flag(space.identity)
@@ -68,7 +70,8 @@ def show_one(item_id: ItemId, /, *, shared: Shared = None, json: Json = False) -
     if item.closed_at is not None:
         return
     if item.has_commit_to_approve:
-        say(f"\nTo approve: ontick inbox approve {item.id} --sha {item.new_sha}{flag}")
+        access = " --access none|JSON|full" if item.must_choose_access else ""
+        say(f"\nTo approve: ontick inbox approve {item.id} --sha {item.new_sha}{access}{flag}")
     elif item.answer is Answer.CREATE_SCHEDULE:
         say(f"\nTo approve: ontick inbox approve {item.id}{flag}")
     elif item.answer is Answer.ACCEPT_CLOCK:
@@ -86,6 +89,10 @@ def approve(
     input: Annotated[
         list[str] | None, Parameter(help="A parameter's value; k= removes it.", metavar="K=V", json_list=False)
     ] = None,
+    access: Annotated[
+        str | None, Parameter(help="What it may touch, in place of what it asks for.", metavar="none|full|JSON")
+    ] = None,
+    secret_as: SecretAs = None,
     run: Annotated[bool, Parameter(help="Also run the slot that was held.")] = False,
     shared: Shared = None,
     json: Json = False,
@@ -95,21 +102,32 @@ def approve(
     space = workspace(shared)
     asking = at_terminal() and not json and not sha
     inputs = {key: value or None for key, value in pairs_of("input", input or []).items()}
-    item = show_item(space, item_id)
-    decide.require_fitting_options(item, sha=sha, inputs=inputs, run=run)
+    choices = choices_in(access, secret_as)
+    item = show_item(space, item_id, choices=choices, inputs=inputs)
+    decide.require_fitting_options(item, sha=sha, inputs=inputs, run=run, choices=choices)
     if item.answer is Answer.ACCEPT_CLOCK:
         _accept_the_clock(space, item, json=json)
         return 0
     if item.answer is Answer.CREATE_SCHEDULE:
         _approve_proposal(space, item, asking=asking, json=json)
         return 0
-    reviewed = decide.reviewed_commit(item, sha=sha, ask=_ask if asking else None)
-    if item.can_be_approved:
+    reviewed = decide.reviewed_commit(item, sha=sha, was_shown=asking)
+    is_reviewing = asking and item.has_commit_to_approve
+    if is_reviewing:
+        _show_for_an_answer(item)
+    if item.review and item.must_choose_access and at_terminal() and not json:
+        choices = replace(choices, access=ask_for_access(item.review.path_parameters))
+        item = show_item(space, item.id, choices=choices, inputs=inputs)
+    if is_reviewing:
+        _require_a_yes(item, f"Approve {short(reviewed)}?")
+    if item.can_be_approved and not item.must_choose_access:
         ask_for_unset(space, item.secrets, asking=at_terminal() and not json)
-    approved = decide.approve(space, item.id, sha=reviewed, inputs=inputs)
+    approved = decide.approve(space, item.id, sha=reviewed, inputs=inputs, choices=choices)
     if json:
         show_json(approved.item)
     say(f"Approved {short(approved.item.new_sha)} for {item.schedule_id}.")
+    if item.access and not is_reviewing:
+        say_access(item.access)
     _say_if_paused(space, item.schedule_id)
     if approved.held_slot is None:
         if run:
@@ -155,7 +173,8 @@ def _accept_the_clock(space: Workspace, item: ItemView, *, json: bool) -> None:
 
 def _approve_proposal(space: Workspace, item: ItemView, *, asking: bool, json: bool) -> None:
     if asking:
-        _ask(item)
+        _show_for_an_answer(item)
+        _require_a_yes(item, "Create this schedule?")
     ask_for_unset(space, item.secrets, asking=asking)
     written = proposals.approve(space, item.id)
     if json:
@@ -171,18 +190,23 @@ def _say_if_paused(space: Workspace, schedule_id: str) -> None:
         say(f"{schedule_id} is {status_note(view, space.clock())}")
 
 
-def _ask(item: ItemView) -> None:
-    """Show the item, and raise unless the person approves it."""
+def _show_for_an_answer(item: ItemView) -> None:
     with redirect_stdout(sys.stderr):
         _describe(item)
         show_notes(item.notes)  # Again, since the code has scrolled them away.
-    say(f"\n{FULL_RIGHTS}")
-    question = "Create this schedule?" if item.answer is Answer.CREATE_SCHEDULE else f"Approve {short(item.new_sha)}?"
+
+
+def _require_a_yes(item: ItemView, question: str) -> None:
+    if item.access:
+        with redirect_stdout(sys.stderr):
+            show_access(item.access)
     if not confirm(question):
         raise OntickError("Nothing was approved.")
 
 
 def _describe(item: ItemView) -> None:
+    if item.access and not item.problem:
+        show_access(item.access)
     show_fields(
         [
             ("item", item.id),

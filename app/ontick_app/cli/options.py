@@ -16,6 +16,10 @@ Capability = Annotated[list[str] | None, Parameter(help="Advertise this, for `re
 Wait = Annotated[bool, Parameter(help="Wait for the run even when a driver is online.")]
 Source = Annotated[str | None, Parameter(help="A script, workflow folder or git ref.")]
 Trust = Annotated[str | None, Parameter(help="Approve a git ref, if it is at this commit.", metavar="SHA")]
+SecretAs = Annotated[
+    list[str] | None,
+    Parameter(help="Give it your secret MINE for the one that it asks for.", metavar="ASKED=MINE", json_list=False),
+]
 ScheduleId = Annotated[str, Parameter(name="ID", help="A schedule's id or name.")]
 RunId = Annotated[
     str, Parameter(name="RUN", help="A run's id, a unique start of it, or a schedule's id for its newest run.")

@@ -5,7 +5,7 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from ontick_app.cli.field_flags import JobFlags, given_fields
-from ontick_app.cli.options import Json, Limit, RunId, Shared, Source, Trust, Wait, one_more, workspace
+from ontick_app.cli.options import Json, Limit, RunId, SecretAs, Shared, Source, Trust, Wait, one_more, workspace
 from ontick_app.cli.output import (
     LogPrinter,
     report_end,
@@ -34,13 +34,14 @@ def run(
     *,
     flags: JobFlags | None = None,
     trust: Trust = None,
+    secret_as: SecretAs = None,
     shared: Shared = None,
     json: Json = False,
 ) -> int:
     """Run a workflow once, as a schedule would, and print its log. Ctrl-C cancels it."""
     space = workspace(shared)
     fields = given_fields(flags or JobFlags(), source=source)
-    pin_source(space, fields, trust, required=True)
+    pin_source(space, fields, trust, secret_as, required=True)
     started = run_source(space, fields)
     log = log_of(space, started)
     printer = LogPrinter()

@@ -8,7 +8,7 @@ from cyclopts import App, Parameter
 
 from ontick_app.cli import schedule_reports, schedule_runs
 from ontick_app.cli.field_flags import ScheduleFlags, given_fields
-from ontick_app.cli.options import Json, Revision, ScheduleId, Shared, Source, Trust, workspace
+from ontick_app.cli.options import Json, Revision, ScheduleId, SecretAs, Shared, Source, Trust, workspace
 from ontick_app.cli.output import say, show, show_json, warn
 from ontick_app.cli.prompts import at_terminal, read_input
 from ontick_app.cli.remote import pin_source
@@ -48,6 +48,7 @@ def create(
     *,
     flags: ScheduleFlags | None = None,
     trust: Trust = None,
+    secret_as: SecretAs = None,
     id: Annotated[str | None, Parameter(help="The file's name. The default is a hash of body and cadence.")] = None,
     shared: Shared = None,
     json: Json = False,
@@ -56,7 +57,7 @@ def create(
     space = workspace(shared)
     fields = given_fields(flags or ScheduleFlags(), source=source)
     owner = space.for_identity(parse_identity(fields["identity"])) if fields.get("identity") else space
-    header = pin_source(owner, fields, trust)
+    header = pin_source(owner, fields, trust, secret_as)
     _ask_for_granted(owner, fields, json=json)
     written = declare.create(space, fields, schedule_id=id, header=header)
     if not json:
@@ -72,6 +73,7 @@ def edit(
     source: Source = None,
     flags: ScheduleFlags | None = None,
     trust: Trust = None,
+    secret_as: SecretAs = None,
     file: Annotated[
         Path | None,
         Parameter(
@@ -87,13 +89,13 @@ def edit(
     changes = given_fields(flags or ScheduleFlags(), source=source, editing=True)
     if bool(file) == bool(changes):
         raise UsageError("Pass either the fields to change or --file.")
-    if file and trust:
-        raise UsageError("--trust goes with --source, not with --file.")
+    if file and (trust or secret_as):
+        raise UsageError("--trust and --secret-as go with --source, not with --file.")
     if file:
         document, shown_at = declaration_in(space, schedule_id, _read_document(file))
         written = declare.replace(space, schedule_id, document, revision=revision or shown_at)
     else:
-        pin_source(space, changes, trust)
+        pin_source(space, changes, trust, secret_as, editing=schedule_id)
         _ask_for_granted(space, changes, json=json)
         written = declare.edit(space, schedule_id, changes, revision=revision)
     _report(space, written, "Changed" if written.changed else "Nothing changed in", json=json)

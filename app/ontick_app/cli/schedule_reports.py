@@ -23,6 +23,7 @@ _SHOWN_IN_WORDS = (
     "source",
     "command",
     "identity",
+    "access",
     "schedule_tz",
     "enabled",
     "pause_reason",
@@ -75,6 +76,7 @@ def show_one(schedule_id: ScheduleId, /, *, shared: Shared = None, json: Json = 
         show_json(view)
         return
     counts = view.counts
+    access = view.access_in_force
     show_fields(
         [
             ("id", view.id),
@@ -86,6 +88,8 @@ def show_one(schedule_id: ScheduleId, /, *, shared: Shared = None, json: Json = 
             ("warning", view.warning),
             ("runs", view.body),
             ("when", view.cadence),
+            ("access", access and access.summary),
+            ("access from", access and access.origin.in_words),
             *((key, as_text(value)) for key, value in view.declared.items() if key.lower() not in _SHOWN_IN_WORDS),
             ("last slot", decision(view.last_decision, now)),
             ("overdue", view.overdue or None),

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from ontick_driver.ledger.ledger import Ledger
-from ontick_driver.transitions.consent import is_approved
 from ontick_registry.errors import Invalid
 from ontick_registry.schedules.model import Schedule
 from ontick_registry.workflows.approved import header_of
@@ -13,12 +12,14 @@ from ontick_registry.workflows.job import Job
 
 
 def secrets_of(ledger: Ledger, job: Job) -> list[str]:
-    """What the job grants, and what its approved commit asks for."""
+    """What the job grants, and what its approved commit asks for, each by the name that it is stored under."""
     names = list(job.secrets)
-    if job.remote and is_approved(ledger, job):
+    if job.remote and (approval := ledger.trust.get(job.remote, job.commit)):
         with suppress(Invalid):  # Its runs say what is wrong.
             header = header_of(job, ledger.home.approved)
             names += header.secrets if header else ()
+        sources = approval.secret_sources
+        names = [sources.get(name, name) for name in names]
     return list(dict.fromkeys(names))
 
 

@@ -87,6 +87,36 @@ class Counts(Struct, frozen=True):
     failures_in_a_row: int = 0
 
 
+AccessDocument = str | dict[str, list[str]]  # As a file spells it.
+
+
+class AccessOrigin(StrEnum):
+    SCHEDULE = "schedule"
+    WORKFLOW = "workflow"
+    APPROVAL = "approval"
+    DEFAULT = "default"
+    EARLIER_RELEASE = "earlier_release"
+
+    @property
+    def in_words(self) -> str:
+        return _ORIGINS[self]
+
+
+_ORIGINS = {
+    AccessOrigin.SCHEDULE: "the schedule's own file",
+    AccessOrigin.WORKFLOW: "the workflow's request",
+    AccessOrigin.APPROVAL: "your choice at approval",
+    AccessOrigin.DEFAULT: "the default for what is local and names no access",
+    AccessOrigin.EARLIER_RELEASE: "an approval under Ontick 0.1, until the next one",
+}
+
+
+class AccessView(Struct, frozen=True):
+    summary: str
+    origin: AccessOrigin
+    granted: AccessDocument  # With the values of its path parameters.
+
+
 class ScheduleView(Struct):
     id: str
     name: str | None
@@ -112,6 +142,7 @@ class ScheduleView(Struct):
     cost_usd: float = 0
     warning: str | None = None  # What would keep it from running, although its file is valid.
     in_flight: list[str] = []
+    access_in_force: AccessView | None = None  # Only in the view of one schedule, since it reads the workflow.
     declared: Mapping[str, object] = {}  # The file's own keys; in JSON they stand beside the others.
 
 

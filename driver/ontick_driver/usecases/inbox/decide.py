@@ -1,6 +1,6 @@
 """Answering an inbox item."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from msgspec import Struct
 
@@ -13,6 +13,7 @@ from ontick_driver.transitions.slots import record_declaration
 from ontick_driver.usecases.admin.secrets import review_secrets, set_secret
 from ontick_driver.usecases.inbox import effects
 from ontick_driver.usecases.inbox.items import ItemView, brief_view, find_item, show_item
+from ontick_driver.usecases.inbox.terms import NO_CHOICES, AccessNotChosen, Choices, approval_of, header_at, terms_for
 from ontick_driver.usecases.inbox.trust import names_commit, record_approval, require_a_person
 from ontick_driver.usecases.schedules import declare
 from ontick_driver.usecases.views import SlotTime
@@ -20,6 +21,7 @@ from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import OntickError, quoted
 from ontick_registry.gitref import parse_ref
 from ontick_registry.schedules.model import OnMove, Schedule
+from ontick_registry.workflows.access import access_document
 from ontick_registry.workflows.job import Job
 from ontick_registry.workflows.model import Header
 
@@ -29,25 +31,28 @@ class Approved(Struct, frozen=True):
     held_slot: SlotTime | None  # The newest slot that did not fire while the item waited.
 
 
-def require_fitting_options(item: ItemView, *, sha: str | None, inputs: Mapping[str, object], run: bool) -> None:
-    """Naming a commit, giving inputs and running a held slot go only with the approval of a commit."""
-    if not (sha or inputs or run):
+def require_fitting_options(
+    item: ItemView, *, sha: str | None, inputs: Mapping[str, object], run: bool, choices: Choices = NO_CHOICES
+) -> None:
+    """Naming a commit, giving inputs or choices and running a held slot go only with the approval of a commit."""
+    if not (sha or inputs or run or choices != NO_CHOICES):
         return
     if item.answer is Answer.ACCEPT_CLOCK:
-        raise OntickError("This item is approved without --sha, --input or --run.")
+        raise OntickError("This item is approved without --sha, --input, --access, --secret-as or --run.")
     if item.answer is Answer.CREATE_SCHEDULE:
-        raise OntickError("A request is approved exactly as it is shown, without --sha, --input or --run.")
+        raise OntickError(
+            "A request is approved exactly as it is shown, without --sha, --input, --access, --secret-as or --run."
+        )
 
 
-def reviewed_commit(item: ItemView, *, sha: str | None, ask: Callable[[ItemView], None] | None) -> str:
-    """The commit that the person has reviewed: the one they named, or the item's once `ask` has returned."""
+def reviewed_commit(item: ItemView, *, sha: str | None, was_shown: bool) -> str:
+    """The commit that the person has reviewed: the one they named, or the item's if it was shown to them."""
     if sha or not item.has_commit_to_approve:
         return sha or ""
-    if ask is None:
+    if not was_shown:
         raise OntickError(
             f"Off a terminal, name the commit that you reviewed with --sha. See `ontick inbox show {item.id}`."
         )
-    ask(item)
     return item.new_sha or ""
 
 
@@ -58,6 +63,7 @@ def approve(
     sha: str,
     inputs: Mapping[str, object] | None = None,
     secrets: Mapping[str, str] | None = None,
+    choices: Choices = NO_CHOICES,
 ) -> Approved:
     """Trust the commit that the person was shown, pin the schedule to it, and lift the hold.
 
@@ -71,7 +77,7 @@ def approve(
         raise OntickError(
             f"Item {item.id} has nothing to approve. It closes by itself, or `inbox decline` dismisses it."
         )
-    view = show_item(space, item.id)
+    view = show_item(space, item.id, choices=choices)
     ref = parse_ref(item.source)
     if view.problem or view.new_sha is None:
         raise OntickError(f"Item {item.id} cannot be approved. {view.problem}")
@@ -80,14 +86,22 @@ def approve(
             f"Item {item.id} is about commit {view.new_sha}, not {quoted(sha)}. Nothing was approved. "
             f"Review it with `ontick inbox show {item.id}`."
         )
+    if view.must_choose_access:
+        raise AccessNotChosen
+    source = item.source
     keep_approved_copy(space.home, ref, view.new_sha)
     ledger = space.ledger
     with ledger.transaction():
         item = _require_still_current(space, item.id)
         ledger.inbox.close(item, Resolution.APPROVED, space.clock())
         declare.end_declined_pause(space, item.schedule_id)
-        record_approval(space, ref, view.new_sha)
+        own = effects.declared_fields(space, item.schedule_id).get("access")
+        header = header_at(space, source, view.new_sha)
+        terms = terms_for(space, source, view.new_sha, header, own=own, choices=choices)
+        record_approval(space, approval_of(space, ref, view.new_sha, terms))
         changes = {"resolved_sha": view.new_sha, **_cadence_to_keep(space, item, view.new_sha)}
+        if own and choices.access:  # The file's own would replace it.
+            changes["access"] = access_document(choices.access)
         if inputs:
             changes["input"] = dict(inputs)
         written = declare.edit(space, item.schedule_id, changes)

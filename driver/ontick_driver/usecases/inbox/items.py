@@ -1,5 +1,8 @@
 """Reading the inbox."""
 
+import os
+from collections.abc import Mapping
+
 from msgspec import Struct
 
 from ontick_driver.model.inbox import Answer, Cause, InboxItem, Resolution
@@ -19,6 +22,8 @@ from ontick_driver.remote.review import (
 from ontick_driver.transitions import consent, inbox
 from ontick_driver.usecases.admin.secrets import review_secrets, secret_notes, unset_secrets
 from ontick_driver.usecases.inbox import effects, proposals
+from ontick_driver.usecases.inbox.access_review import AccessReview, review_of_commit
+from ontick_driver.usecases.inbox.terms import NO_CHOICES, Choices
 from ontick_driver.usecases.views import Instant, instant
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.config_in_force import config_in_force
@@ -27,10 +32,13 @@ from ontick_registry.gitref import GitRef, parse_ref, short
 from ontick_registry.hidden_text import revealed_line
 from ontick_registry.host.machine import host_name
 from ontick_registry.text import printable
+from ontick_registry.workflows.inputs import typed_input
 from ontick_registry.workflows.model import Header, Parameter
 
 
 class Review(Struct, frozen=True):
+    access: AccessReview
+    path_parameters: list[str]  # Those that a choice of access may name.
     log: list[Commit]
     files: list[str]
     changed_files: list[str]
@@ -91,6 +99,14 @@ class ItemView(Struct):
         return self.review or self.proposal
 
     @property
+    def access(self) -> AccessReview | None:
+        return self.code_to_review.access if self.code_to_review else None
+
+    @property
+    def must_choose_access(self) -> bool:
+        return self.can_be_approved and self.access is not None and self.access.must_choose
+
+    @property
     def notes(self) -> list[str]:
         return self.code_to_review.notes if self.code_to_review else []
 
@@ -120,8 +136,13 @@ def page_of_items(space: Workspace, *, limit: int, before_seq: int | None) -> li
     return [brief_view(space, item) for item in space.ledger.inbox.open_before(before_seq, limit)]
 
 
-def show_item(space: Workspace, wanted: str) -> ItemView:
-    """Everything about one item. A commit that no driver has fetched yet is fetched now."""
+def show_item(
+    space: Workspace, wanted: str, *, choices: Choices = NO_CHOICES, inputs: Mapping[str, object] | None = None
+) -> ItemView:
+    """Everything about one item. A commit that no driver has fetched yet is fetched now.
+
+    Its review is of what approving with these `choices` and `inputs` would do.
+    """
     if not space.ledger.is_served():
         _catch_up(space)
     item = find_item(space, wanted)
@@ -131,12 +152,14 @@ def show_item(space: Workspace, wanted: str) -> ItemView:
             upstream.look(space.ledger, space.home, [(ref, item.new_sha)], space.clock())
             _catch_up(space)
             item = find_item(space, item.id)
-    return _view(space, item, whole=True)
+    return _view(space, item, whole=True, choices=choices, inputs=inputs)
 
 
-def show_with_unset_secrets(space: Workspace, wanted: str) -> tuple[ItemView, list[str]]:
+def show_with_unset_secrets(
+    space: Workspace, wanted: str, *, choices: Choices = NO_CHOICES
+) -> tuple[ItemView, list[str]]:
     """The whole item, and the secrets that its schedule would get and that are not set."""
-    item = show_item(space, wanted)
+    item = show_item(space, wanted, choices=choices)
     return item, unset_secrets(space, item.secrets)
 
 
@@ -203,7 +226,14 @@ def _catch_up(space: Workspace) -> None:
     review_secrets(space)
 
 
-def _view(space: Workspace, item: InboxItem, *, whole: bool) -> ItemView:
+def _view(
+    space: Workspace,
+    item: InboxItem,
+    *,
+    whole: bool,
+    choices: Choices = NO_CHOICES,
+    inputs: Mapping[str, object] | None = None,
+) -> ItemView:
     view = brief_view(space, item)
     if item.proposal and whole:
         view.proposal = proposals.proposal_of(space, item)
@@ -225,14 +255,33 @@ def _view(space: Workspace, item: InboxItem, *, whole: bool) -> ItemView:
     view.capabilities_added = only_in(new.capabilities, old.capabilities)
     view.capabilities_removed = {} if new.problem else only_in(old.capabilities, new.capabilities)
     if whole:
-        view.review = _review(space, item, ref, old_sha=old_sha, before=old, new_sha=item.new_sha, after=new)
+        header = new.header or Header()
+        access = review_of_commit(
+            space,
+            item.source,
+            item.new_sha,
+            header,
+            old_sha=item.old_sha,
+            fields=effects.declared_fields(space, item.schedule_id),
+            choices=choices if new.header else NO_CHOICES,
+            new_input=_paths_among(inputs or {}, header),
+        )
+        view.review = _review(space, item, ref, access, old_sha=old_sha, before=old, new_sha=item.new_sha, after=new)
     return view
+
+
+def _paths_among(inputs: Mapping[str, object], header: Header) -> dict[str, object]:
+    """As they would be written. None removes one."""
+    paths = {name: value for name, value in inputs.items() if name in header.path_parameters}
+    given = {name: value for name, value in paths.items() if value is not None}
+    return paths | typed_input(header.parameters, given, base=os.getcwd())
 
 
 def _review(
     space: Workspace,
     item: InboxItem,
     ref: GitRef,
+    access: AccessReview,
     *,
     old_sha: str | None,
     before: Contents,
@@ -261,9 +310,11 @@ def _review(
     if after.header:
         notes += effects.default_notes(fields, before.header, header)
         notes += effects.cadence_notes(fields, before.header, header)
-    secrets = list(dict.fromkeys((*header.secrets, *fields.get("secrets", ()))))
+    secrets = access.stored_names((*header.secrets, *fields.get("secrets", ())))
     notes += secret_notes(space, secrets, besides=item.schedule_id)
     return Review(
+        access=access,
+        path_parameters=header.path_parameters,
         log=log_of(store, old_sha, new_sha),
         files=after.files,
         changed_files=diff.files,

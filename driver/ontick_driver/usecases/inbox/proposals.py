@@ -11,6 +11,7 @@ from ontick_driver.model.inbox import Cause, InboxItem, Resolution, subject_of
 from ontick_driver.model.records import new_id
 from ontick_driver.secrets.receivers import secrets_of
 from ontick_driver.usecases.admin.secrets import secret_notes, set_secret
+from ontick_driver.usecases.inbox.access_review import AccessReview, review_of_proposal
 from ontick_driver.usecases.inbox.trust import require_a_person
 from ontick_driver.usecases.programs.allowed_fields import plainly_spelled, require_own_identity
 from ontick_driver.usecases.schedules import declare
@@ -37,6 +38,7 @@ class Proposal(Struct, frozen=True):
     text: str  # The file that would be written, then the code that it names, for a person to read.
     notes: list[str]
     secrets: list[str]
+    access: AccessReview | None  # None if the schedule has become invalid.
 
 
 def propose(
@@ -94,9 +96,11 @@ def proposal_of(space: Workspace, item: InboxItem) -> Proposal:
     code: dict[str, str | None] = {}
     notes = []
     secrets = []
+    access = None
     with suppress(Invalid, OSError):  # Approving says what is wrong.
         job = validate(asked["schedule"], space.header_of).job
         secrets = secrets_of(space.ledger, job)
+        access = review_of_proposal(space, job)
         code = _code_of(space, job)
         if job.remote:
             notes.append(
@@ -108,7 +112,9 @@ def proposal_of(space: Workspace, item: InboxItem) -> Proposal:
     notes += hidden_text_notes({"the schedule": document, **{name: name + text for name, text in shown.items()}})
     notes += secret_notes(space, secrets)
     parts = [revealed(document), *(f"{revealed_line(name)}, as it is now:\n{revealed(shown[name])}" for name in shown)]
-    return Proposal(id=asked["id"], schedule=asked["schedule"], text="\n".join(parts), notes=notes, secrets=secrets)
+    return Proposal(
+        id=asked["id"], schedule=asked["schedule"], text="\n".join(parts), notes=notes, secrets=secrets, access=access
+    )
 
 
 def _code_of(space: Workspace, job: Job) -> dict[str, str | None]:

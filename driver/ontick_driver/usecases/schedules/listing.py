@@ -16,6 +16,7 @@ from ontick_driver.runner.journal import NANO
 from ontick_driver.transitions import consent
 from ontick_driver.transitions.slots import plan_without_writing
 from ontick_driver.usecases.runs.starting import no_capable_driver
+from ontick_driver.usecases.schedules.access import access_view
 from ontick_driver.usecases.views import Counts, LineView, ScheduleStatus, ScheduleView, SlotView, instant, slot_time
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.cadence.slots import Cadence, NoSlots, slots_after
@@ -40,7 +41,11 @@ def list_schedules(space: Workspace, *, slots: int = 1) -> list[ScheduleView]:
 
 
 def show_schedule(space: Workspace, wanted: str) -> ScheduleView:
-    return view_of(space, space.find(wanted), space.moment(), slots=SLOTS_SHOWN)
+    entry = space.find(wanted)
+    view = view_of(space, entry, space.moment(), slots=SLOTS_SHOWN)
+    if entry.schedule and entry.identity == space.identity:
+        view.access_in_force = access_view(space, entry.schedule.job)
+    return view
 
 
 def schedule_history(space: Workspace, wanted: str, *, limit: int, before_seq: int | None = None) -> list[LineView]:
