@@ -14,11 +14,13 @@ from PySide6.QtWidgets import QApplication
 from ontick_app.gui import theme
 from ontick_app.gui.widgets.review import TrustDialog
 from ontick_driver.usecases.inbox.proposals import propose
+from ontick_driver.usecases.inbox.terms import Choices
 from ontick_driver.usecases.inbox.trust import accept, offer_for
 from ontick_driver.usecases.schedules import declare
 from ontick_driver.usecases.workspace import Workspace, identity_for
 from ontick_registry.durations import DAY, HOUR
 from ontick_registry.instants import system_clock
+from ontick_registry.workflows.access import FULL
 from tests.support.common import GATED, make_workflow
 from tests.support.desktop import Desktop
 from tests.support.gui import Gui
@@ -50,7 +52,7 @@ def live_a_fortnight(world, upstream):
     script = 'set -eu\necho "adding up $ONTICK_INPUT_REGION"\necho "top $ONTICK_INPUT_TOP products"\n'
     pin = release(upstream, "", script, "Add the sales report")
     source = "example.org/team/jobs/report@v1"
-    accept(world.space, offer_for(world.space, source), pin)
+    accept(world.space, offer_for(world.space, source), pin, Choices(FULL))
     (world.user_home / "backup.sh").write_text('seq -f "copied notes/%03g.md" 40\n[ "$ONTICK_TICK" != 6 ]\n')
     world.start()
     world.create("backup", name="Nightly backup", source="backup.sh", schedule="0 3 * * *", missed="catch-up-once")

@@ -30,7 +30,7 @@ def pinned_lateness(slots=20):
     """With an upstream that never answers."""
     with fresh_site() as site:
         upstream = Upstream(site.user_home / "upstream")
-        make_workflow(upstream.folder, steps={"job.sh": JOB.replace("${0%/*}", "$HOME")})
+        make_workflow(upstream.folder, "access: full", steps={"job.sh": JOB.replace("${0%/*}", "$HOME")})
         pin, ssh = upstream.commit(), site.user_home / "ssh"
         ssh.write_text('#!/bin/sh\n[ -e ~/hang ] && exec sleep 300\nexec sh -c "$2"\n')
         ssh.chmod(0o700)

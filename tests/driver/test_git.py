@@ -7,9 +7,11 @@ import pytest
 from ontick_driver.model.records import Upstream
 from ontick_driver.remote import export, repository
 from ontick_driver.rules.delays import is_upstream_due
+from ontick_driver.usecases.inbox.terms import Choices
 from ontick_driver.usecases.inbox.trust import accept, offer_for
 from ontick_driver.usecases.runs.starting import run_source
 from ontick_registry.errors import OntickError
+from ontick_registry.workflows.access import FULL
 from tests.support.common import is_running, until
 
 
@@ -46,7 +48,7 @@ def test_what_each_kind_of_ref_means(world, upstream):
 
 def run_remote(world, source, **fields):
     offer = offer_for(world.space, source)
-    accept(world.space, offer, offer.commit.sha)
+    accept(world.space, offer, offer.commit.sha, Choices(FULL))
     if not world.drivers:
         world.start()
     run_source(world.space, {"source": source, "resolved_sha": offer.commit.sha, **fields})

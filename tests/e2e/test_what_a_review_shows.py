@@ -17,7 +17,7 @@ from ontick_driver.usecases.schedules import declare
 from ontick_registry.gitref import parse_ref
 from tests.support.common import make_workflow
 
-PIPELINE = "steps:\n  - run: echo fine\n"
+PIPELINE = "access: full\nsteps:\n  - run: echo fine\n"
 HIDING = PIPELINE + "  # left out:\u2028  - run: touch RAN\n"
 MORNING = "Every day at 06:00 (Asia/Tokyo)"
 EVENING = "Every day at 22:00 (UTC)"

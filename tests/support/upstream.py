@@ -34,7 +34,7 @@ class Upstream:
     def publish(self, word, front="", tag="v1", message=None, access="full"):
         """Commit a workflow in `flow/` that appends `word` to ~/ran. With `access=None` it declares none."""
         if access and "access:" not in front:
-            front = f"access: {access}\n{front}"
+            front = f"{front}\naccess: {access}".lstrip()
         make_workflow(self.folder / "flow", front, {"1.sh": f"echo {word} >> ~/ran\n"})
         return self.commit(message or f"Say {word}", tag)
 
