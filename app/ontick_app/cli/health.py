@@ -15,11 +15,13 @@ notify = App(name="notify", help="Try the targets that alerts go to.")
 
 def doctor(*, shared: Shared = None, json: Json = False) -> int:
     """Say what would stop the next run. Exits with 1 if anything would."""
-    found = diagnose(workspace(shared))
+    found, notes = diagnose(workspace(shared))
     if json:
         show_json(found)
     else:
         show_table(None, [(it.check, it.schedule_id, it.problem) for it in found])
+    for note in notes:
+        say(note)
     say(f"Found {counted(len(found), 'problem')}." if found else "Nothing stands in the way of the next run.")
     return 1 if found else 0
 

@@ -7,6 +7,7 @@ from cyclopts import Parameter
 from ontick_app.cli.options import Json, ScheduleId, Shared, Wait, workspace
 from ontick_app.cli.output import report_end, say, show_json, show_run_id
 from ontick_app.cli.prompts import at_terminal, confirm
+from ontick_app.cli.refusals import say_refusals
 from ontick_app.cli.schedule_reports import show_slots
 from ontick_app.phrases import wall_time
 from ontick_driver.model.runs import Run, Status
@@ -31,7 +32,9 @@ def run(
     started = waiting.start_schedule(space, schedule_id, alongside=alongside, wait=wait, on_queued=on_queued)
     if json:
         show_json(run_view(space, started))
-    return report_end(started)
+    code = report_end(started)
+    say_refusals(space, started)
+    return code
 
 
 def backfill(

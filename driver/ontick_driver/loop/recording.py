@@ -66,6 +66,8 @@ class _Recorder:
             self._condition_said_yes()
         else:
             self._add_cost(news.end.cost)
+            if news.end.refused_hosts:
+                runs.note_refused_hosts(self._ledger, run, news.end.refused_hosts)
             self._end_attempt(news.end.ending, news.end.at)
             if run.state is RunState.FINISHED:
                 announce(self._ledger, alerts, run, self._now)

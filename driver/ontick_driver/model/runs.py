@@ -109,6 +109,7 @@ class Run(Struct, array_like=True, gc=False):
     is_replaced: int = 0  # Cancelled to make way for a newer run.
     when_state: WhenState | None = None
     held_by: Hold | None = None
+    refused_hosts: str = ""  # In any of its attempts, one a line.
 
     @property
     def state(self) -> RunState:
@@ -146,6 +147,10 @@ class Run(Struct, array_like=True, gc=False):
     @property
     def tag_list(self) -> list[str]:
         return [tag for tag in self.tags.split("\n") if tag]
+
+    @property
+    def refused_host_list(self) -> list[str]:
+        return self.refused_hosts.splitlines()
 
 
 class StepRecord(Struct, array_like=True, gc=False):

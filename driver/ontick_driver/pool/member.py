@@ -56,7 +56,8 @@ class PoolMember(PoolHooks):
         if not self._chunks and time.monotonic() - self._chunks_read_at > _UPLOAD_EVERY / 1000:
             self._chunks_read_at = time.monotonic()
             self._chunks = [chunk for upload in self._uploads.values() for chunk in upload.new_chunks()]
-        return has_published or bool(self._chunks)
+        has_news_of_confinement = self._check_confinement()
+        return has_published or has_news_of_confinement or bool(self._chunks)
 
     def before_pass(self, *, is_ready: bool) -> None:
         if is_ready and (version := self._ledger.declarations.version()) != self._declarations_version:
@@ -125,6 +126,21 @@ class PoolMember(PoolHooks):
     @property
     def longest_sleep(self) -> int:
         return _UPLOAD_EVERY if self._uploads or self._unpublished else NEVER
+
+    def _check_confinement(self) -> bool:
+        """Only once a run has needed it. Returns whether the answer has changed."""
+        pool_runs = self._ledger.runs
+        if not pool_runs.has_seen_a_confined_run:
+            return False
+        from ontick_driver.system import confinement
+
+        pool_runs.has_seen_a_confined_run = False
+        before = pool_runs.can_confine
+        try:
+            pool_runs.can_confine = confinement.obstacle() is None
+        except OSError:  # A shortage. The next look at the run asks again.
+            pool_runs.can_confine = False
+        return pool_runs.can_confine != before
 
     def _settle_runs_never_begun(self, now: int) -> list[Run]:
         """A commit whose answer was lost may have reserved or adopted runs. Returns the adopted."""

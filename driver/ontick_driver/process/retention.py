@@ -50,7 +50,7 @@ def prune(ledger: Ledger, home: Home, config: Config, now: int) -> None:
 
 
 def _delete_folders(home: Home, run_id: str) -> None:
-    for folder in (home.output, home.journals):
+    for folder in (home.output, home.journals, home.scratch):
         remove_tree(folder / run_id)
     notes = [deletion_note(home, run_id, part) for part in Part]
     for file in (*notes, stdin_path(str(home.journals / run_id))):

@@ -5,7 +5,6 @@
 
 import os
 import re
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,6 +13,7 @@ from typing import NamedTuple
 
 from ontick_driver.remote.git import git
 from ontick_driver.remote.repository import Repository
+from ontick_driver.system.untrusted_files import remove_tree
 from ontick_registry.errors import Invalid, OntickError, quoted
 from ontick_registry.gitref import GitRef, short
 from ontick_registry.home import Home
@@ -118,18 +118,6 @@ def _write(store: Path, files: list[File], root: str) -> None:
         if not name or os.path.isabs(target) or not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(root)):
             problem = f"the symlink {quoted(name or os.path.basename(root))} leaves the workflow"
             raise Invalid(problem, "Ask its author to put the file itself there")
-
-
-def remove_tree(folder: str | Path) -> None:
-    """Even if a run left folders that cannot be written."""
-    shutil.rmtree(folder, ignore_errors=True)
-    if os.path.isdir(folder):
-        for parent, children, _ in os.walk(folder):
-            for child in (os.path.join(parent, name) for name in children):
-                if not os.path.islink(child):
-                    with suppress(OSError):
-                        os.chmod(child, 0o700)
-        shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager

@@ -10,10 +10,12 @@ from ontick_driver.runner.condition import ask_condition
 from ontick_driver.runner.context import AttemptContext, explained
 from ontick_driver.runner.environment import for_a_confined_run, run_variables
 from ontick_driver.runner.graph import run_graph
+from ontick_driver.runner.journal import stdin_path
 from ontick_driver.runner.output import make_folder, output_folder, remove_if_empty
 from ontick_driver.runner.process import end_processes
 from ontick_driver.runner.reports import DriverServices, Ending, Report, Start
 from ontick_driver.runner.waiting_for_resources import Interrupted, when_resources_allow
+from ontick_driver.system.untrusted_files import remove_tree
 from ontick_registry.errors import Invalid, OntickError
 from ontick_registry.host.shortage import shortage_of
 from ontick_registry.schedules.build import with_header
@@ -151,7 +153,7 @@ class Attempt:
         make_folder(self.output)
         if context.job.stdin:
             context.journal.create()
-            context.stdin = os.path.join(context.journal.folder, "stdin")
+            context.stdin = stdin_path(context.journal.folder)
             Path(context.stdin).write_bytes(context.job.stdin.encode())
         if not workflow.steps[0].argv:  # Nodes leave their outputs in the journal.
             context.journal.create()
@@ -181,10 +183,15 @@ class Attempt:
             self._remove_export()
             if self._may_have_scratch:
                 self._clear_up_the_sandbox(ending)
+        journal = self._context.journal
+        if self._context.job.stdin:
+            with suppress(OSError):
+                os.unlink(stdin_path(journal.folder))
         cost = 0
-        with suppress(Exception):  # The run wrote the journal, and must end whatever is in it.
-            if self._context.journal.exists():
-                cost = self._context.journal.cost()
+        if journal.exists():  # The run wrote it, and must end whatever is in it.
+            with suppress(Exception):
+                cost = journal.cost()
+            with suppress(Exception):
                 self._report_durable_steps()
         now = self._services.clock()
         self._services.report(
@@ -193,8 +200,6 @@ class Attempt:
 
     def _clear_up_the_sandbox(self, ending: Ending) -> None:
         """The scratch folder stays for an attempt that will go on from the steps that have ended."""
-        from ontick_driver.remote.export import remove_tree
-
         run = self.start.run
         will_retry = ending.status.is_failure and not ending.is_final and run.failures < self._context.job.retries
         if ending.status is not Status.SLEEPING and not will_retry:
@@ -204,26 +209,22 @@ class Attempt:
     def _report_durable_steps(self) -> None:
         """Those that a script made with `ontick step`."""
         run = self.start.run
-        entries = [entry for entry in self._context.journal.entries() if "name" in entry]
-        entries.sort(key=lambda entry: entry["started_at"])
-        for position, entry in enumerate(entries, FIRST_DURABLE_POSITION):
+        for position, step in enumerate(self._context.journal.durable_steps(), FIRST_DURABLE_POSITION):
             record = StepRecord(
                 identity=run.identity,
                 run_id=run.id,
                 attempt=run.attempt,
                 position=position,
-                id=printable(f"{DURABLE_MARK} {entry['name']}"),
-                status=Status.FAILED if entry["exit_code"] else Status.SUCCEEDED,
-                started_at=entry["started_at"],
-                finished_at=entry["finished_at"],
-                exit_code=entry["exit_code"],
+                id=printable(f"{DURABLE_MARK} {step.name}"),
+                status=Status.FAILED if step.exit_code else Status.SUCCEEDED,
+                started_at=step.started_at,
+                finished_at=step.finished_at,
+                exit_code=step.exit_code,
             )
             self._services.report(Report(run.id, self._services.clock(), step=record))
 
     def _remove_export(self) -> None:
         if self._export:
-            from ontick_driver.remote.export import remove_tree
-
             remove_tree(self._export)
 
 

@@ -81,9 +81,6 @@ class Journal:
             latest = {step.key: step for step in map(_durable_step, lines) if step}
         return sorted(latest.values(), key=lambda step: step.started_at)
 
-    def entries(self) -> list[dict[str, Any]]:
-        return [step._asdict() for step in self.durable_steps()]
-
     def ask_to_sleep(self, step: str, length: int) -> None:
         write_atomically(self._path(f"{_digest(step)}.{self._attempt}.sleep"), b"%d" % length)
 

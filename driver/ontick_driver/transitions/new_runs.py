@@ -12,7 +12,7 @@ from ontick_driver.model.records import Event, Handler, new_id
 from ontick_driver.model.runs import Run, Trigger
 from ontick_registry.errors import Invalid
 from ontick_registry.schedules.model import Schedule
-from ontick_registry.workflows.job import Job, compile_graph, compile_job, with_gates
+from ontick_registry.workflows.job import Job, compile_graph, compile_job, with_gates, with_request
 
 _LONGEST_KEY = 200
 
@@ -25,6 +25,8 @@ def new_run(ledger: Ledger, job: Job, *, workflow: str, tags: Iterable[str], tri
             header = compile_graph(graph.name, graph.text).header
             job = with_gates(job, header)
             tags = (*tags, *header.tags)
+    if job.remote and (approval := ledger.trust.get(job.remote, job.commit)):
+        job = with_request(job, approval.granted)
     if trigger is not Trigger.SCHEDULE:
         tags = (*tags, f"trigger:{trigger}")
     run = Run(

@@ -3,11 +3,13 @@
 These change the run alone. `endings` has what else follows when one ends, and `gates` decides on holds and delays.
 """
 
+from collections.abc import Sequence
 from enum import Enum, auto
 from typing import TypedDict, Unpack
 
 from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.model.runs import Hold, Run, RunState, Status, WhenState
+from ontick_registry.workflows.access import MOST_GRANTS
 
 
 class Transition(Enum):
@@ -73,6 +75,7 @@ class _Changes(TypedDict, total=False):
     retried_at: int
     exit_code: int | None
     cost: int
+    refused_hosts: str
     home: str
     handler: str | None
     backfill_id: None
@@ -145,6 +148,13 @@ def adopt(ledger: Ledger, run: Run, driver_id: str, started_at: int) -> None:
 def note_cost(ledger: Ledger, run: Run, total: int) -> None:
     _require(Transition.NOTE_ATTEMPT, run)
     _write(ledger, run, cost=total)
+
+
+def note_refused_hosts(ledger: Ledger, run: Run, hosts: Sequence[str]) -> None:
+    """They are added to those of its earlier attempts."""
+    _require(Transition.NOTE_ATTEMPT, run)
+    known = list(dict.fromkeys((*run.refused_host_list, *hosts)))
+    _write(ledger, run, refused_hosts="\n".join(known[:MOST_GRANTS]))
 
 
 def pin_to_home(ledger: Ledger, run: Run, home_id: str) -> None:

@@ -45,10 +45,16 @@ class Job(Struct, frozen=True, omit_defaults=True, gc=False):
     throttle: Throttle | None = None
     hosts: tuple[str, ...] = ()  # In a pool, those that may take its runs.
     access: Access | None = None  # The person's own choice, which replaces what the workflow asks for.
+    # By its header or approval when it was last read. It only chooses a pool's host: each attempt reads them again.
+    asks_for_confinement: bool = False
 
     @property
     def body(self) -> str:
         return self.source or self.command or (f"graph {self.graph}" if self.graph else f"node {self.node}")
+
+    @property
+    def expects_confinement(self) -> bool:
+        return not self.access.is_full if self.access else self.asks_for_confinement
 
     @property
     def remote(self) -> GitRef | None:
@@ -56,10 +62,17 @@ class Job(Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 def with_gates(job: Job, header: Header) -> Job:
+    """The job with what its header says about when and where it may start."""
+    job = with_request(job, header.access)
     if not (header.concurrency or header.throttle or header.requires):
         return job
     requires = tuple(dict.fromkeys((*job.requires, *header.requires)))
     return replace(job, concurrency=header.concurrency, throttle=header.throttle, requires=requires)
+
+
+def with_request(job: Job, access: Access | None) -> Job:
+    asks = access is not None and not access.is_full
+    return job if asks == job.asks_for_confinement else replace(job, asks_for_confinement=asks)
 
 
 def access_of(job: Job, header: Header, *, approved: Access | None) -> Access | None:

@@ -32,15 +32,21 @@ class Route(msgspec.Struct, omit_defaults=True):
     body: str | None = None  # A path; that of an approved commit starts at the home's state.
     cwd: str | None = None
     home: str | None = None
+    is_confined: bool = False
 
     @classmethod
-    def of(cls, job: Job, home_id: str | None = None) -> "Route":
+    def of_run(cls, run: Run) -> "Route":
+        """Any host that fits the job may claim a slot, but its run can ask for more."""
+        job = run.snapshot
+        return msgspec.structs.replace(cls.of(job), home=run.home, is_confined=job.expects_confinement)
+
+    @classmethod
+    def of(cls, job: Job) -> "Route":
         return cls(
             requires=tuple(sorted(job.requires)),
             hosts=job.hosts,
             body=definition_path(job, Path("approved")),
             cwd=job.cwd,
-            home=home_id,
         )
 
     @property
@@ -51,6 +57,7 @@ class Route(msgspec.Struct, omit_defaults=True):
             self.requires and f"offers {', '.join(self.requires)}",
             self.body and f"has {self.body if os.path.isabs(self.body) else 'fetched its commit'}",
             self.cwd and f"has {self.cwd}",
+            self.is_confined and "can confine a run (`ontick doctor` on a host says why it cannot)",
         )
         return " and ".join(part for part in parts if part)
 
@@ -74,9 +81,12 @@ class PoolRuns(Runs):
         self._home = home
         self._home_id = home_id
         self._look_again_at = NEVER
+        # Finding out starts a process, which is not done under the lock. The driver's part in the pool does it.
+        self.can_confine: bool | None = None
+        self.has_seen_a_confined_run = False
 
     def add(self, run: Run) -> None:
-        if not (run.is_for_a_slot or run.finished_at) and (wants := Route.of(run.snapshot).wants):
+        if not (run.is_for_a_slot or run.finished_at) and (wants := Route.of_run(run).wants):
             run.reason = f"waiting for a worker that {wants}"
         super().add(run)
         if run.state is RunState.WAITING and run.not_before == 0:
@@ -115,11 +125,13 @@ class PoolRuns(Runs):
 
     def ready_to_ask(self, now: int, driver: DriverRecord) -> list[Run]:
         asking = super().ready_to_ask(now, driver)
-        return self._without_their_jobs([run for run in asking if self._leads_here(Route.of(run.snapshot))])
+        return self._without_their_jobs([run for run in asking if self._leads_here(Route.of_run(run))])
 
     def next_ready_at(self, driver: DriverRecord, only: ChosenRuns | None, *, without: Collection[str]) -> int:
         if only is not None:
             return super().next_ready_at(driver, only, without=without)
+        if self.has_seen_a_confined_run and self.can_confine is None:
+            return 0
         sql = f"SELECT MIN(not_before) FROM runs WHERE {_WITHOUT_A_JOB}{not_owned_by(without)}"
         [earliest] = self._column(sql, self._identity, *without)
         return min(self._look_again_at, NEVER if earliest is None else int(earliest))
@@ -127,11 +139,13 @@ class PoolRuns(Runs):
     def stranded(self, since: int) -> list[tuple[Run, str]]:
         """The runs that have been due since then and that this home cannot take, each with what it wants."""
         overdue = self._where(f"{WAITING} AND not_before < ? AND created_at < ?", self._identity, since, since)
-        routes = ((run, Route.of(run.snapshot, run.home)) for run in overdue)
-        return [(run, route.wants) for run, route in routes if not self._leads_here(route)]
+        routes = ((run, Route.of_run(run)) for run in overdue)
+        elsewhere = [(run, route) for run, route in routes if not self._leads_here(route)]
+        is_known = self.can_confine is not None
+        return [(run, route.wants) for run, route in elsewhere if is_known or not route.is_confined]
 
     def _add_job(self, run: Run) -> None:
-        route = msgspec.json.encode(Route.of(run.snapshot, run.home)).decode()
+        route = msgspec.json.encode(Route.of_run(run)).decode()
         job = jobs.Job(
             queue=_job_queue_of(route), lock=None, queueing_lock=None, task_name="run", task_kwargs={"run_id": run.id}
         )
@@ -158,4 +172,8 @@ class PoolRuns(Runs):
         return driver.can_serve(route.requires) and self._leads_here(route)
 
     def _leads_here(self, route: Route) -> bool:
+        if route.is_confined:
+            self.has_seen_a_confined_run = True
+            if not self.can_confine:
+                return False
         return route.leads_to(self._home, self._home_id)

@@ -4,13 +4,17 @@ import os
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from ontick_driver.runner.environment import base_environment
 from ontick_driver.secrets.store import SecretStore
+from ontick_driver.system import confinement
 from ontick_driver.transitions import consent
 from ontick_driver.usecases.admin.status import home_problems, unserved_warning
+from ontick_driver.usecases.runs.wider_access import access_now
+from ontick_driver.usecases.schedules.grants import require_sound_grants
 from ontick_driver.usecases.schedules.listing import folder_problem, obstacle_of
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.alerting import SECRET, Notify
@@ -34,7 +38,22 @@ class Diagnosis(Struct, frozen=True):
     problem: str
 
 
-def diagnose(space: Workspace) -> list[Diagnosis]:
+class Checkup(NamedTuple):
+    problems: list[Diagnosis]
+    notes: list[str]  # What stops no run at present.
+
+
+def diagnose(space: Workspace) -> Checkup:
+    sandbox_obstacle = confinement.probe()
+    problems = _problems(space, sandbox_obstacle)
+    if sandbox_obstacle is None:
+        return Checkup(problems, ["This machine can confine runs."])
+    if any(problem.check == "sandbox" for problem in problems):
+        return Checkup(problems, [])
+    return Checkup(problems, [f"No schedule needs it, but this machine cannot confine a run: {sandbox_obstacle}."])
+
+
+def _problems(space: Workspace, sandbox_obstacle: str | None) -> list[Diagnosis]:
     found = [Diagnosis("home", None, problem) for problem in home_problems(space)]
     if (free := shutil.disk_usage(space.home.state).free) < LOW_DISK_BYTES:
         found.append(Diagnosis("disk", None, f"Only {free // 2**20} MiB is free on the home's disk. Free some space."))
@@ -44,7 +63,7 @@ def diagnose(space: Workspace) -> list[Diagnosis]:
     for identity in sorted({space.identity, *(it.identity for it in entries if it.identity and pool_of(it.identity))}):
         if warning := unserved_warning(space.for_identity(identity)):
             found.append(Diagnosis("driver", None, warning))
-    checks = _ScheduleChecks(space)
+    checks = _ScheduleChecks(space, sandbox_obstacle)
     for entry in entries:
         if entry.error and entry.identity in (None, space.identity):
             found.append(Diagnosis("file", entry.id, str(entry.error)))
@@ -56,8 +75,9 @@ def diagnose(space: Workspace) -> list[Diagnosis]:
 
 
 class _ScheduleChecks:
-    def __init__(self, space: Workspace) -> None:
+    def __init__(self, space: Workspace, sandbox_obstacle: str | None) -> None:
         self._space = space
+        self._sandbox_obstacle = sandbox_obstacle
         self._config, _ = config_in_force(space.home)
         self._environment = base_environment(space.home, self._config.path)
         self._path = self._environment["PATH"]
@@ -78,6 +98,7 @@ class _ScheduleChecks:
                 yield "env", f"Its {name} has a $, and variables are not expanded there. List the folders themselves."
         if job.remote and not shutil.which("git"):
             yield "tool", "It needs git, which is not on PATH. Install it."
+        yield from self._access_problems(job)
         workflow = self._workflow(schedule)
         if workflow:
             yield from self._missing_programs(workflow, job)
@@ -94,6 +115,16 @@ class _ScheduleChecks:
         for name in (*job.secrets, *asked, *holding_addresses):
             if problem := self._secret_problem(name):
                 yield "secret", problem
+
+    def _access_problems(self, job: Job) -> Iterator[tuple[str, str]]:
+        access = access_now(self._space, job)
+        if access and not access.is_full and self._sandbox_obstacle:
+            problem = f"It is confined, and this machine cannot confine a run: {self._sandbox_obstacle}."
+            yield "sandbox", f"{problem} To run it here anyway, give it --access full."
+        try:
+            require_sound_grants(self._space, access, job)
+        except Invalid as error:
+            yield "access", str(error)
 
     def _missing_programs(self, workflow: Workflow, job: Job) -> Iterator[tuple[str, str]]:
         env = job.env or {}

@@ -146,6 +146,7 @@ def run_view(space: Workspace, run: Run) -> RunView:
         queue=run.identity,
         seq=run.seq,
         seconds_running=_seconds_running(run, steps, space.clock()),
+        refused_hosts=run.refused_host_list,
         cost_usd=spent / NANO,
         output_dir=output_folder(space.home, run.id) if has_output(space.home, run.id) else None,
     )

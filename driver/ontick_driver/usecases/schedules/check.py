@@ -8,6 +8,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from ontick_driver.usecases.runs.wider_access import access_now
+from ontick_driver.usecases.schedules.grants import require_sound_grants
 from ontick_driver.usecases.schedules.importing import plan_project
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.config import load_config
@@ -17,7 +19,7 @@ from ontick_registry.schedules.catalog import Catalog, Entry, id_of
 from ontick_registry.schedules.document import lookup, parse_document
 from ontick_registry.text import decode, is_editor_leftover, read_bytes
 from ontick_registry.workflows.input_schema import require_conforming
-from ontick_registry.workflows.job import SourceKind, load_source
+from ontick_registry.workflows.job import Job, SourceKind, load_source
 
 
 class Finding(Struct, frozen=True):
@@ -49,7 +51,15 @@ def check(space: Workspace, path: str | None = None, kind: SourceKind | None = N
         names = [name.lower() for name in os.listdir(target)]
         if target == space.home.schedules or ("manifest.md" not in names and any(map(id_of, names))):
             return _check_folder(space, Catalog(space.home, space.identity, folder=target))
-    return [_check_by_loading(target, lambda source: load_source(str(source), kind))]
+    return [_check_by_loading(target, lambda source: _check_workflow(space, source, kind))]
+
+
+def _check_workflow(space: Workspace, source: Path, kind: SourceKind | None) -> None:
+    workflow = load_source(str(source), kind)
+    try:
+        require_sound_grants(space, workflow.header.access, Job(source=str(source)))
+    except Invalid as error:
+        raise error.at(file=workflow.files[0]) from None
 
 
 def _check_folder(space: Workspace, catalog: Catalog) -> list[Finding]:
@@ -81,7 +91,9 @@ def _has_steps(file: Path) -> bool:
 def _finding(space: Workspace, file: str, entry: Entry) -> Finding:
     try:
         if entry.schedule and entry.identity == space.identity and (header := space.header_of(entry.schedule.job)):
-            require_conforming(header.input_schema, with_header(entry.schedule.job, header).input or {})
+            job = with_header(entry.schedule.job, header)
+            require_conforming(header.input_schema, job.input or {})
+            require_sound_grants(space, access_now(space, job), job)
     except Invalid as error:
         return _failed(file, error.at(file=file))
     cwd = entry.schedule.job.cwd if entry.schedule else None

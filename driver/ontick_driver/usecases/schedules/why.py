@@ -6,6 +6,7 @@ from ontick_driver.model.reasons import Reason
 from ontick_driver.model.slots import HistoryLine, Outcome
 from ontick_driver.rules.plan import cadence_of, follow
 from ontick_driver.usecases.admin.status import unserved_warning
+from ontick_driver.usecases.runs.wider_access import about_refused_hosts
 from ontick_driver.usecases.schedules.listing import show_schedule
 from ontick_driver.usecases.views import ScheduleStatus, ScheduleView, SlotTime, slot_time
 from ontick_driver.usecases.workspace import Workspace
@@ -22,6 +23,7 @@ class Why(Struct, frozen=True):
     outcome: Outcome | None = None
     reason: Reason | None = None
     run_id: str | None = None
+    advice: list[str] = []  # Lines on the hosts that the run was refused.
 
 
 def why(space: Workspace, wanted: str, *, at: str | None = None) -> Why:
@@ -119,6 +121,7 @@ def _about(space: Workspace, view: ScheduleView, line: HistoryLine, slot: int) -
         outcome=line.outcome,
         reason=line.reason,
         run_id=line.run_id,
+        advice=about_refused_hosts(space, run) if run else [],
     )
 
 
