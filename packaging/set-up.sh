@@ -2,7 +2,7 @@
 # Installs the system packages that one purpose needs. It asks for sudo only if one is missing.
 #   venv   Python's own venv module, which Debian packages apart
 #   app    the libraries that Qt loads on this desktop
-#   demo   git, and the app's if there is a display
+#   demo   git, bubblewrap, and the app's if there is a display
 #   tests  all of those, a database and a throw-away desktop (the default)
 set -eu
 
@@ -15,7 +15,7 @@ libxcb-icccm.so.4:libxcb-icccm4 libxcb-image.so.0:libxcb-image0 libxcb-keysyms.s
 libxcb-randr.so.0:libxcb-randr0 libxcb-render.so.0:libxcb-render0 libxcb-render-util.so.0:libxcb-render-util0
 libxcb-shape.so.0:libxcb-shape0 libxcb-shm.so.0:libxcb-shm0 libxcb-sync.so.1:libxcb-sync1
 libxcb-xfixes.so.0:libxcb-xfixes0 libxcb-xkb.so.1:libxcb-xkb1 libxkbcommon-x11.so.0:libxkbcommon-x11-0"
-for_tests="openssl postgresql util-linux binutils systemd desktop-file-utils fonts-dejavu-core
+for_tests="bubblewrap strace curl openssl postgresql util-linux binutils systemd desktop-file-utils fonts-dejavu-core
 dbus-daemon dbus-bin gnome-keyring xvfb openbox trayer dunst xdotool x11-utils"
 
 missing=""
@@ -51,6 +51,7 @@ case ${1:-tests} in
     app) need_app ;;
     demo)
         need_git
+        [ "$(uname)" != Linux ] || command -v bwrap > /dev/null || missing="$missing bubblewrap"
         [ -z "${DISPLAY:-}${WAYLAND_DISPLAY:-}" ] || need_app
         ;;
     tests)

@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.ordinary_user import OrdinarySite
 from tests.support.postgres import Cluster
 from tests.support.session import Session
 from tests.support.site import Site
@@ -93,3 +94,11 @@ def web():
     web = Web()
     yield web
     web.close()
+
+
+@pytest.fixture
+def person(monkeypatch):
+    """A `site` of an ordinary user."""
+    site = OrdinarySite(monkeypatch)
+    yield site
+    site.close()

@@ -26,7 +26,7 @@ _RULES = {
 _CERTIFICATES = '(allow mach-lookup (global-name "com.apple.trustd" "com.apple.trustd.agent"))'
 
 
-def confined_command(layers: Sequence[Layer], proxy_port: int | None, argv: Sequence[str]) -> list[str]:
+def confined_command(layers: Sequence[Layer], proxy_port: int, argv: Sequence[str]) -> list[str]:
     """The last rule that matches holds, so parents come first. Paths are parameters, and never part of the profile."""
     rules = [_ALWAYS]
     parameters = []
@@ -34,6 +34,5 @@ def confined_command(layers: Sequence[Layer], proxy_port: int | None, argv: Sequ
         verdict, operations = _RULES[layer.level]
         rules.append(f'({verdict} {operations} (subpath (param "PATH_{number}")))')
         parameters += ["-D", f"PATH_{number}={layer.path}"]
-    if proxy_port is not None:
-        rules += [f'(allow network-outbound (remote tcp "localhost:{proxy_port}"))', _CERTIFICATES]
+    rules += [f'(allow network-outbound (remote tcp "localhost:{proxy_port}"))', _CERTIFICATES]
     return [SANDBOX_EXEC, "-p", "\n".join(rules), *parameters, "--", *argv]

@@ -29,7 +29,10 @@ def make_plan(context: AttemptContext, workflow: Workflow, access: Access, scrat
     """The attempt's output, journal and scratch folders must exist."""
     home = context.services.home
     secrets_dir = context.services.config.secrets_dir
-    grants = check_grants(access, context.job.input or {}, home=home, secrets_dir=secrets_dir, cwd=context.cwd)
+    try:
+        grants = check_grants(access, context.job.input or {}, home=home, secrets_dir=secrets_dir, cwd=context.cwd)
+    except Invalid as error:
+        raise error.at(file=_file_with_the_access(context, workflow)) from None
     view = View()
     for folder in (output_folder(home, context.run.id), context.journal.folder, scratch):
         view.show(folder, Level.WRITE)
@@ -37,8 +40,9 @@ def make_plan(context: AttemptContext, workflow: Workflow, access: Access, scrat
         view.show(grant.real_path, grant.level)
         view.follow(os.sep.join(grant.path.split(os.sep)[:2]))
     user_home = view.follow(os.path.expanduser("~")) or "/"
-    # These matter where one lies in something that is shown, as a service's home in /opt does.
-    for folder in (*private_folders(home, secrets_dir), user_home):
+    if view.level_of(user_home) is Level.HIDDEN:  # It may yet lie in a system folder, as a service's does in /opt.
+        view.hide(user_home)
+    for folder in private_folders(home, secrets_dir):
         view.hide(folder)
     certificates = filter(None, map(context.services.environment.get, ("SSL_CERT_FILE", "SSL_CERT_DIR")))
     for path in (*system_paths(), *installation_paths(), str(home.state / "bin"), *certificates):
@@ -46,6 +50,15 @@ def make_plan(context: AttemptContext, workflow: Workflow, access: Access, scrat
     can_rewrite_itself = _show_workflow(view, context, workflow, grants)
     _show_tools(view, context, workflow, by_name_only=can_rewrite_itself or context.job.remote is not None)
     return Plan(view, {grant.real_path: grant for grant in grants}, os.path.realpath(scratch), user_home)
+
+
+def _file_with_the_access(context: AttemptContext, workflow: Workflow) -> str | None:
+    job = context.job
+    if job.access is None:
+        return job.source if job.remote else workflow.files[0]
+    if context.run.schedule_id and not context.run.tick_handler:
+        return str(context.services.home.schedules / f"{context.run.schedule_id}.json")
+    return None  # It came from a flag.
 
 
 def _show_workflow(view: View, context: AttemptContext, workflow: Workflow, grants: Sequence[Grant]) -> bool:
@@ -66,7 +79,8 @@ def _show_workflow(view: View, context: AttemptContext, workflow: Workflow, gran
         for grant in grants:
             if grant.level is Level.WRITE and is_within(definition, grant.real_path):
                 fix = "Grant a folder that does not, or put access in the schedule's file"
-                raise Invalid(f"{grant.path} holds the file that sets the run's access", fix, field=grant.field)
+                problem = f"{grant.path} holds the file that sets the run's access"
+                raise Invalid(problem, fix, file=workflow.files[0], field=grant.field)
     return is_writable
 
 

@@ -38,7 +38,6 @@ class Sandbox:
         self._plan = make_plan(context, workflow, access, scratch)
         # Even with no hosts, so that those it tries can be named.
         self._network = NetworkFilter([parse_host(host) for host in access.network], os.environ)
-        self._proxy_port: int | None = None
         self._variables = _scratch_variables(self._plan.scratch)
         if sys.platform == "darwin":
             proxy = self._network.listen_on_host()

@@ -30,13 +30,13 @@ class View:
         self._levels: dict[str, Level] = {}  # By real path.
 
     def hide(self, path: str) -> None:
-        if os.path.isdir(path):
+        if os.path.isdir(path) and path != "/":
             self._levels.setdefault(os.path.realpath(path), Level.HIDDEN)
 
     def show(self, path: str, level: Level = Level.READ) -> str | None:
         """Returns its real path. Show what is writable first: a link in there is never followed, which gives None."""
         real = self.follow(path)
-        if real is not None:
+        if real is not None and self.level_of(real) is not Level.WRITE:
             self._levels[real] = max(level, self._levels.get(real, level))
         return real
 
