@@ -24,6 +24,7 @@ from ontick_driver.usecases.schedules.pause_all import pause_all, resume_all
 from ontick_registry.durations import DAY, HOUR, MINUTE
 from ontick_registry.errors import OntickError
 from ontick_registry.instants import format_instant
+from ontick_registry.workflows.access import parse_access
 from tests.chaos import SCALE, SEED
 from tests.chaos.simulated import Simulated
 from tests.support.common import make_workflow
@@ -42,6 +43,7 @@ FIELDS = {
     "requires": [None] * 5 + [["gpu"]],
     "notify": [None, None, {"after": 2}],
     "tags": [None, ["handler:x"], None, None, ["handled"]],
+    "access": [None, "none", {"network": ["example.org"]}],
 }
 GATES = [
     "",
@@ -251,6 +253,12 @@ class Year:
             ran = {slot for schedule_id, slot, _ in self.jobs.first_attempts if schedule_id == name}
             assert ran <= {line.last_slot for line in lines if line.outcome == "fired"}, fields
 
+    def check_access(self):
+        """However a run came about, it has its schedule's access, and a handler never has that in place of its own."""
+        for run in self.ledger.runs.search(RunFilter(), 0):
+            chosen = None if run.handler or run.tick_handler else self.fields[run.schedule_id].get("access")
+            assert run.snapshot.access == (chosen and parse_access(chosen))
+
     def check_announcements(self):
         runs = self.ledger.runs.search(RunFilter(), 0)
         bad_ends = Counter(run.id for run in runs if run.status.is_failure and not run.handler)
@@ -274,4 +282,5 @@ def test_a_year_of_schedules_drawn_from_every_field(world, monkeypatch, seed):
     year.live()
     year.check_counters()
     year.check_slots()
+    year.check_access()
     year.check_announcements()

@@ -59,5 +59,5 @@ def test_the_macos_profile_denies_by_default_and_keeps_paths_out_of_its_text():
     ]
     assert profile.count("network") == 1
     assert profile.count("(") == profile.count(")")
-    assert "ada" not in profile
+    assert "/Users" not in profile
     assert rest[-6:] == ["-D", f"PATH_2={awkward}", "--", "/bin/sh", "-c", "true"]

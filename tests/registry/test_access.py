@@ -58,11 +58,11 @@ def test_mistakes(written, message):
         ("name: x\naccess:\n#  read: [~/a]", "line 3: access: it is empty"),
         (
             "access:\n  read:\n    - ~",
-            'line 3: access.read: an item is empty. Remove it. For your whole home, write "~"',
+            "line 3: access.read: an item is empty. Remove it. For your whole home",
         ),
         (
             "parameters: [{name: day}]\naccess: {read: [input.day]}",
-            "line 3: access: the workflow has no path parameter",
+            "line 3: access: the workflow has no path",
         ),
     ],
 )

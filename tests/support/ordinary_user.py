@@ -47,7 +47,7 @@ class OrdinarySite(Site):
 
 
 def _becoming_ordinary():
-    """This Python may be in root's home. In a mount namespace of the command's own, an open folder stands in for that."""
+    """This Python may be in root's home. In the command's own mount namespace, an open folder stands in for that."""
     opening = []
     mounting = {}
     binding = []
