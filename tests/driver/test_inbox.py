@@ -133,11 +133,10 @@ def test_a_change_is_shown_whole_and_needs_its_new_parameters(world, upstream):
     assert (world.show().status, world.document("job")["input"]) == ("active", {"region": "eu"})
 
 
-def test_a_move_that_touches_no_file_says_so_and_a_move_back_closes_it(world, upstream):
+def test_a_move_back_closes_the_item(world, upstream):
     old = follow(world, upstream)
-    (upstream.folder / "elsewhere").write_text("x")
-    item = seen(world, upstream.commit(tag="v1"))
-    assert item.review.notes == ["None of the workflow's files changed."] and world.show().status == "paused"
+    seen(world, upstream.publish("new"))
+    assert world.show().status == "paused"
     upstream.git("tag", "-f", "v1", old)
     world.run_until(lambda: world.pass_time("100ms") or not kinds(world))
     assert world.show().status == "active"

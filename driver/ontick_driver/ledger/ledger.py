@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from ontick_driver.ledger.consent import RefTips, Trust, Upstreams
 from ontick_driver.ledger.cursors import Cursors
 from ontick_driver.ledger.definitions import Graphs, Handlers
+from ontick_driver.ledger.fingerprints import Fingerprints
 from ontick_driver.ledger.history import History
 from ontick_driver.ledger.identity_state import IdentityState
 from ontick_driver.ledger.inbox import Inbox
@@ -48,6 +49,7 @@ class Ledger:
         self.trust = Trust(store, identity)
         self.upstreams = Upstreams(store, identity)
         self.ref_tips = RefTips(store, identity)
+        self.fingerprints = Fingerprints(store, identity)
         self.secret_names = SecretNames(store, identity)
         self.graphs = Graphs(store, identity)
         self.handlers = Handlers(store, identity)

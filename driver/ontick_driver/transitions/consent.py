@@ -15,6 +15,17 @@ def is_approved(ledger: Ledger, job: Job) -> bool:
     return job.remote is None or ledger.trust.covers(job.remote, job.commit)
 
 
+def approved_alike(ledger: Ledger, source: GitRef, commit: str | None) -> list[str]:
+    """The approved commits at which the workflow has the same files as at this one: itself first, then the newest."""
+    approvals = (
+        it
+        for it in reversed(ledger.trust.all())
+        if (it.repository, it.subfolder) == (source.repository, source.subfolder)
+    )
+    alike = [it.sha for it in approvals if ledger.fingerprints.are_same(source, commit, it.sha)]
+    return sorted(alike, key=lambda sha: sha != commit)
+
+
 def upstream_error(ledger: Ledger, source: GitRef) -> str | None:
     ref_tip = ledger.ref_tips.get(source)
     return ledger.upstreams.get(source.repository).error or (ref_tip.error if ref_tip else None)
@@ -73,18 +84,31 @@ def _question(ledger: Ledger, schedule: Schedule, now: int) -> InboxItem | None:
         # A pin that was declined, or that upstream does not have, leaves the ref's own commit to ask about.
         pin = ledger.ref_tips.get(source._replace(ref=job.commit)) if job.commit else None
         declined = job.commit in (other.new_sha for other in ledger.inbox.refused_for(schedule.id))
-        item.new_sha = tip if tip and (job.commit is None or declined or (pin and pin.error)) else job.commit
+        item.new_sha = job.commit
+        if tip and (job.commit is None or declined or (pin and pin.error)):
+            item.new_sha = _as_first_asked(ledger, schedule, source, tip)
         if item.new_sha:
             item.summary = f"{job.source} at {short(item.new_sha)} runs only once you approve it."
         else:
             why = upstream_error(ledger, source) or "It has not been fetched yet."
             item.summary = f"Nothing runs until {job.source} is approved. {why}"
-    elif tip and tip != job.commit:
+    elif tip and not ledger.fingerprints.are_same(source, tip, job.commit):
         item.cause = Cause.CHANGED
         item.old_sha = job.commit
-        item.new_sha = tip
-        item.summary = f"{job.source} moved from {short(job.commit)} to {short(tip)}."
+        item.new_sha = _as_first_asked(ledger, schedule, source, tip)
+        item.summary = f"{job.source} moved from {short(job.commit)} to {short(item.new_sha)}."
     else:
         return None
     refused = ((it.cause, it.source, it.new_sha or it.summary) for it in ledger.inbox.refused_for(schedule.id))
     return None if (item.cause, item.source, item.new_sha or item.summary) in refused else item
+
+
+def _as_first_asked(ledger: Ledger, schedule: Schedule, source: GitRef, tip: str) -> str:
+    """The commit of an open or declined item that has the tip's files, else the tip. Same files, same question."""
+    for item in (*ledger.inbox.refused_for(schedule.id), *ledger.inbox.open_for(schedule.id)):
+        commit = item.new_sha
+        if commit and item.source == schedule.job.source and ledger.fingerprints.are_same(source, tip, commit):
+            sought = ledger.ref_tips.get(source._replace(ref=commit))
+            if not (sought and sought.error):  # A host of a pool may find that upstream no longer has it.
+                return commit
+    return tip

@@ -18,7 +18,7 @@ from ontick_driver.remote.review import Commit, Contents, contents_of, log_of
 from ontick_driver.remote.workflows_in import require_one_workflow
 from ontick_driver.system.spawn import is_inside_a_run
 from ontick_driver.transitions import inbox
-from ontick_driver.transitions.consent import upstream_error
+from ontick_driver.transitions.consent import approved_alike, upstream_error
 from ontick_driver.transitions.slots import record_declaration
 from ontick_driver.usecases.admin.secrets import review_secrets, secret_notes
 from ontick_driver.usecases.inbox.access_review import AccessReview, review_of_approved, review_of_commit
@@ -73,11 +73,17 @@ class ApprovalView(Struct, frozen=True):
 
 
 def offer_for(
-    space: Workspace, source: str, *, commit: str | None = None, fields: Mapping[str, object] | None = None
+    space: Workspace,
+    source: str,
+    *,
+    commit: str | None = None,
+    fields: Mapping[str, object] | None = None,
+    named: str | None = None,
 ) -> Offer:
     """This goes to the network. If that fails, the commit last seen is offered, provided that it is trusted.
 
-    `fields` are those of the schedule, run or handler that is to run it.
+    `fields` are those of the schedule, run or handler that is to run it. `named` is the start of a commit that a
+    person is approving beforehand.
     """
     try:
         ref = parse_ref(values.text(source))
@@ -87,11 +93,14 @@ def offer_for(
     repository = Repository(space.home, ref)
     error_text = None
     commit = commit or ref.commit
-    if not (commit and repository.has(commit)):
+    if commit and repository.has(commit):
+        upstream.compare_with_tip(ledger, space.home, ref, commit)
+    else:
         upstream.look(ledger, space.home, [(ref, commit)], space.clock())
         error_text = upstream_error(ledger, ref)
         tip = ledger.ref_tips.get(ref)
-        commit = commit or (tip.sha if tip else None)
+        if commit is None and tip and tip.sha:
+            commit = _commit_for_tip(space, ref, tip.sha, named=named or "")
     trusted = ledger.trust.covers(ref, commit)
     if not commit or not repository.has(commit) or (error_text and not trusted):
         raise OntickError(error_text or f"{ref.url} has no commit {short(commit)}.")
@@ -109,6 +118,15 @@ def offer_for(
         return offer
     diff = diff_of(repository.store, ref, None, commit)
     return replace(offer, diff=diff.text, notes=diff.notes + secret_notes(space, offer.secrets))
+
+
+def _commit_for_tip(space: Workspace, ref: GitRef, tip: str, *, named: str) -> str:
+    """An approved commit with the tip's files stands in for it, unless the person or the ref names the tip."""
+    if len(ref.ref) >= 7 and tip.startswith(ref.ref.lower()):
+        return tip
+    repository = Repository(space.home, ref)
+    alike = (it for it in approved_alike(space.ledger, ref, tip) if it.startswith(named.strip().lower()))
+    return next(filter(repository.has, alike), tip)
 
 
 def with_choices(space: Workspace, offer: Offer, choices: Choices) -> Offer:
@@ -157,7 +175,7 @@ def offer_for_fields(
     pin = fields.get("resolved_sha")
     if editing:
         fields = _after_the_edit(space, editing, fields)
-    return offer_for(space, source, commit=parse_commit(pin) if pin else None, fields=fields)
+    return offer_for(space, source, commit=parse_commit(pin) if pin else None, fields=fields, named=approved)
 
 
 def _after_the_edit(space: Workspace, wanted: str, changes: Mapping[str, Any]) -> dict[str, object]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
+from ontick_driver.transitions.consent import approved_alike
 from ontick_driver.usecases.views import ScheduleView
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry import values
@@ -75,7 +76,9 @@ def _trusted_commit(space: Workspace, source: str, pin: str | None) -> str | Non
     except Invalid as error:
         raise error.at(field="source") from None
     tip = space.ledger.ref_tips.get(ref)
-    commit = pin or ref.commit or (tip.sha if tip else None)
+    commit = pin or ref.commit
+    if commit is None and tip:
+        commit = next(iter(approved_alike(space.ledger, ref, tip.sha)), None)
     if not space.ledger.trust.covers(ref, commit):
         fix = "Have a person approve it, or name an approved commit in resolved_sha"
         raise NotAllowed("this ref is not at a commit that has been approved", fix, field="source")
