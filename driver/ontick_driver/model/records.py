@@ -43,6 +43,7 @@ class Handler(Struct, array_like=True, gc=False):
     tag: str | None
     workflow: str
     job: str
+    granted_inputs: str = ""  # One a line, as they were when it was set, for a host that lacks its workflow.
 
     @property
     def snapshot(self) -> Job:

@@ -10,9 +10,11 @@ from msgspec.structs import replace
 from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.model.records import Event, Handler, new_id
 from ontick_driver.model.runs import Run, Trigger
+from ontick_driver.transitions.access import granted_inputs
 from ontick_registry.errors import Invalid
 from ontick_registry.schedules.model import Schedule
 from ontick_registry.workflows.job import Job, compile_graph, compile_job, with_gates, with_request
+from ontick_registry.workflows.model import Header
 
 _LONGEST_KEY = 200
 
@@ -71,16 +73,31 @@ def handler_run(
     now: int,
     limits: Job | None = None,
 ) -> Run:
-    """`given` is added to its input. `limits` is the job whose condition, timeout and budget it takes on."""
+    """`given` is added to its input, less the parameters that decide its access.
+
+    `limits` is the job whose condition, timeout and budget it takes on.
+    """
     job = handler.snapshot
-    if job.source and not job.remote:
-        with suppress(Invalid):  # Its run says what is wrong.
-            job = with_gates(job, compile_job(job).header)
+    header = _header_of_handler(ledger, job)
+    if job.source:
+        job = with_gates(job, header)
+    granted = {*granted_inputs(ledger, job, header), *handler.granted_inputs.splitlines()}
+    given = {name: value for name, value in given.items() if name not in granted}
     if limits:
         job = replace(job, timeout=job.timeout or limits.timeout, budget=job.budget or limits.budget, when=limits.when)
     job = replace(job, input={**(job.input or {}), **given} or None)
     tags = (*tags, f"handler:{handler.name}")  # For people to filter by. No code reads it back.
     return new_run(ledger, job, workflow=handler.workflow, tags=tags, trigger=trigger, now=now)
+
+
+def _header_of_handler(ledger: Ledger, job: Job) -> Header:
+    """As its workflow or graph is now. A commit cannot have changed, so it is not read again."""
+    with suppress(Invalid):  # Its run says what is wrong.
+        if job.source and not job.remote:
+            return compile_job(job).header
+        if job.graph and (graph := ledger.graphs.get(job.graph)):
+            return compile_graph(graph.name, graph.text).header
+    return Header()
 
 
 def _indexable(group: str) -> str:

@@ -1,3 +1,4 @@
 ALTER TABLE trust ADD COLUMN access TEXT;
 ALTER TABLE trust ADD COLUMN chosen_access TEXT;
 ALTER TABLE trust ADD COLUMN secrets_as TEXT;
+ALTER TABLE handlers ADD COLUMN granted_inputs TEXT NOT NULL DEFAULT '';

@@ -8,6 +8,7 @@ from msgspec import Struct
 from ontick_driver.model.inbox import Cause, subject_of
 from ontick_driver.model.records import Event, Handler
 from ontick_driver.transitions import inbox
+from ontick_driver.transitions.access import granted_inputs
 from ontick_driver.usecases.admin.secrets import review_secrets
 from ontick_driver.usecases.runs.starting import checked_job
 from ontick_driver.usecases.workspace import Workspace
@@ -39,6 +40,7 @@ def set_handler(
         tag=values.text(tag) if tag else None,
         workflow=header.id,
         job=msgspec.json.encode(job).decode(),
+        granted_inputs="\n".join(granted_inputs(space.ledger, job, header)),
     )
     with space.ledger.transaction():
         space.ledger.handlers.save(handler)

@@ -20,6 +20,7 @@ from ontick_driver.usecases.programs.allowed_fields import (
     allowed_document,
     plainly_spelled,
 )
+from ontick_driver.usecases.programs.granted_input import require_no_wider_access
 from ontick_driver.usecases.runs.starting import TickHandlersStarted, run_now, run_source
 from ontick_driver.usecases.schedules import declare
 from ontick_driver.usecases.schedules.listing import declaration_in, view_of
@@ -60,7 +61,9 @@ def put_new(space: Workspace, schedule_id: str, document: Document, workflows: s
         with suppress(NotFound):
             current = declare.read_at_revision(space, space.find(schedule_id).id, None)
             raise declare.StaleRevision(schedule_id, revision_of(current))
-        return declare.create(space, _spelled_out(space, _allowed(space, document, workflows)), schedule_id=schedule_id)
+        fields = _spelled_out(space, _allowed(space, document, workflows))
+        require_no_wider_access(space, fields)
+        return declare.create(space, fields, schedule_id=schedule_id)
 
 
 def put_over(
@@ -77,6 +80,7 @@ def put_over(
         with suppress(Invalid):
             if _meaning(before, implied) == _meaning(after, implied):
                 return declare.Written(schedule_id, space.identity, changed=False)
+        require_no_wider_access(space, after, replacing=before)
         return declare.replace(space, schedule_id, after, revision=revision_of(content))
 
 
@@ -132,7 +136,9 @@ def pause_further(space: Workspace, schedule_id: str, *, reason: str | None, unt
 
 def start_workflow(space: Workspace, document: Document, workflows: str | None, *, key: str | None = None) -> Run:
     def start() -> Run:
-        return run_source(space, allowed_document(space, document, RUN_FIELDS, workflows), trigger=Trigger.API)
+        fields = allowed_document(space, document, RUN_FIELDS, workflows)
+        require_no_wider_access(space, fields)
+        return run_source(space, fields, trigger=Trigger.API)
 
     return _start_once(space, key, document, start)
 
