@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from ontick_driver.model.records import Event
@@ -45,6 +47,7 @@ def approve(world, item, choices=NO_CHOICES):
 
 
 @pytest.mark.both_stores
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux's sandbox can be run here")
 def test_the_choice_for_a_workflow_that_declares_nothing_is_needed_once_and_reaches_its_runs(world, upstream):
     with pytest.raises(AccessNotChosen):
         follow(world, upstream, None)
@@ -118,6 +121,14 @@ def test_trusting_a_commit_again_does_not_widen_what_runs_on_it(world, upstream)
     commit = follow(world, upstream, "none")
     accept(world.space, offer_for(world.space, upstream.source), commit, Choices(FULL))
     assert world.show().access_in_force.granted == "none"
+
+
+def test_a_review_says_when_a_choice_would_change_what_others_run_with(world, upstream):
+    follow(world, upstream, "none")
+    item = move(world, upstream, "none")
+    accept(world.space, offer_for(world.space, upstream.source), item.new_sha)
+    assert show_item(world.space, item.id).access.notes == []
+    assert "All that run it" in show_item(world.space, item.id, choices=Choices(FULL)).access.notes[-1]
 
 
 def test_a_mapped_secret_is_asked_for_listed_lent_and_masked_by_the_persons_name(world, upstream):

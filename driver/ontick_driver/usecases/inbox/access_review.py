@@ -82,6 +82,8 @@ def review_of_commit(
             notes.append("The commit before it said what it needs, and this one does not.")
         if approval.access is None and not own:
             notes.append("The commit before it has full access, because it was approved under Ontick 0.1.")
+    if (same := space.ledger.trust.get(ref, commit)) and terms.access not in (None, same.granted):
+        notes.append("This commit is approved already. All that run it get this access, unless they have their own.")
     secrets_as = {name: mine for name, mine in terms.secret_sources.items() if name in header.secrets}
     notes += [f"As {name}, it gets your secret {mine}." for name, mine in secrets_as.items()]
     return AccessReview(
