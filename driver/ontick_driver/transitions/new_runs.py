@@ -79,9 +79,9 @@ def handler_run(
     """
     job = handler.snapshot
     header = _header_of_handler(ledger, job)
-    if job.source:
+    if header and job.source:
         job = with_gates(job, header)
-    granted = {*granted_inputs(ledger, job, header), *handler.granted_inputs.splitlines()}
+    granted = {*granted_inputs(ledger, job, header or Header()), *handler.granted_inputs.splitlines()}
     given = {name: value for name, value in given.items() if name not in granted}
     if limits:
         job = replace(job, timeout=job.timeout or limits.timeout, budget=job.budget or limits.budget, when=limits.when)
@@ -90,14 +90,14 @@ def handler_run(
     return new_run(ledger, job, workflow=handler.workflow, tags=tags, trigger=trigger, now=now)
 
 
-def _header_of_handler(ledger: Ledger, job: Job) -> Header:
+def _header_of_handler(ledger: Ledger, job: Job) -> Header | None:
     """As its workflow or graph is now. A commit cannot have changed, so it is not read again."""
     with suppress(Invalid):  # Its run says what is wrong.
         if job.source and not job.remote:
             return compile_job(job).header
         if job.graph and (graph := ledger.graphs.get(job.graph)):
             return compile_graph(graph.name, graph.text).header
-    return Header()
+    return None
 
 
 def _indexable(group: str) -> str:
