@@ -79,6 +79,16 @@ def remote_schedule(repository: Path) -> None:
     show("schedule", "history", "greeting")
 
 
+def confined_run(folder: Path) -> None:
+    """Where this machine cannot confine, the run is refused, and says so."""
+    (folder / "reports").mkdir(parents=True)
+    (folder / "diary.txt").write_text("Not for jobs.\n")
+    print("\n# A job that may write to one folder tries for more.", flush=True)
+    script = "date > reports/today.txt && echo wrote the report; cat diary.txt; git ls-remote https://example.test/a"
+    access = json.dumps({"write": [str(folder / "reports")]})
+    show("run", "--access", access, "--cwd", folder, "--command", script, check=False)
+
+
 def open_app() -> None:
     seconds = float(os.environ.get("DEMO_SECONDS", "120" if sys.stdin.isatty() else "10"))
     print(
@@ -103,6 +113,8 @@ def main() -> None:
             until(lambda: ask("status")["online"])
             local_schedules(Path(folder))
             remote_schedule(Path(folder) / "upstream")
+            with tempfile.TemporaryDirectory(prefix="ontick-demo-files-") as files_folder:
+                confined_run(Path(files_folder).resolve())
             show("status")
         finally:
             driver.terminate()
