@@ -69,11 +69,11 @@ def test_three_drivers_under_sigkill_double_nothing_and_account_for_everything(s
 KILLED_AT = """
 import os, signal, sys
 from ontick_app.cli.main import main
-from ontick_registry.host import posix_spawn as spawn
+from ontick_driver.system import posix_spawn as spawn
 start = spawn._spawn
-def dying(*arguments):
+def dying(*arguments, **options):
     if os.environ["DIE"] == "after":
-        start(*arguments)
+        start(*arguments, **options)
         while not os.path.exists("ran"):
             pass
     os.kill(os.getpid(), signal.SIGKILL)
