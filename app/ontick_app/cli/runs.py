@@ -17,6 +17,7 @@ from ontick_app.cli.output import (
     show_run_id,
     show_table,
 )
+from ontick_app.cli.refusals import Explain, say_refusals
 from ontick_app.cli.remote import pin_source
 from ontick_app.phrases import relative, spend, step_result, took, wall_time
 from ontick_driver.model.runs import Run, Status, Trigger
@@ -35,6 +36,7 @@ def run(
     flags: JobFlags | None = None,
     trust: Trust = None,
     secret_as: SecretAs = None,
+    explain: Explain = False,
     shared: Shared = None,
     json: Json = False,
 ) -> int:
@@ -42,7 +44,7 @@ def run(
     space = workspace(shared)
     fields = given_fields(flags or JobFlags(), source=source)
     pin_source(space, fields, trust, secret_as, required=True)
-    started = run_source(space, fields)
+    started = run_source(space, fields, traced=explain)
     log = log_of(space, started)
     printer = LogPrinter()
 
@@ -53,7 +55,9 @@ def run(
     [ended] = waiting.wait_for_runs(space, [started], print_log)
     if json:
         show_json(run_view(space, ended))
-    return report_end(ended, was_log_shown=not json)
+    code = report_end(ended, was_log_shown=not json)
+    say_refusals(space, ended, explain=explain)
+    return code
 
 
 @app.command(name="list", alias="ls")
@@ -105,7 +109,8 @@ def list_all(
 def show_one(run_id: RunId, /, *, shared: Shared = None, json: Json = False) -> None:
     """Show one run and its steps."""
     space = workspace(shared)
-    view = run_view(space, get_run(space, run_id))
+    found = get_run(space, run_id)
+    view = run_view(space, found)
     now = space.clock()
     if json:
         show_json(view)
@@ -127,6 +132,7 @@ def show_one(run_id: RunId, /, *, shared: Shared = None, json: Json = False) -> 
             ("cost", spend(view.cost_usd)),
             ("tags", ", ".join(view.tags)),
             ("output", view.output_dir),
+            ("refused hosts", ", ".join(view.refused_hosts)),
         ]
     )
     if view.steps:
@@ -143,6 +149,7 @@ def show_one(run_id: RunId, /, *, shared: Shared = None, json: Json = False) -> 
             for step in view.steps
         ]
         show_table(("STEP", "ATTEMPT", "STATUS", "TOOK", "EXIT", "RESULT"), rows)
+    say_refusals(space, found)
 
 
 @app.command
@@ -179,7 +186,9 @@ def retry(run_id: RunId, /, *, wait: Wait = False, shared: Shared = None, json: 
     current = waiting.retry(space, run_id, wait=wait, on_queued=None if json else show_run_id)
     if json:
         show_json(run_view(space, current))
-    return report_end(current)
+    code = report_end(current)
+    say_refusals(space, current)
+    return code
 
 
 @app.command

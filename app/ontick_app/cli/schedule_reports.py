@@ -146,4 +146,4 @@ def why(
     if json:
         show_json(explained)
     else:
-        show(explained.answer)
+        show("\n".join((explained.answer, *explained.advice)))

@@ -7,7 +7,7 @@ from cyclopts import Parameter
 from ontick_app.cli.options import Json, ScheduleId, Shared, Wait, workspace
 from ontick_app.cli.output import report_end, say, show_json, show_run_id
 from ontick_app.cli.prompts import at_terminal, confirm
-from ontick_app.cli.refusals import say_refusals
+from ontick_app.cli.refusals import Explain, say_refusals
 from ontick_app.cli.schedule_reports import show_slots
 from ontick_app.phrases import wall_time
 from ontick_driver.model.runs import Run, Status
@@ -23,17 +23,20 @@ def run(
     *,
     alongside: Annotated[bool, Parameter(help="Start even though a run of it is in flight.")] = False,
     wait: Wait = False,
+    explain: Explain = False,
     shared: Shared = None,
     json: Json = False,
 ) -> int:
     """Run a schedule now and print the run's id. With no driver online, this command runs it and waits."""
     space = workspace(shared)
     on_queued = None if json else show_run_id
-    started = waiting.start_schedule(space, schedule_id, alongside=alongside, wait=wait, on_queued=on_queued)
+    started = waiting.start_schedule(
+        space, schedule_id, alongside=alongside, wait=wait or explain, traced=explain, on_queued=on_queued
+    )
     if json:
         show_json(run_view(space, started))
     code = report_end(started)
-    say_refusals(space, started)
+    say_refusals(space, started, explain=explain)
     return code
 
 

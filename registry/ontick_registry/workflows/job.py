@@ -47,6 +47,7 @@ class Job(Struct, frozen=True, omit_defaults=True, gc=False):
     access: Access | None = None  # The person's own choice, which replaces what the workflow asks for.
     # By its header or approval when it was last read. It only chooses a pool's host: each attempt reads them again.
     asks_for_confinement: bool = False
+    is_traced: bool = False  # For one run, by `--explain`.
 
     @property
     def body(self) -> str:

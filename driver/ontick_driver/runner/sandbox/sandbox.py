@@ -52,6 +52,10 @@ class Sandbox:
         if sys.platform == "linux":
             from ontick_driver.runner.sandbox.bubblewrap import ConfinedChild
 
+            if self._context.job.is_traced:
+                from ontick_driver.runner.sandbox.tracing import traced
+
+                argv = traced(argv, self._context.journal.folder)
             network = self._network
             return ConfinedChild(self._plan, network, argv, env=env, cwd=cwd, marker=marker, keep=keep, stdin=stdin)
         elif sys.platform == "darwin":  # noqa: RET505

@@ -3,6 +3,8 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 
+from msgspec.structs import replace
+
 from ontick_driver.model.runs import Run, Status, Trigger
 from ontick_driver.transitions.consent import is_approved
 from ontick_driver.transitions.gates import enqueue, retry_by_hand
@@ -41,6 +43,7 @@ def run_now(
     alongside: bool = False,
     slot: int | None = None,
     trigger: Trigger = Trigger.MANUAL,
+    traced: bool = False,
 ) -> Run:
     """Queue a run of a schedule as a slot would, but by hand: it moves no clock and works while paused."""
     ledger = space.ledger
@@ -51,6 +54,8 @@ def run_now(
             _require_none_in_flight(space, schedule.id, "Wait, cancel it, or add --alongside.")
         if ledger.cursors.get(schedule.id) is None:
             record_declaration(ledger, schedule, space.moment())  # Its counters live on the cursor.
+        if traced:
+            schedule = replace(schedule, job=replace(schedule.job, is_traced=True))
         runs = runs_of(ledger, schedule, trigger=trigger, now=space.clock())
         is_handled = runs[0].tick_handler is not None
         if is_handled and caller and (caller.tick_handler or caller.trigger is Trigger.HANDLER):
@@ -79,10 +84,12 @@ def checked_job(
     return job, header, (*read.get("tags", ()), *header.tags)
 
 
-def run_source(space: Workspace, fields: Mapping[str, object], *, trigger: Trigger = Trigger.MANUAL) -> Run:
+def run_source(
+    space: Workspace, fields: Mapping[str, object], *, trigger: Trigger = Trigger.MANUAL, traced: bool = False
+) -> Run:
     """Queue a run that belongs to no schedule."""
     job, header, tags = checked_job(space, fields)
-    return _run_job(space, job, header.id, tags, trigger)
+    return _run_job(space, replace(job, is_traced=traced), header.id, tags, trigger)
 
 
 def run_again(space: Workspace, wanted: str) -> Run:
@@ -93,7 +100,7 @@ def run_again(space: Workspace, wanted: str) -> Run:
             raise NotFound(f"The schedule {old.schedule_id} has been removed.")
         return run_now(space, old.schedule_id, slot=old.scheduled_for)
     tags = [tag for tag in old.tag_list if tag != f"trigger:{old.trigger}"]
-    return _run_job(space, old.snapshot, old.workflow, tags, Trigger.MANUAL)
+    return _run_job(space, replace(old.snapshot, is_traced=False), old.workflow, tags, Trigger.MANUAL)
 
 
 def retry_run(space: Workspace, wanted: str) -> Run:

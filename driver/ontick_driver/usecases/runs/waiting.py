@@ -34,12 +34,13 @@ def start_schedule(
     alongside: bool = False,
     slot: int | None = None,
     wait: bool = False,
+    traced: bool = False,
     on_queued: Watch | None = None,
 ) -> Run:
     """Run a schedule now. This waits for the run if `wait`, or if no driver is online."""
     _recover_if_no_driver(space.ledger, space.clock)
     try:
-        run = run_now(space, wanted, alongside=alongside, slot=slot)
+        run = run_now(space, wanted, alongside=alongside, slot=slot, traced=traced)
     except TickHandlersStarted as handled:
         for handler_run in handled.runs:
             _wait_if_needed(space, handler_run, wait=wait)
