@@ -6,9 +6,12 @@ import pytest
 
 from ontick_driver.system import confinement
 from ontick_driver.usecases.admin import graphs
+from ontick_driver.usecases.inbox import trust
 from ontick_driver.usecases.inbox.items import list_items
 from ontick_driver.usecases.runs.starting import run_now
+from ontick_registry.workflows.access import FULL, NONE
 from tests.support.common import make_pipeline, make_workflow
+from tests.support.upstream import Upstream
 
 pytestmark = pytest.mark.parametrize("world", ["postgres"], indirect=True)
 
@@ -62,3 +65,15 @@ def test_plain_runs_never_ask(world, probes):
     world.create(every="2s", access="full", **manifest(world))
     world.pass_time("5s")
     assert world.statuses() == ["succeeded"] * 2 and not probes
+
+
+@pytest.mark.parametrize(("front", "chosen", "status"), [("", NONE, "queued"), ("access: none", FULL, "succeeded")])
+def test_a_remote_run_goes_by_its_approval(world, probes, front, chosen, status):
+    upstream = Upstream(world.user_home / "upstream")
+    commit = upstream.publish("one", front)
+    trust.accept(world.space, trust.offer_for(world.space, upstream.source), commit, trust.Choices(access=chosen))
+    world.start()
+    world.create(source=upstream.source, resolved_sha=commit, manual=True)
+    run_now(world.space, "job")
+    world.pass_time("3s")
+    assert world.statuses() == [status]

@@ -6,7 +6,6 @@ block is read, and each name is looked up in a folder that is already open. Wind
 
 import errno
 import os
-import shutil
 import stat
 import sys
 from collections.abc import Iterator
@@ -54,6 +53,7 @@ def room_taken(status: os.stat_result) -> int:
 
 
 if sys.platform == "win32":
+    import shutil
 
     def _open_without_following(path: str) -> int:
         return os.open(path, READ)
