@@ -20,6 +20,7 @@ from ontick_registry.config_in_force import config_in_force
 from ontick_registry.errors import Invalid
 from ontick_registry.text import one_line
 from ontick_registry.workflows.access import Access, parse_access
+from ontick_registry.workflows.access_warnings import warnings_about
 
 _MOST_CALLS = 50_000
 _MOST_LISTED = 20
@@ -49,6 +50,7 @@ def explain(space: Workspace, run: Run) -> list[str]:
         *_section("It also tried these, which cannot be granted:", list(needs.barred.values())),
         *_section("It also looked for settings and caches, which most programs do without:", needs.optional()),
     ]
+    lines += [f"Warning: {warning}" for warning in warnings_about(wanted)]
     if trouble:
         lines.insert(0, trouble)
     return [*lines, *how_to_allow(space, run, wanted)] or ["It was refused no path and no host."]

@@ -9,9 +9,7 @@ from ontick_driver.model.runs import Run
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import Invalid
 from ontick_registry.identity import shared_flag
-from ontick_registry.schedules.model import Schedule
 from ontick_registry.workflows.access import MOST_GRANTS, Access, access_document
-from ontick_registry.workflows.access_warnings import warnings_about
 from ontick_registry.workflows.job import Job, access_of
 from ontick_registry.workflows.model import Header
 
@@ -27,7 +25,7 @@ def access_now(space: Workspace, job: Job) -> Access | None:
 
 
 def about_refused_hosts(space: Workspace, run: Run) -> list[str]:
-    """Lines for a run that failed after it was refused a host, and none for any other."""
+    """Lines for a run that failed after it was refused a host. None for any other."""
     if not (run.refused_hosts and run.status.is_failure):
         return []
     hosts = run.refused_host_list
@@ -35,7 +33,7 @@ def about_refused_hosts(space: Workspace, run: Run) -> list[str]:
 
 
 def how_to_allow(space: Workspace, run: Run, wanted: Access) -> list[str]:
-    """Lines that end with the command or flag. There are none if its next run would have all that anyway."""
+    """Lines that end with the command or flag. None if its next run has all that already, or cannot be told of."""
     schedule = None
     if run.schedule_id and not run.tick_handler and run.identity == space.identity:
         space.catalog.refresh(run.schedule_id)
@@ -51,12 +49,6 @@ def how_to_allow(space: Workspace, run: Run, wanted: Access) -> list[str]:
     if wider == current:
         return []
     flag = f"--access {shlex.quote(json.dumps(access_document(wider), ensure_ascii=False))}"
-    known = warnings_about(current)
-    warnings = [f"Warning: {warning}" for warning in warnings_about(wider) if warning not in known]
-    return [*warnings, *_where_to_give(flag, run, schedule)]
-
-
-def _where_to_give(flag: str, run: Run, schedule: Schedule | None) -> list[str]:
     if schedule:
         command = f"ontick schedule edit {shlex.quote(schedule.id)} {flag}{shared_flag(run.identity)}"
         return ["If it should have that, allow it with:", f"  {command}"]
