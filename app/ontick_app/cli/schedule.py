@@ -87,10 +87,12 @@ def edit(
     """Change the fields that are passed; '' clears one."""
     space = workspace(shared)
     changes = given_fields(flags or ScheduleFlags(), source=source, editing=True)
+    if secret_as and not source:
+        raise UsageError("--secret-as goes with --source, which names the workflow that asks for the secret.")
     if bool(file) == bool(changes):
         raise UsageError("Pass either the fields to change or --file.")
-    if file and (trust or secret_as):
-        raise UsageError("--trust and --secret-as go with --source, not with --file.")
+    if file and trust:
+        raise UsageError("--trust goes with --source, not with --file.")
     if file:
         document, shown_at = declaration_in(space, schedule_id, _read_document(file))
         written = declare.replace(space, schedule_id, document, revision=revision or shown_at)

@@ -19,10 +19,15 @@ def list_all(*, shared: Shared = None, json: Json = False) -> None:
     space = workspace(shared)
     approvals = trust.list_trust(space)
     now = space.clock()
+
+    def row_of(it: trust.ApprovalView) -> tuple[object, ...]:
+        access = it.access if isinstance(it.access, str) else "limited"
+        return short(it.sha), it.repository, it.subfolder, access, relative(it.approved_at, now), ", ".join(it.used_by)
+
     show_listing(
         approvals,
-        ("COMMIT", "REPOSITORY", "FOLDER", "APPROVED", "USED BY"),
-        lambda it: (short(it.sha), it.repository, it.subfolder, relative(it.approved_at, now), ", ".join(it.used_by)),
+        ("COMMIT", "REPOSITORY", "FOLDER", "ACCESS", "APPROVED", "USED BY"),
+        row_of,
         empty="No commit has been approved.",
         json=json,
     )
