@@ -7,8 +7,9 @@ from contextlib import closing
 
 import psutil
 
-from ontick_driver.model.records import Line
+from ontick_driver.ledger.store import columns_of
 from ontick_driver.model.runs import Run
+from ontick_driver.model.slots import HistoryLine
 from tests.bench.firing import rare_lines
 from tests.bench.harness import compare, fresh_site
 from tests.bench.peers import ontick
@@ -21,8 +22,8 @@ def _multiply_runs(site, schedules, runs):
     own |= {"run_id": own["id"], "last_slot": "last_slot - n * 1000", "first_slot": "first_slot - n * 1000"}
     numbers = f"WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers LIMIT {runs})"
     with closing(sqlite3.connect(site.home.state / "ledger.db")) as ledger, ledger:
-        for table, record in (("runs", Run), ("history", Line)):
-            names = record.__struct_fields__
+        for table, record in (("runs", Run), ("history", HistoryLine)):
+            names = columns_of(record.__struct_fields__)
             copies = f"SELECT {', '.join(own.get(name, name) for name in names)} FROM {table}, numbers WHERE seq = 1"
             ledger.execute(f"{numbers} INSERT INTO {table} ({', '.join(names)}) {copies}")
 

@@ -11,9 +11,8 @@ import psutil
 import pytest
 
 from ontick_driver.ledger.opening import open_ledger
-from ontick_driver.model.records import Line
 from ontick_driver.model.runs import Status, Trigger
-from ontick_driver.model.slots import Outcome
+from ontick_driver.model.slots import HistoryLine, Outcome
 from ontick_driver.transitions.new_runs import new_run
 from ontick_driver.usecases.workspace import identity_for
 from ontick_registry.instants import system_clock
@@ -41,7 +40,9 @@ def fill(site, schedules=10_000, runs=100_000):
                 at,
             )
             ledger.runs.add(run)
-            ledger.history.add(Line(ledger.identity, run.schedule_id, at, at, 1, Outcome.FIRED, None, at, run.id))
+            ledger.history.add(
+                HistoryLine(ledger.identity, run.schedule_id, at, at, 1, Outcome.FIRED, None, at, run.id)
+            )
 
 
 def app(idle_seconds=120):
