@@ -12,15 +12,13 @@ from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QApplication
 
 from ontick_app.gui import theme
-from ontick_app.gui.widgets.review import TrustDialog
+from ontick_app.gui.widgets.trust_dialog import TrustDialog
 from ontick_driver.usecases.inbox.proposals import propose
-from ontick_driver.usecases.inbox.terms import Choices
 from ontick_driver.usecases.inbox.trust import accept, offer_for
 from ontick_driver.usecases.schedules import declare
 from ontick_driver.usecases.workspace import Workspace, identity_for
 from ontick_registry.durations import DAY, HOUR
 from ontick_registry.instants import system_clock
-from ontick_registry.workflows.access import FULL
 from tests.support.common import GATED, make_workflow
 from tests.support.desktop import Desktop
 from tests.support.gui import Gui
@@ -50,9 +48,11 @@ def live_a_fortnight(world, upstream):
     """Real runs under a real driver, on a clock that starts two weeks ago."""
     world.now, world.zone = system_clock() // DAY * DAY - 14 * DAY, "Europe/Paris"
     script = 'set -eu\necho "adding up $ONTICK_INPUT_REGION"\necho "top $ONTICK_INPUT_TOP products"\n'
-    pin = release(upstream, "", script, "Add the sales report")
+    pin = release(upstream, "access: {read: [~/Sales]}\n", script, "Add the sales report")
     source = "example.org/team/jobs/report@v1"
-    accept(world.space, offer_for(world.space, source), pin, Choices(FULL))
+    accept(world.space, offer_for(world.space, source), pin)
+    for name in ("Sales", "Reports", "Downloads"):
+        (world.user_home / name).mkdir()
     (world.user_home / "backup.sh").write_text('seq -f "copied notes/%03g.md" 40\n[ "$ONTICK_TICK" != 6 ]\n')
     world.start()
     world.create("backup", name="Nightly backup", source="backup.sh", schedule="0 3 * * *", missed="catch-up-once")
@@ -66,6 +66,8 @@ def live_a_fortnight(world, upstream):
     )
     world.create("cleanup", name="Empty downloads", command="true", schedule="0 18 * * FRI")
     world.create("index", name="Rebuild the index", command=GATED, manual=True)
+    rates = {"write": ["~/Reports"], "network": ["api.example.org"]}
+    world.create("rates", name="Fetch rates", command="curl -fsS http://rates.invalid", access=rates, manual=True)
     while world.now < system_clock() - HOUR // 2:
         world.now += HOUR // 2
         if not 1.1 * DAY < system_clock() - world.now < 1.8 * DAY:  # A long sleep.
@@ -74,7 +76,7 @@ def live_a_fortnight(world, upstream):
     world.write("invoices", command="./send-invoices", schedule="0 9 1 * *", schedule_tz="Europe/Pari")
     release(
         upstream,
-        "secrets: [MAIL_TOKEN]\n",
+        "secrets: [MAIL_TOKEN]\naccess: {read: [~/Sales], write: [~/Reports], network: [mail.example.org]}\n",
         script.replace("products", "customers") + "echo by mail\n",
         "Rank customers, and send by mail",
     )
@@ -83,6 +85,7 @@ def live_a_fortnight(world, upstream):
 
 def tour(gui, shoot):
     wanted = {"name": "Tidy downloads", "command": "find ~/Downloads -mtime +30 -delete", "schedule": "0 8 * * MON"}
+    wanted["access"] = {"write": ["~/Downloads"]}
     with closing(Workspace(gui.site.home, identity_for(None))) as space:
         request = propose(space, wanted, schedule_id=None, reason="The disk is nearly full.", workflows=None).id
     gui.app.open_schedule("photos")
@@ -97,6 +100,7 @@ def tour(gui, shoot):
     for name, schedule in (("inbox", "report"), ("inbox-failing", "certificates"), ("inbox-request", request)):
         gui.app.open_item(schedule)
         shoot(name, gui.window)
+    tour_access(gui, shoot)
     gui.go("Settings")
     for number, name in enumerate(("settings", "secrets", "approvals")):
         gui.control("Settings").setCurrentIndex(number)
@@ -125,6 +129,29 @@ def tour(gui, shoot):
     gui.app.tray.menu.popup(QPoint(40, 40))
     shoot("tray", gui.app.tray.menu)
     gui.app.tray.menu.hide()
+
+
+def tour_access(gui, shoot):
+    gui.site.ontick("secret", "set", "WORK_MAIL", input="not a real one")
+    gui.app.open_item("report")
+    gui.pick("Access", "Only these folders and hosts")
+    gui.type("Writes", "~/.ssh")
+    gui.pick("Secret for MAIL_TOKEN", "Your WORK_MAIL")
+    shoot("inbox-choosing", gui.window)
+    gui.site.ontick("schedule", "run", "rates", "--wait", code=1)
+    gui.app.open_schedule("rates")
+    shoot("confined", gui.window)
+    gui.app.open_run(gui.site.runs("--schedule", "rates")[-1]["id"])
+    shoot("refused", gui.window)
+    gui.click("Allow in the editor")
+    gui.type("Reads", "~/Invoices")
+    gui.sees("does not exist")
+    shoot("editor-access", gui.editor())
+    gui.editor().reject()
+    gui.app.new_schedule("example.org/team/jobs")
+    gui.sees("holds 1 workflow")
+    shoot("editor-repository", gui.editor())
+    gui.editor().reject()
 
 
 def main(out):
@@ -167,6 +194,7 @@ def photograph(application, site, upstream, out):
     shutil.rmtree(site.home.root)
     live_a_fortnight(World(site.user_home), upstream)
     (site.user_home / "gate").unlink()
+    site.configure(secrets_dir="~/secrets")
     gui = Gui(site).start()
     try:
         site.ontick("schedule", "run", "index")

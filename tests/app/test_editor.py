@@ -127,7 +127,8 @@ def test_a_git_ref_is_reviewed_before_anything_is_written(gui, site, upstream):
     gui.sees("has no tag, branch or commit")
     gui.type("Source", upstream.source)
     gui.click("Save")
-    gui.sees("full rights")
+    gui.sees("Trust this workflow?")
+    gui.sees("Full access")
     assert commit in gui.texts() and "+echo old" in gui.control("Files").toPlainText()
     gui.click("Cancel")
     assert site.json("trust", "list") == [] and not list(site.home.schedules.iterdir())
@@ -187,12 +188,12 @@ def test_tab_goes_through_the_form_in_reading_order(gui, site):
     gui.app.new_schedule(str(make_workflow(site.user_home / "w", MANIFEST)))
     gui.control("who")
     names = []
-    for _ in range(16):
+    for _ in range(17):
         names.append(gui.editor().focusWidget().accessibleName())
         gui.editor().focusNextChild()
     assert ", ".join(names) == (
         "Source, Choose a file, Choose a folder, Name, Repeat, Time zone, Run once after sleep, who, top, mode, dry, "
-        "Value of TOKEN, More options, Test run, Cancel, Save"
+        "Value of TOKEN, Access, More options, Test run, Cancel, Save"
     )
 
 

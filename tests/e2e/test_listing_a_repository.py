@@ -58,6 +58,8 @@ def test_at_a_terminal_the_person_picks_one_and_reviews_it(site, jobs):
 def test_in_the_dialog_the_person_picks_one(gui, site, jobs):
     gui.app.new_schedule(jobs.url)
     gui.sees("holds 3 workflows")
+    gui.settle()
+    assert not any("Full access" in text for text in gui.texts())
     gui.click("Save")
     gui.sees("No workflow is chosen yet")
     gui.pick("Workflow", "tidy.yaml – Tidy")

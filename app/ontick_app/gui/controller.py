@@ -25,6 +25,7 @@ from ontick_registry.text import counted
 if TYPE_CHECKING:  # The window and the editor are imported when they first open.
     from ontick_app.gui.window import Window
     from ontick_driver.usecases.screens.forms import Draft
+    from ontick_registry.workflows.access import Access
 
 _STARTING_MS = 8000
 
@@ -97,6 +98,14 @@ class Controller(QObject):
 
         self.backend.read(self, lambda space: draft_of(space, schedule_id, as_copy=as_copy), self._open_editor)
 
+    def allow_refused_hosts(self, run_id: str) -> None:
+        """Opens the editor with them added. Nothing changes until the person saves."""
+        from ontick_driver.usecases.screens.refusals import draft_allowing
+
+        self.backend.read(
+            self, lambda space: draft_allowing(space, run_id), lambda it: self._open_editor(it.draft, access=it.access)
+        )
+
     def run_now(self, schedule_id: str, *, slot: int | None = None, alongside: bool = False) -> None:
         def refused(error: OntickError) -> None:
             if not isinstance(error, starting.InFlight):
@@ -152,13 +161,15 @@ class Controller(QObject):
             ask(self.window, f"Quit with {counted(len(ours), 'run')} in flight?", detail, answers, refusal="Don't quit")
         )
 
-    def _open_editor(self, draft: "Draft", *, source: str | None = None) -> None:
+    def _open_editor(self, draft: "Draft", *, source: str | None = None, access: "Access | None" = None) -> None:
         from ontick_app.gui.editor.dialog import Editor
 
         editor = Editor(self.backend, draft)
         if source:
             editor.body.set_source(source)
             editor.body.focus()
+        if access:
+            editor.propose_access(access)
         editor.saved.connect(self.open_schedule)
         editor.reload_requested.connect(self.edit_schedule)
         self._keep(editor)

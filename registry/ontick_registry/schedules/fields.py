@@ -401,7 +401,7 @@ FIELDS = {
         "What its runs may touch: none, full, or {read, write, network}.",
         target=Target.JOB,
         flag=Flag(Section.WHAT, "none|full|JSON", Commands.ALL),
-        editor=Editing.FILE_ONLY,
+        editor=Editing.CUSTOM,
     ),
     "resolved_sha": Field(
         Value(parse_commit, _TEXT),

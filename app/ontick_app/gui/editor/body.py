@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 
-from msgspec.structs import replace
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QApplication, QButtonGroup, QComboBox, QFileDialog, QRadioButton
 
@@ -11,9 +10,8 @@ from ontick_app.gui.theme import Tone
 from ontick_app.gui.widgets.controls import Label, button, choices, code_view, line_edit
 from ontick_app.gui.widgets.form import Form
 from ontick_app.gui.widgets.layout import STRETCH, column, row
-from ontick_app.gui.widgets.review import TrustDialog, add_fact
+from ontick_app.gui.widgets.review import add_fact
 from ontick_driver.remote.workflows_in import SeveralWorkflows
-from ontick_driver.usecases.inbox import trust
 from ontick_driver.usecases.inbox.trust import Offer
 from ontick_driver.usecases.screens.form_body import SavedBody, inspect_source, missing_body, typed_source
 from ontick_registry.errors import Invalid, OntickError
@@ -26,14 +24,14 @@ _TYPING_A_REF_MS = 900
 
 
 class BodyForm(Form):
+    source_changed = Signal()  # It was edited, or has been read.
     header_changed = Signal()
 
     def __init__(self, backend: Backend) -> None:
         super().__init__()
-        self._backend = backend
         self._inspector = Latest(backend, self, slow=True)
         self.header = Header()
-        self._offer: Offer | None = None
+        self.offer: Offer | None = None
         self._saved = SavedBody()
         self._inspected: str | None = None
         self._when_ready: Callable[[], None] | None = None
@@ -107,7 +105,7 @@ class BodyForm(Form):
             return dict(self._saved.fixed)
         if self._as_command.isChecked():
             return {"command": self._command.toPlainText().strip() or None}
-        return self._saved.fields_for(self.source, self._offer)
+        return self._saved.fields_for(self.source, self.offer)
 
     def focus(self) -> None:
         if not self._saved.fixed:
@@ -115,27 +113,17 @@ class BodyForm(Form):
             control.setFocus()
 
     def when_ready(self, go_on: Callable[[], None]) -> None:
-        """Call `go_on` once the source has been read and, if it is remote, trusted."""
-        offer = self._offer
+        """Call `go_on` once the source has been read."""
         if error := missing_body(self.fields()):
             self.show_error(error)
         elif self.source and self._inspected != self.source:
             self._when_ready = go_on
             self._inspect()
-        elif offer and not offer.trusted:
-            TrustDialog(self.window(), offer, lambda: self._trust(offer, go_on)).open()
         else:
             go_on()
 
-    def _trust(self, offer: Offer, go_on: Callable[[], None]) -> None:
-        def trusted(_: None) -> None:
-            if self._offer is offer:
-                self._show(self.source, replace(offer, trusted=True))
-                go_on()
-
-        self._backend.write(
-            self, lambda space: trust.accept(space, offer, offer.commit.sha), trusted, self._show_source_error
-        )
+    def show_trusted(self, offer: Offer) -> None:
+        self._show(self.source, offer)
 
     def _on_command(self) -> None:
         """A git ref that is pasted into the command box, which has the focus at first, becomes the source."""
@@ -158,13 +146,14 @@ class BodyForm(Form):
 
     def _on_edit(self) -> None:
         self._inspector.forget()
-        self._offer = None
+        self.offer = None
         self._inspected = None
         self._when_ready = None
         self.clear_errors()
         self._about.say("")
         self._workflows.hide()
         self._typing.start(_TYPING_A_REF_MS if is_remote(self._source.text().strip()) else _TYPING_MS)
+        self.source_changed.emit()
 
     def _inspect(self) -> None:
         self._typing.stop()
@@ -182,13 +171,13 @@ class BodyForm(Form):
 
     def _show(self, source: str, found: Offer | Header) -> None:
         if isinstance(found, Offer):
-            self._offer = found
+            self.offer = found
             header = found.contents.header or Header()
         else:
-            self._offer = None
+            self.offer = None
             header = found
         about = [": ".join(filter(None, (header.name, header.description)))]
-        if offer := self._offer:
+        if offer := self.offer:
             trust_note = "You have trusted it." if offer.trusted else "You will be asked to review it."
             about += [f"Commit {short(offer.commit.sha)}, “{offer.commit.subject}”. {trust_note}", offer.warning or ""]
         self._about.say("\n".join(filter(None, about)))
@@ -196,6 +185,7 @@ class BodyForm(Form):
         if header != self.header:
             self.header = header
             self.header_changed.emit()
+        self.source_changed.emit()
         go_on = self._when_ready
         self._when_ready = None
         if go_on:

@@ -1,12 +1,13 @@
 """New schedule, and Edit."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QDialog, QFrame, QScrollArea, QWidget
 
 from ontick_app.gui.backend import Backend, Latest
+from ontick_app.gui.editor.access import AccessForm
 from ontick_app.gui.editor.body import BodyForm
 from ontick_app.gui.editor.cadence import CadenceForm
 from ontick_app.gui.editor.inputs import ParameterForm, SecretForm, ask_to_replace
@@ -17,15 +18,19 @@ from ontick_app.gui.theme import Tone
 from ontick_app.gui.widgets.controls import Label, ask, button, dropped_path, line_edit
 from ontick_app.gui.widgets.form import Form
 from ontick_app.gui.widgets.layout import STRETCH, WheelGuard, boxed, column, order_tabs, row
+from ontick_app.gui.widgets.trust_dialog import TrustDialog
 from ontick_driver.usecases.admin.secrets import SharedSecret
+from ontick_driver.usecases.inbox.trust import Offer, offer_for
 from ontick_driver.usecases.schedules import declare
 from ontick_driver.usecases.schedules.listing import SLOTS_SHOWN
 from ontick_driver.usecases.schedules.preview import Preview, preview_fields
 from ontick_driver.usecases.screens import forms
+from ontick_driver.usecases.screens.form_access import preview_access
 from ontick_driver.usecases.screens.forms import Draft
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import OntickError
 from ontick_registry.gitref import is_remote
+from ontick_registry.workflows.access import Access
 
 Fields = dict[str, object]
 
@@ -39,6 +44,8 @@ class Editor(QDialog):
         self._backend = backend
         self._draft = draft
         self._previews = Latest(backend, self)
+        self._access_previews = Latest(backend, self)
+        self._reviews = Latest(backend, self, slow=True)
         self.setWindowTitle(f"{'Edit schedule' if draft.id else 'New schedule'} – Ontick")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setAcceptDrops(True)
@@ -50,8 +57,17 @@ class Editor(QDialog):
         self._cadence = CadenceForm()
         self._parameters = ParameterForm()
         self._secrets = SecretForm()
+        self._access = AccessForm()
         self._policies = PolicyForm()
-        self._forms = self.body, self._naming, self._cadence, self._parameters, self._secrets, self._policies
+        self._forms = (
+            self.body,
+            self._naming,
+            self._cadence,
+            self._parameters,
+            self._secrets,
+            self._access,
+            self._policies,
+        )
         self._more = button("", lambda: self._unfold(self._policies.isHidden()), name="More options")
         self._more.setFlat(True)
         self.preview = PreviewCard()
@@ -67,6 +83,7 @@ class Editor(QDialog):
         self._name.setText(str(draft.fields.get("name") or ""))
         self._parameters.load(draft.input)
         self._policies.load(draft.fields)
+        self._access.editor.load(draft.access)
         if draft.fields:
             self._cadence.load(draft.fields)
         self.body.header = draft.header
@@ -76,6 +93,11 @@ class Editor(QDialog):
         self.body.header_changed.connect(self._fit_header)
         self._policies.secrets_changed.connect(self._ask_for_secrets)
         self._cadence.changed.connect(self._preview_cadence)
+        self.body.source_changed.connect(self._ask_for_secrets)
+        self.body.source_changed.connect(self._preview_access)
+        self._parameters.path_changed.connect(self._preview_access)
+        self._access.editor.changed.connect(self._preview_access)
+        self._preview_access()
         self._preview_cadence()
         self.body.focus()
         self._problem.say(draft.problem)
@@ -96,7 +118,15 @@ class Editor(QDialog):
         )
         top = boxed(row(self._scroller, self.preview, grow=self._scroller))
         self.setLayout(column(top, self.trial, self._problem, buttons, margin=16, grow=top))
-        self.resize(920, 500)
+        self.resize(920, 560)
+
+    def propose_access(self, access: Access) -> None:
+        """Put it in the form as a change, for the person to save."""
+        self._access.editor.load(access)
+        QTimer.singleShot(50, self, self._scroll_to_access)
+
+    def _scroll_to_access(self) -> None:
+        self._scroller.verticalScrollBar().setValue(self._access.y())
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(dropped_path(event) is not None)
@@ -122,9 +152,28 @@ class Editor(QDialog):
 
     def _ask_for_secrets(self) -> None:
         names = forms.secrets_to_ask_for(self.body.header, self._policies.secrets)
+        if offer := self.body.offer:
+            names = offer.access.stored_names(names)
         self._secrets.ask_for(names, self._draft.stored_secrets)
         order_tabs(self)
         self._wheel.guard(self)
+
+    def _preview_access(self) -> None:
+        self._access_previews.forget()
+        header = self.body.header
+        source = self.body.source
+        offer = self.body.offer
+        try:
+            chosen = self._access.editor.chosen()
+            given = self._parameters.input()
+        except OntickError as error:
+            self._access.cannot_preview(error)
+            return
+        self._access_previews.ask(
+            lambda space: preview_access(space, chosen, source=source, header=header, offer=offer, given=given),
+            self._access.present,
+            self._access.cannot_preview,
+        )
 
     def _preview_cadence(self) -> None:
         self._cadence.clear_errors()
@@ -155,14 +204,18 @@ class Editor(QDialog):
         self._cadence.show_error(error)
 
     def _fields(self) -> Fields:
-        fields = self.body.fields() | self._cadence.fields() | self._policies.fields()
+        fields = self.body.fields() | self._cadence.fields() | self._access.fields() | self._policies.fields()
         fields |= {"name": self._name.text().strip(), "input": self._parameters.input()}
         return forms.fields_to_save(fields, self.body.header, self._policies.secrets)
 
     def _once_ready(self, act: Callable[[Fields], None]) -> None:
         def go_on() -> None:
             try:
-                act(self._fields())
+                fields = self._fields()
+                if self.body.offer and not self.body.offer.trusted:
+                    self._review(self.body.offer, fields, go_on)
+                else:
+                    act(fields)
             except OntickError as error:
                 self._show_error(error)
 
@@ -170,6 +223,37 @@ class Editor(QDialog):
         for form in self._forms:
             form.clear_errors()
         self.body.when_ready(go_on)
+
+    def _review(self, offer: Offer, fields: Fields, go_on: Callable[[], None]) -> None:
+        """The offer is made again with the form's input, whose paths may be among its grants."""
+        chosen = self._access.editor.chosen()
+        given = {"input": fields.get("input")}
+
+        def open_dialog(current: Offer) -> None:
+            dialogs: Iterable[TrustDialog] = self.findChildren(TrustDialog)
+            is_under_review = any(dialog.isVisible() for dialog in dialogs)
+            if self.body.source != current.source or is_under_review:
+                return
+            if current.trusted:
+                self.body.show_trusted(current)
+                go_on()
+                return
+            own_secrets = sorted(self._draft.stored_secrets)
+            dialog = TrustDialog(self, self._backend, current, access=chosen, own_secrets=own_secrets)
+            dialog.trusted.connect(lambda approved: trusted(approved, dialog.access.editor.chosen()))
+            dialog.open()
+
+        def trusted(approved: Offer, choice: Access | None) -> None:
+            if chosen:  # The schedule's own access would replace what was chosen in the review.
+                self._access.editor.load(choice)
+            self.body.show_trusted(approved)
+            go_on()
+
+        self._reviews.ask(
+            lambda space: offer_for(space, offer.source, commit=offer.commit.sha, fields=given),
+            open_dialog,
+            self._show_error,
+        )
 
     def _start_test_run(self, fields: Fields) -> None:
         secrets = self._secrets.typed()

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QFileDialog, QLayout, QLineEdit, QWidget
 
 from ontick_app.gui.widgets.controls import ask, button, choices, choose, line_edit
@@ -18,6 +19,8 @@ Reader = Callable[[], object]  # Gives what a control now holds.
 
 
 class ParameterForm(Form):
+    path_changed = Signal()
+
     def __init__(self) -> None:
         super().__init__()
         self._readers: dict[str, Reader] = {}
@@ -63,6 +66,7 @@ class ParameterForm(Form):
         def browse() -> None:
             box.setText(QFileDialog.getExistingDirectory(self) or box.text())
 
+        box.textChanged.connect(self.path_changed)
         with_browser = row(box, button("Folder…", browse, name=f"Choose {parameter.name}"))
         return with_browser, lambda: box.text().strip() and values.path(box.text())
 
@@ -104,6 +108,8 @@ class SecretForm(Form):
         self.hide()
 
     def ask_for(self, names: Sequence[str], stored: set[str]) -> None:
+        if list(names) == list(self._boxes):
+            return  # New boxes would take the focus from one that is being typed in.
         typed = self.typed()
         self._boxes = {}
         self.clear()

@@ -1,24 +1,23 @@
 """One inbox item, and the answers to it."""
 
-from collections.abc import Sequence
-
 from PySide6.QtWidgets import QWidget
 
 from ontick_app.gui.backend import Latest
 from ontick_app.gui.editor.inputs import ParameterForm, SecretForm
 from ontick_app.gui.shell import Shell
 from ontick_app.gui.theme import Tone
+from ontick_app.gui.widgets.access_review import AccessPanel
 from ontick_app.gui.widgets.controls import Label, button, code_view
 from ontick_app.gui.widgets.form import Form
-from ontick_app.gui.widgets.layout import STRETCH, boxed, column, row
+from ontick_app.gui.widgets.layout import STRETCH, boxed, column, order_tabs, row
 from ontick_app.gui.widgets.log_view import LogView
-from ontick_app.gui.widgets.review import DiffColours, add_fact, at_a_glance, in_full
+from ontick_app.gui.widgets.review import DiffColours, add_fact, at_a_glance, in_full, show_code
 from ontick_app.phrases import capability_rows, commit_line, gone_on_from_now, short_time
 from ontick_driver.model.inbox import Answer
 from ontick_driver.usecases.admin.secrets import set_secret
 from ontick_driver.usecases.inbox import decide, proposals
-from ontick_driver.usecases.inbox.items import ItemView, show_with_unset_secrets
-from ontick_driver.usecases.inbox.trust import FULL_RIGHTS
+from ontick_driver.usecases.inbox.items import ItemView
+from ontick_driver.usecases.screens.reviews import ItemReview, review_item
 from ontick_registry.errors import OntickError
 from ontick_registry.gitref import short
 
@@ -33,6 +32,7 @@ class ItemDetail(QWidget):
         self.is_answering = False
         self._title = Label(scale=1.2)
         self._summary = Label()
+        self._access = AccessPanel()
         self._notes = Label(tone=Tone.WARN)
         self.problem = Label(tone=Tone.BAD)
         self._facts = Form(95, spacing=0)
@@ -40,7 +40,6 @@ class ItemDetail(QWidget):
         self._secrets = SecretForm()
         self.diff = code_view("Commits and diff")
         self._colours = DiffColours(self.diff)
-        self._rights = Label(FULL_RIGHTS, Tone.MUTED)
         self._filler = QWidget()
         self._run_log = LogView(self._backend, searchable=False)
         self._approve = button("Approve", self._approve_item, primary=True)
@@ -56,9 +55,10 @@ class ItemDetail(QWidget):
         self._others = boxed(
             row(self._store, self._go_on, self._log, self._run, self._schedule, self._dismiss, STRETCH)
         )
-        self._answers = boxed(row(self._rights, self._decline, self._keep, self._approve, grow=self._rights))
+        self._answers = boxed(row(STRETCH, self._decline, self._keep, self._approve))
         layout = column(
             self._title,
+            self._access,
             self._summary,
             self._notes,
             self._facts,
@@ -76,43 +76,82 @@ class ItemDetail(QWidget):
         layout.setStretchFactor(self._run_log, 1)
         self.setLayout(layout)
         self._present(None)
+        self._access.changed.connect(self._preview)
+        self._parameters.path_changed.connect(self._preview)
 
     def show_item(self, item: ItemView | None) -> None:
         self._query.forget()
         self._present(item)
         if item and item.needs_review:
-            self._query.ask(
-                lambda space: show_with_unset_secrets(space, item.id), lambda it: self._present(*it), self._show_error
-            )
+            self._query.ask(lambda space: review_item(space, item.id), self._begin_review, self._show_error)
 
     def say(self, message: str) -> None:
         self._notes.say(message)
 
-    def _present(self, item: ItemView | None, unset: Sequence[str] = ()) -> None:
+    def _present(self, item: ItemView | None) -> None:
         self.item = item
         self.is_answering = False
         review = item.review if item else None
         self._title.say(item.title if item else None)
         self._summary.say(item.summary if item else None)
-        notes = item.notes if item else []
-        self._notes.say("\n".join(map(at_a_glance, notes)))
+        self._notes.say(None)
+        self._access.begin(None, may_choose=False)
         self._secrets.ask_for((), set())  # What was typed for another item goes.
-        self._secrets.ask_for([item.label] if item and item.answer is Answer.SET_SECRET else unset, set())
+        self._secrets.ask_for([item.label] if item and item.answer is Answer.SET_SECRET else (), set())
         self.problem.say(item.problem if item else None)
         self._run_log.follow(item.run_id if item else None)
         self._facts.clear()
         self._parameters.load({})
         self._parameters.ask_for(review.parameters_wanted if review else ())
-        if item and item.proposal:
-            self.diff.setPlainText(in_full(notes) + item.proposal.text)
-        elif item and review:
-            capabilities = self._show_capabilities(item)
-            log = "\n".join(f"{short(commit.sha)}  {commit_line(commit)}" for commit in review.log)
-            self.diff.setPlainText(f"{in_full([*notes, *capabilities])}{log}\n\n{review.diff}")
         self._arrange(item)
+
+    def _begin_review(self, shown: ItemReview) -> None:
+        item = shown.item
+        self._present(item)
+        may_choose = item.review is not None and item.can_be_approved
+        asked = item.capabilities.get("secrets", ())
+        self._access.begin(item.access, may_choose=may_choose, secrets=asked, own=shown.own_secrets)
+        self._show_review(shown)
+        order_tabs(self.window())
+
+    def _show_review(self, shown: ItemReview) -> None:
+        """All that depends on the person's choices."""
+        item = shown.item
+        self._access.present(None if item.problem else item.access)
+        self._notes.say("\n".join(map(at_a_glance, item.notes)))
+        self._secrets.ask_for(shown.unset_secrets, set())
+        self.problem.say(item.problem)
+        long_texts = self._access.cut_texts + in_full(item.notes)
+        if item.proposal:
+            show_code(self.diff, long_texts + item.proposal.text)
+        elif item.review:
+            long_texts += in_full(self._show_capabilities(item))
+            log = "\n".join(f"{short(commit.sha)}  {commit_line(commit)}" for commit in item.review.log)
+            show_code(self.diff, f"{long_texts}{log}\n\n{item.review.diff}")
+        self._approve.setEnabled(item.can_be_approved and not item.must_choose_access)
+
+    def _preview(self) -> None:
+        """Nothing can be approved until the words on the screen are about what is chosen."""
+        item = self.item
+        if item is None:
+            return
+        self._approve.setEnabled(False)
+        self._query.forget()
+        try:
+            choices = self._access.choices()
+            inputs = self._parameters.input()
+        except OntickError as error:
+            self._show_error(error)
+            return
+        self._query.ask(
+            lambda space: review_item(space, item.id, choices=choices, inputs=inputs),
+            self._show_review,
+            self._show_error,
+        )
 
     def _show_capabilities(self, item: ItemView) -> list[str]:
         """Returns the text of each row."""
+        self._facts.clear()
         added = item.capabilities_added if item.old_sha else {}
         rows = capability_rows(item.capabilities, added, item.capabilities_removed)
         for kind, (title, text) in zip(item.capabilities, rows, strict=True):
@@ -141,7 +180,7 @@ class ItemDetail(QWidget):
         for control, visible in shown.items():
             control.setVisible(visible)
         self._answers.setEnabled(True)
-        self._approve.setEnabled(bool(item and item.can_be_approved))
+        self._approve.setEnabled(False)
         self._decline.setToolTip("Do not create it." if item and item.proposal else "Do not run it, and stay paused.")
 
     def _open_run(self) -> None:
@@ -176,6 +215,7 @@ class ItemDetail(QWidget):
     def _approve_commit(self, item: ItemView, sha: str) -> None:
         inputs = self._parameters.input()
         secrets = self._secrets.typed()
+        choices = self._access.choices()
         shell = self._shell
 
         def approved(outcome: decide.Approved) -> None:
@@ -190,7 +230,7 @@ class ItemDetail(QWidget):
         self._begin_answer()
         self._backend.write(
             self,
-            lambda space: decide.approve(space, item.id, sha=sha, inputs=inputs, secrets=secrets),
+            lambda space: decide.approve(space, item.id, sha=sha, inputs=inputs, secrets=secrets, choices=choices),
             approved,
             self._show_error,
         )
@@ -226,5 +266,6 @@ class ItemDetail(QWidget):
     def _show_error(self, error: OntickError) -> None:
         self.is_answering = False
         self._answers.setEnabled(True)
-        if not self._parameters.show_error(error):
+        self._access.editor.clear_errors()
+        if not (self._parameters.show_error(error) or self._access.editor.show_error(error)):
             self.problem.say(str(error))

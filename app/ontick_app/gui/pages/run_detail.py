@@ -14,8 +14,15 @@ from ontick_driver.usecases.runs.cancelling import cancel_run
 from ontick_driver.usecases.runs.lookup import get_run, run_view
 from ontick_driver.usecases.runs.starting import retry_run, run_again
 from ontick_driver.usecases.screens.actions import run_actions
+from ontick_driver.usecases.screens.refusals import Refusal, refusal_of
 from ontick_driver.usecases.views import RunView, StepView
+from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.gitref import short
+
+
+def _look_up(space: Workspace, run_id: str) -> tuple[RunView, Refusal | None]:
+    run = get_run(space, run_id)
+    return run_view(space, run), refusal_of(space, run)
 
 
 class RunDetail(QWidget):
@@ -29,6 +36,8 @@ class RunDetail(QWidget):
         self._title = Label(scale=1.2)
         self._facts = Label(tone=Tone.MUTED)
         self._reason = Label()
+        self._refusal = Label(tone=Tone.WARN)
+        self._allow = button("Allow in the editor…", self._allow_hosts)
         self._cancel = button("Cancel run", self._cancel_run)
         self._again = button("&Run again", self._run_again)
         self._output = button("Open output", self._open_output)
@@ -56,7 +65,8 @@ class RunDetail(QWidget):
             self._schedule,
             grow=self._title,
         )
-        self.setLayout(column(heading, self._facts, self._reason, panes, grow=panes))
+        refusal = row(self._refusal, self._allow, grow=self._refusal)
+        self.setLayout(column(heading, self._facts, self._reason, refusal, panes, grow=panes))
         self._present(None)
 
     def show_run(self, run_id: str) -> None:
@@ -71,12 +81,12 @@ class RunDetail(QWidget):
     def refresh(self) -> None:
         if run_id := self.run_id:
             self._query.ask(
-                lambda space: run_view(space, get_run(space, run_id)),
-                self._present,
-                lambda error: self._present(None, str(error)),
+                lambda space: _look_up(space, run_id),
+                lambda found: self._present(*found),
+                lambda error: self._present(None, problem=str(error)),
             )
 
-    def _present(self, view: RunView | None, problem: str = "") -> None:
+    def _present(self, view: RunView | None, refusal: Refusal | None = None, *, problem: str = "") -> None:
         before = self.view
         self.view = view
         if before and view and before.finished_at is not None and view.attempt > before.attempt:
@@ -87,6 +97,8 @@ class RunDetail(QWidget):
             sentence(view.reason or "") if view else problem,
             Tone.BAD if view and view.status.is_failure else Tone.MUTED,
         )
+        self._refusal.say(refusal.words if refusal else None)
+        self._allow.setVisible(bool(refusal and refusal.can_be_allowed))
         self.steps.present(view.steps if view else [])
         can = run_actions(view)
         self._cancel.setEnabled(can.cancel)
@@ -116,6 +128,10 @@ class RunDetail(QWidget):
     def _open_schedule(self) -> None:
         if self.view:
             self._shell.open_schedule(self.view.schedule_id or "")
+
+    def _allow_hosts(self) -> None:
+        if self.view:
+            self._shell.allow_refused_hosts(self.view.id)
 
     def _retry_run(self) -> None:
         if view := self.view:

@@ -17,7 +17,7 @@ from ontick_driver.usecases.schedules import declare
 from ontick_driver.usecases.schedules.listing import history_by_id, show_schedule
 from ontick_driver.usecases.schedules.removal import Removed, remove, restore
 from ontick_driver.usecases.screens.actions import schedule_actions
-from ontick_driver.usecases.views import LineView, ScheduleStatus, ScheduleView
+from ontick_driver.usecases.views import AccessView, LineView, ScheduleStatus, ScheduleView
 from ontick_driver.usecases.workspace import Workspace
 
 
@@ -28,6 +28,10 @@ def _history(schedule_id: str, space: Workspace, before: int | None) -> list[Lin
 def _body_line(view: ScheduleView) -> str:
     body = abbreviated(view.body or view.file).partition("\n")[0][:200]
     return f"{body}  ·  spent {spend(view.cost_usd)}" if view.cost_usd else body
+
+
+def _access_line(access: AccessView) -> str:
+    return f"{access.summary}  ·  From {access.origin.in_words}"
 
 
 def _note(view: ScheduleView, now: int) -> str | None:
@@ -47,6 +51,7 @@ class ScheduleDetail(QWidget):
         self.view: ScheduleView | None = None
         self._title = Label(scale=1.2)
         self._body = Label(tone=Tone.MUTED)
+        self._access = Label(tone=Tone.MUTED)
         self.note = Label()
         self._review = button("Review…", lambda: shell.open_item(self._id), primary=True)
         self._run = button("&Run now", self._run_now)
@@ -65,9 +70,8 @@ class ScheduleDetail(QWidget):
         self.history.activated.connect(self._open_run)
         self._pager = Pager(self._backend, self.history)
         actions = self._review, self._run, self._pause, self._resume, self._edit, self._copy, self._open, self._delete
-        self.setLayout(
-            column(row(self._title, *actions, grow=self._title), self._body, self.note, self.history, grow=self.history)
-        )
+        heading = row(self._title, *actions, grow=self._title)
+        self.setLayout(column(heading, self._body, self._access, self.note, self.history, grow=self.history))
         self._present(None)
 
     def show_schedule(self, schedule_id: str | None) -> None:
@@ -116,6 +120,7 @@ class ScheduleDetail(QWidget):
         self.view = view
         self._title.say(view.label[:80] if view else " ")
         self._body.say(_body_line(view) if view else None)
+        self._access.say(_access_line(view.access_in_force) if view and view.access_in_force else None)
         is_invalid = view is not None and view.status is ScheduleStatus.INVALID
         self.note.say(_note(view, self._backend.clock()) if view else None, Tone.BAD if is_invalid else Tone.WARN)
         self._offer_actions(view)

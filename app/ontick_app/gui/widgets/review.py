@@ -1,17 +1,15 @@
 """Showing code for approval."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
-from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtCore import QEvent, QObject
 from PySide6.QtGui import QFont, QSyntaxHighlighter, QTextCharFormat
-from PySide6.QtWidgets import QDialog, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QPlainTextEdit
 
 from ontick_app.gui.theme import Tone
-from ontick_app.gui.widgets.controls import Label, button, code_view
+from ontick_app.gui.widgets.controls import Label
 from ontick_app.gui.widgets.form import Form
-from ontick_app.gui.widgets.layout import STRETCH, column, row
-from ontick_app.phrases import capability_rows, commit_line, sentence
-from ontick_driver.usecases.inbox.trust import FULL_RIGHTS, Offer
+from ontick_app.phrases import sentence
 
 _GLANCE = 180  # Characters. A review's notes together fit in one label.
 _IN_HUNK = 0
@@ -46,50 +44,23 @@ class DiffColours(QSyntaxHighlighter):
         self.setFormat(0, 2 * len(text), style)  # Qt counts in UTF-16 units.
 
 
-def at_a_glance(text: str) -> str:
-    return text if len(text) <= _GLANCE else f"{text[:_GLANCE]}… (in full below)"
+def at_a_glance(text: str, most: int = _GLANCE) -> str:
+    return text if len(text) <= most else f"{text[:most]}… (in full below)"
 
 
-def in_full(texts: Iterable[str]) -> str:
+def in_full(texts: Iterable[str], most: int = _GLANCE) -> str:
     """Those that `at_a_glance` cuts, to go above the code."""
-    return "".join(f" {text}\n\n" for text in texts if len(text) > _GLANCE)
+    return "".join(f" {text}\n\n" for text in texts if len(text) > most)
+
+
+def show_code(view: QPlainTextEdit, text: str) -> None:
+    """The reader keeps their place if the text is the same."""
+    if text != view.property("shown"):
+        view.setProperty("shown", text)
+        view.setPlainText(text)
 
 
 def add_fact(form: Form, title: str, text: str, tone: Tone | None = None) -> None:
     label = Label(text, tone)
     label.setContentsMargins(0, 5, 0, 0)
     form.add(sentence(title), label)
-
-
-class TrustDialog(QDialog):
-    def __init__(self, parent: QWidget, offer: Offer, trust: Callable[[], object]) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("Trust this workflow? – Ontick")
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        facts = Form(spacing=0)
-        files = code_view("Files")
-        commit = [("source", offer.source), ("commit", offer.commit.sha), ("message", commit_line(offer.commit))]
-        rows = [*commit, *capability_rows(offer.contents.capabilities)]
-        for title, text in rows:
-            add_fact(facts, title, at_a_glance(text))
-        long_texts = in_full([*offer.notes, *(text for _, text in rows)])
-        self._colours = DiffColours(files)
-        files.setPlainText(long_texts + "\n".join(f" {name}" for name in offer.contents.files) + f"\n\n{offer.diff}")
-        cancel = button("Cancel", self.reject)
-        cancel.setDefault(True)
-        self.accepted.connect(trust)
-        buttons = row(STRETCH, cancel, button("Trust this commit", self.accept, primary=True))
-        self.setLayout(
-            column(
-                Label("Trust this workflow?", scale=1.3),
-                facts,
-                Label("\n".join(map(at_a_glance, offer.notes)), Tone.WARN),
-                files,
-                Label(FULL_RIGHTS, Tone.WARN),
-                buttons,
-                margin=16,
-                grow=files,
-            )
-        )
-        self.resize(640, 580)
-        cancel.setFocus()

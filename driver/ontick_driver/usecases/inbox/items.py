@@ -20,7 +20,7 @@ from ontick_driver.remote.review import (
     only_in,
 )
 from ontick_driver.transitions import consent, inbox
-from ontick_driver.usecases.admin.secrets import review_secrets, secret_notes, unset_secrets
+from ontick_driver.usecases.admin.secrets import review_secrets, secret_notes
 from ontick_driver.usecases.inbox import effects, proposals
 from ontick_driver.usecases.inbox.access_review import AccessReview, review_of_commit
 from ontick_driver.usecases.inbox.terms import NO_CHOICES, Choices
@@ -153,14 +153,6 @@ def show_item(
             _catch_up(space)
             item = find_item(space, item.id)
     return _view(space, item, whole=True, choices=choices, inputs=inputs)
-
-
-def show_with_unset_secrets(
-    space: Workspace, wanted: str, *, choices: Choices = NO_CHOICES
-) -> tuple[ItemView, list[str]]:
-    """The whole item, and the secrets that its schedule would get and that are not set."""
-    item = show_item(space, wanted, choices=choices)
-    return item, unset_secrets(space, item.secrets)
 
 
 def find_item(space: Workspace, wanted: str) -> InboxItem:

@@ -36,8 +36,6 @@ from ontick_registry.workflows.inputs import typed_input
 from ontick_registry.workflows.job import Job
 from ontick_registry.workflows.model import Header
 
-FULL_RIGHTS = "An approved workflow runs with your full rights: it can read, change and send anything that you can."
-
 
 class Offer(Struct, frozen=True):
     """The commit that a git ref means at this moment, for a person to judge."""

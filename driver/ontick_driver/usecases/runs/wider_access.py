@@ -9,6 +9,7 @@ from ontick_driver.model.runs import Run
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import Invalid
 from ontick_registry.identity import shared_flag
+from ontick_registry.schedules.model import Schedule
 from ontick_registry.workflows.access import MOST_GRANTS, Access, access_document
 from ontick_registry.workflows.job import Job, access_of
 from ontick_registry.workflows.model import Header
@@ -34,19 +35,9 @@ def about_refused_hosts(space: Workspace, run: Run) -> list[str]:
 
 def how_to_allow(space: Workspace, run: Run, wanted: Access) -> list[str]:
     """Lines that end with the command or flag. None if its next run has all that already, or cannot be told of."""
-    schedule = None
-    if run.schedule_id and not run.tick_handler and run.identity == space.identity:
-        space.catalog.refresh(run.schedule_id)
-        schedule = space.catalog.own_schedule(run.schedule_id)
-    current = access_now(space, schedule.job if schedule else run.snapshot)
-    if current is None or current.is_full:
-        return []
-    wider = Access(
-        read=_with_more(current.read, wanted.read),
-        write=_with_more(current.write, wanted.write),
-        network=_with_more(current.network, filter(_is_a_host, wanted.network)),
-    )
-    if wider == current:
+    schedule = schedule_of(space, run)
+    wider = widened(space, schedule.job if schedule else run.snapshot, wanted)
+    if wider is None:
         return []
     flag = f"--access {shlex.quote(json.dumps(access_document(wider), ensure_ascii=False))}"
     if schedule:
@@ -55,6 +46,27 @@ def how_to_allow(space: Workspace, run: Run, wanted: Access) -> list[str]:
     if handler := run.tick_handler or run.handler:
         return [f"If it should have that, set the handler {handler} again with:", f"  {flag}"]
     return ["If it should have that, run it again with:", f"  {flag}"]
+
+
+def schedule_of(space: Workspace, run: Run) -> Schedule | None:
+    """The schedule whose own body it ran, as its file is now."""
+    if not run.schedule_id or run.tick_handler or run.identity != space.identity:
+        return None
+    space.catalog.refresh(run.schedule_id)
+    return space.catalog.own_schedule(run.schedule_id)
+
+
+def widened(space: Workspace, job: Job, wanted: Access) -> Access | None:
+    """Its access with what is wanted added. None if it has all that already, or its access cannot be told."""
+    current = access_now(space, job)
+    if current is None or current.is_full:
+        return None
+    wider = Access(
+        read=_with_more(current.read, wanted.read),
+        write=_with_more(current.write, wanted.write),
+        network=_with_more(current.network, filter(_is_a_host, wanted.network)),
+    )
+    return None if wider == current else wider
 
 
 def _with_more(grants: Sequence[str], more: Iterable[str]) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ from ontick_driver.usecases.admin.secrets import require_unshared, set_secret, s
 from ontick_driver.usecases.runs.cancelling import cancel_runs
 from ontick_driver.usecases.runs.starting import run_source
 from ontick_driver.usecases.schedules import declare
+from ontick_driver.usecases.schedules.grants import require_sound_grants
 from ontick_driver.usecases.schedules.listing import show_schedule
 from ontick_driver.usecases.views import SlotView
 from ontick_driver.usecases.workspace import Workspace
@@ -25,6 +26,7 @@ from ontick_registry.schedules.document import lookup
 from ontick_registry.schedules.draft import spelled_out
 from ontick_registry.schedules.field_types import Picker
 from ontick_registry.schedules.fields import CADENCES, FIELDS, read_fields
+from ontick_registry.workflows.access import Access
 from ontick_registry.workflows.model import Header
 from ontick_registry.zones import zone_info
 
@@ -38,6 +40,7 @@ class Draft(Struct, frozen=True):
     stored_secrets: set[str]
     fields: dict[str, object] = {}
     input: dict[str, object] = {}
+    access: Access | None = None
     header: Header = Header()
     id: str | None = None  # None for a schedule that is yet to be made.
     revision: str | None = None
@@ -87,7 +90,7 @@ def draft_of(space: Workspace, wanted: str, *, as_copy: bool = False) -> Draft:
     if timing and "at" in read:
         zone = zone_info(timing.zone)
         fields["at"] = f"{to_datetime(parse_instant(read['at'], zone), zone):%Y-%m-%d %H:%M:%S}"
-    draft = replace(blank, fields=fields, input=read.get("input", {}), header=header)
+    draft = replace(blank, fields=fields, input=read.get("input", {}), access=read.get("access"), header=header)
     if as_copy:
         copied = {name: value for name, value in fields.items() if name not in _NOT_COPIED}
         return replace(draft, fields=copied | {"name": f"{view.label} (copy)"})
@@ -143,6 +146,9 @@ def save(
     changes = {name: whole.get(name) for name in {*opened, *fields} if (opened.get(name) or None) != fields.get(name)}
     if "at" in whole and ("at" in changes or draft.id is None):
         _require_time_to_come(space, whole)
+    if whole.get("access") and ("access" in changes or draft.id is None):
+        job = build_job(read_fields(whole))
+        require_sound_grants(space, job.access, job)
     if draft.id and not overwrite:
         declare.read_at_revision(space, draft.id, draft.revision)  # Before a secret is replaced.
     if not replace_shared:
