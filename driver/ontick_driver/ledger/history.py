@@ -1,11 +1,13 @@
-"""What became of each slot. One line stands for one slot, or for consecutive slots with the same outcome."""
+"""What became of each slot and event. A line stands for one, or for consecutive slots with the same outcome."""
 
 from ontick_driver.ledger.store import Table, limited
 from ontick_driver.model.reasons import Reason
+from ontick_driver.model.runs import Run
 from ontick_driver.model.slots import HistoryLine
 
 # A state that lasts gives its slots one growing line, not one each.
 LASTING = (Reason.PAUSED, Reason.ALL_PAUSED, Reason.CONSENT_REQUIRED, Reason.UPSTREAM_MOVED)
+_WAITING_EVENTS = "outcome = 'waiting' AND event_id > 0 AND queue = ?"
 
 
 class History(Table[HistoryLine]):
@@ -14,12 +16,13 @@ class History(Table[HistoryLine]):
     record = HistoryLine
 
     def add(self, line: HistoryLine) -> None:
-        if line.reason in LASTING and (last := self.newest(line.schedule_id, 1)):
+        if line.reason in LASTING and not line.event_id and (last := self.newest(line.schedule_id, 1)):
             [previous] = last
             is_alike = (
                 previous.identity == line.identity
                 and previous.outcome == line.outcome
                 and previous.reason == line.reason
+                and not previous.event_id
             )
             if is_alike and previous.run_id is None and previous.last_slot < line.first_slot:
                 self.update(
@@ -49,24 +52,55 @@ class History(Table[HistoryLine]):
     def covering(self, schedule_id: str, start: int, end: int) -> HistoryLine | None:
         """The newest line with slots on both sides of, or within, a range."""
         return self._first(
-            "schedule_id = ? AND first_slot <= ? AND last_slot >= ? AND slots > 0 ORDER BY seq DESC",
+            "schedule_id = ? AND first_slot <= ? AND last_slot >= ? AND slots > 0 AND event_id = 0 ORDER BY seq DESC",
             schedule_id,
             end,
             start,
         )
 
     def fired(self, schedule_id: str, slot: int) -> HistoryLine | None:
-        clause = "outcome = 'fired' AND schedule_id = ? AND last_slot = ? AND queue = ?"
+        clause = "outcome = 'fired' AND event_id = 0 AND schedule_id = ? AND last_slot = ? AND queue = ?"
         return self._first(clause, schedule_id, slot, self._identity)
 
+    def fired_for(self, run: Run) -> HistoryLine | None:
+        """The line of an automatic run's slot or event, while that stands as fired."""
+        if run.event_id:
+            return self._first("event_id = ? AND event_id > 0 AND outcome = 'fired'", run.event_id)
+        return self.fired(run.schedule_id or "", run.scheduled_for or 0)
+
     def waiting(self, schedule_id: str) -> list[HistoryLine]:
-        return self._where(
-            "outcome = 'waiting' AND queue = ? AND schedule_id = ? ORDER BY seq", self._identity, schedule_id
-        )
+        """Its slots that wait. Events, of which there may be any number, are read one at a time."""
+        clause = "outcome = 'waiting' AND event_id = 0 AND queue = ? AND schedule_id = ? ORDER BY seq"
+        return self._where(clause, self._identity, schedule_id)
 
     def ids_waiting(self, *, only_idle: bool = False) -> list[str]:
         """The schedules with a waiting slot; with `only_idle`, those that have no scheduled run in flight."""
-        sql = "SELECT DISTINCT schedule_id FROM history WHERE outcome = 'waiting' AND queue = ?"
+        sql = "SELECT DISTINCT schedule_id FROM history WHERE outcome = 'waiting' AND event_id = 0 AND queue = ?"
         idle = """ AND NOT EXISTS (SELECT 1 FROM runs WHERE finished_at IS NULL AND runs.queue = history.queue
             AND runs.schedule_id = history.schedule_id AND trigger = 'schedule')"""
         return self._column(sql + idle if only_idle else sql, self._identity)
+
+    def ids_with_waiting_events(self) -> list[str]:
+        """Each pass asks, so this hops from one schedule to the next in the index, however many events each has."""
+        sql = (
+            f"SELECT schedule_id FROM history WHERE {_WAITING_EVENTS} AND schedule_id > ? ORDER BY schedule_id LIMIT 1"
+        )
+        ids = [""]
+        while following := self._column(sql, self._identity, ids[-1]):
+            ids += following
+        return ids[1:]
+
+    def oldest_waiting_event(self, schedule_id: str) -> HistoryLine | None:
+        return self._first(f"{_WAITING_EVENTS} AND schedule_id = ? ORDER BY seq", self._identity, schedule_id)
+
+    def newest_waiting_event(self, schedule_id: str) -> HistoryLine | None:
+        return self._first(f"{_WAITING_EVENTS} AND schedule_id = ? ORDER BY seq DESC", self._identity, schedule_id)
+
+    def count_waiting_events(self, schedule_id: str) -> int:
+        sql = f"SELECT COUNT(*) FROM history WHERE {_WAITING_EVENTS} AND schedule_id = ?"
+        return int(self._column(sql, self._identity, schedule_id)[0])
+
+    def skip_waiting_events(self, schedule_id: str, reason: Reason, now: int, *, before_seq: int = 2**62) -> None:
+        sql = f"""UPDATE history SET outcome = 'skipped', reason = ?, decided_at = ?
+            WHERE {_WAITING_EVENTS} AND schedule_id = ? AND seq < ?"""
+        self._store.execute(sql, (reason, now, self._identity, schedule_id, before_seq))

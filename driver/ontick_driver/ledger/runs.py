@@ -187,11 +187,12 @@ class Runs(Table[Run]):
             AND (started_at IS NOT NULL OR finished_at IS NULL)"""
         return set(self._column(sql, schedule_id, first, last))
 
-    def others_for_its_slot(self, run: Run) -> list[Run]:
-        """The runs of the same slot's other tick handlers that started, or are going to."""
-        clause = """schedule_id = ? AND scheduled_for = ? AND trigger = 'schedule' AND id <> ?
+    def others_for_its_line(self, run: Run) -> list[Run]:
+        """The runs of other tick handlers, for the same slot or event, that started or are going to."""
+        same = "event_id > 0 AND event_id = ?" if run.event_id else "scheduled_for = ?"
+        clause = f"""schedule_id = ? AND {same} AND trigger = ? AND id <> ?
             AND (started_at IS NOT NULL OR finished_at IS NULL OR status <> 'cancelled') ORDER BY seq"""
-        return self._where(clause, run.schedule_id, run.scheduled_for, run.id)
+        return self._where(clause, run.schedule_id, run.event_id or run.scheduled_for, run.trigger, run.id)
 
     def search(self, wanted: RunFilter, limit: int) -> list[Run]:
         """Newest first."""

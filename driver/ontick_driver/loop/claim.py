@@ -6,6 +6,7 @@ from functools import cached_property
 from ontick_driver.ledger.history import LASTING
 from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.loop.broken_files import BrokenFiles
+from ontick_driver.loop.event_claim import EventClaim
 from ontick_driver.loop.firing import Firing, described
 from ontick_driver.model.inbox import Cause
 from ontick_driver.model.reasons import Reason
@@ -84,6 +85,15 @@ class Claim:
             elif may_fire_waiting_slot(schedule.overlap, ledger.runs.in_flight(schedule_id)):
                 self._firing.fire(schedule, cursor, oldest)
                 ledger.history.save(oldest)
+
+    def claim_events(self) -> None:
+        for schedule_id in self._ledger.history.ids_with_waiting_events():
+            self.look_at([schedule_id])
+            schedule = self._catalog.own_schedule(schedule_id)
+            cursor = self._ledger.cursors.get(schedule_id)
+            if schedule and cursor:
+                look_again_at = EventClaim(self._ledger, self._firing, schedule, cursor, self.moment).claim()
+                self.wake_times[schedule_id] = min(self.wake_times[schedule_id], look_again_at)
 
     @cached_property
     def _with_items(self) -> set[str]:

@@ -118,6 +118,8 @@ def _start_of(ledger: Ledger, run: Run, job: Job, *, was_begun: bool) -> Start:
     first = run.attempt if was_begun else run.resumes_from
     earlier = ledger.steps.of(run.id, from_attempt=first) if was_begun or first < run.attempt else []
     start = Start(run, last_success, graph.text if graph else None, tuple(earlier))
+    if run.event_id:
+        start = start._replace(event=ledger.events.get(run.event_id), event_body=ledger.events.body_of(run.event_id))
     if job.remote and (approval := ledger.trust.get(job.remote, job.commit)):
         return start._replace(approved_access=approval.granted, secret_sources=approval.secret_sources)
     return start

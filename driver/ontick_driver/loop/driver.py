@@ -316,6 +316,7 @@ class Driver:
             schedule_ids += self._wake_times.take_due(now)
             claim.look_at(dict.fromkeys(schedule_ids))
             claim.release_waiting()
+            claim.claim_events()
             if self._changed_files.is_everything or self._clock_catches_up_at <= now:
                 self._clock_catches_up_at = wrong_clock.review(ledger, now)
 

@@ -50,7 +50,7 @@ class Firing:
         waiting = ledger.history.waiting(schedule.id)
         admission = admit_slot(schedule.overlap, in_flight, waiting, has_condition=schedule.job.when is not None)
 
-        if earlier := [run for run in in_flight if run.is_for_a_slot]:
+        if earlier := [run for run in in_flight if run.is_automatic]:
             self._look_for_a_hang(schedule, cursor, earlier)
         for unmet in admission.unmet:
             endings.settle_line(ledger, unmet, Outcome.SKIPPED, Reason.WHEN, now)
@@ -72,12 +72,15 @@ class Firing:
             self._note(described(line))
 
     def fire(self, schedule: Schedule, cursor: Cursor, line: HistoryLine, *, asks_first: bool = False) -> None:
-        """Queue the slot's runs. It is skipped if their gates refuse them all."""
+        """Queue the runs of a slot or an event. It is skipped if their gates refuse them all."""
         is_catching_up = line.reason is Reason.CATCH_UP
         line.decided_at = self._now
         queued = []
-        for run in runs_of(self._ledger, schedule, trigger=Trigger.SCHEDULE, now=self._now):
-            run.scheduled_for = line.last_slot
+        event = self._ledger.events.get(line.event_id)
+        trigger = event.trigger if event else Trigger.SCHEDULE
+        for run in runs_of(self._ledger, schedule, trigger=trigger, now=self._now):
+            run.scheduled_for = None if event else line.last_slot
+            run.event_id = line.event_id
             run.tick = cursor.ticks + 1
             run.missed_first = line.missed_first
             run.missed_count = line.missed_count

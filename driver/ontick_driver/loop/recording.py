@@ -83,14 +83,14 @@ class _Recorder:
         ledger = self._ledger
         run = self._run
         schedule_id = run.schedule_id or ""
-        line = ledger.history.fired(schedule_id, run.scheduled_for or 0)
+        line = ledger.history.fired_for(run)
         is_newest = line is not None and ledger.history.newest(schedule_id, 1)[0].seq == line.seq
         catches_up = self._schedule is not None and self._schedule.missed is Missed.CATCH_UP_ONCE
-        outcome = Outcome.WAITING if is_newest and catches_up else Outcome.SKIPPED
+        outcome = Outcome.WAITING if is_newest and catches_up and run.is_for_a_slot else Outcome.SKIPPED
         endings.drop(ledger, run, outcome, Reason.WHEN, self._now)
         runs.erase(ledger, run)
         cursor = ledger.cursors.get(schedule_id)
-        if cursor is None or line is None or ledger.history.fired(schedule_id, line.last_slot):
+        if cursor is None or line is None or ledger.history.fired_for(run):
             return  # Another tick handler still stands for the slot.
         ledger.history.update(line, outcome=outcome, reason=Reason.WHEN, run_id=None, detail=answer)
         if cursor.ticks == run.tick:

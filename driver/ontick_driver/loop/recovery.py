@@ -62,6 +62,8 @@ def apply_missed_rule(ledger: Ledger, catalog: Catalog, now: int, *, sparing: Ch
             continue
         if run.status is Status.SLEEPING or run.trigger is Trigger.HANDLER:  # Word of a failure is better late.
             continue
+        if run.event_id and run.is_automatic:  # No later event would make up for it.
+            continue
         if run.is_for_a_slot and run.attempt == 1:
             unstarted[run.schedule_id or ""].append(run)
         elif run.backfill_id or (now - _ready_since(run) > GRACE and not _catches_up(catalog, run)):

@@ -12,6 +12,7 @@ class Reason(StrEnum):
     DST_GAP = "dst_gap"
     CATCH_UP = "catch_up"
     OVERLAP = "overlap"
+    ITS_TURN = "its_turn"
     QUEUE_FULL = "queue_full"
     WHEN = "when"
     CONCURRENCY = "concurrency"
@@ -42,6 +43,7 @@ _WORDS = {
     Reason.DST_GAP: "a clock change jumped over this time",
     Reason.CATCH_UP: "fired late, to catch up",
     Reason.OVERLAP: "the previous run was still going",
+    Reason.ITS_TURN: "it waits for its turn",
     Reason.QUEUE_FULL: "100 slots were already waiting",
     Reason.WHEN: "its `when` condition was not met",
     Reason.CONCURRENCY: "its concurrency group was busy",

@@ -17,6 +17,17 @@ class Trigger(StrEnum):
     MANUAL = "manual"
     API = "api"
     HANDLER = "handler"
+    FILE = "file"
+    AFTER = "after"
+    WEBHOOK = "webhook"
+
+    @property
+    def is_automatic(self) -> bool:
+        """A slot or an event, either of which has a history line."""
+        return self in _AUTOMATIC
+
+
+_AUTOMATIC = frozenset((Trigger.SCHEDULE, Trigger.FILE, Trigger.AFTER, Trigger.WEBHOOK))
 
 
 class Status(StrEnum):
@@ -110,6 +121,7 @@ class Run(Struct, array_like=True, gc=False):
     when_state: WhenState | None = None
     held_by: Hold | None = None
     refused_hosts: str = ""  # In any of its attempts, one a line.
+    event_id: int = 0  # Of the event that started it, or that it repeats by hand.
 
     @property
     def state(self) -> RunState:
@@ -138,7 +150,16 @@ class Run(Struct, array_like=True, gc=False):
     @property
     def awaits_its_schedule(self) -> bool:
         """Whether a pause or an outage can still call it off. A sleeping run is under way; a retry was asked for."""
-        return self.is_for_a_slot and self.status is not Status.SLEEPING and self.retried_at is None
+        return self.is_automatic and self.status is not Status.SLEEPING and self.retried_at is None
+
+    @property
+    def is_automatic(self) -> bool:
+        return self.trigger.is_automatic
+
+    @property
+    def line_key(self) -> tuple[int | None, int]:
+        """The same for the runs that tick handlers give one slot or event."""
+        return self.scheduled_for, self.event_id
 
     @property
     def is_for_a_slot(self) -> bool:

@@ -57,7 +57,7 @@ class Cursor(Struct, array_like=True, gc=False):
 
 
 class HistoryLine(Struct, array_like=True, gc=False):
-    """One line of history: `slots` slots from `first_slot` to `last_slot` that shared a fate."""
+    """One line of history: `slots` slots from `first_slot` to `last_slot` that shared a fate, or one event."""
 
     identity: str
     schedule_id: str
@@ -72,6 +72,7 @@ class HistoryLine(Struct, array_like=True, gc=False):
     missed_count: int = 0
     seq: int = 0
     detail: str | None = None  # What an unmet `when` condition said.
+    event_id: int = 0  # Then both of its slots are the instant of the event.
 
     @property
     def explanation(self) -> str | None:

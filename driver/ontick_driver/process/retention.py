@@ -42,11 +42,18 @@ def prune(ledger: Ledger, home: Home, config: Config, now: int) -> None:
             ledger.cursors.delete(cursor)
         ledger.receipts.delete_before(before)
         ledger.inbox.delete_settled(keep=config.keep_runs)
+    while _delete_some_events(ledger):
+        time.sleep(0.002)
     for note in (home.pooled_runs / ledger.identity).glob("*"):
         if ledger.runs.get(note.name) is None:
             _delete_folders(home, note.name)
             note.unlink(missing_ok=True)
     _delete_stale_driver_files(ledger, home)
+
+
+def _delete_some_events(ledger: Ledger) -> bool:
+    with ledger.transaction():
+        return ledger.events.delete_unused()
 
 
 def _delete_folders(home: Home, run_id: str) -> None:

@@ -11,6 +11,7 @@ from ontick_registry.workflows.gates import Policy, Throttle
 from ontick_registry.workflows.job import Job
 
 MAX_WAITING = 100
+_EVENTS_AHEAD = 20  # Under `allow`, the rest wait as history lines, which cost a pass nothing.
 
 
 class SlotAdmission(NamedTuple):
@@ -28,7 +29,7 @@ def admit_slot(
     """What a schedule's overlap policy makes of a new slot, given its runs in flight and its slots that wait."""
     unmet = [line for line in waiting if line.reason is Reason.WHEN]
     queued = [line for line in waiting if line.reason is not Reason.WHEN]
-    earlier = _live_runs_of_slots(in_flight)
+    earlier = _live_automatic_runs(in_flight)
     if overlap is Overlap.ALLOW and _count_unstarted_slots(earlier) >= MAX_WAITING:
         return SlotAdmission(Outcome.SKIPPED, Reason.QUEUE_FULL, unmet=unmet)
     if overlap is Overlap.ALLOW or not (earlier or queued):
@@ -47,21 +48,46 @@ def admit_slot(
     return SlotAdmission(Outcome.SKIPPED, Reason.OVERLAP, unmet=unmet)
 
 
+class EventAdmission(NamedTuple):
+    outcome: Outcome  # With `skipped`, of all that wait.
+    newest_only: bool = False  # The newest that waits takes the place of the others.
+    asks_first: bool = False
+    replaced: Sequence[Run] = ()
+
+
+def admit_event(overlap: Overlap, in_flight: Sequence[Run], *, has_condition: bool) -> EventAdmission:
+    """What an overlap policy makes of a schedule's oldest waiting event. No number of them is too many to wait."""
+    earlier = _live_automatic_runs(in_flight)
+    match overlap:
+        case Overlap.ALLOW:
+            is_backed_up = _count_unstarted_slots(earlier) >= _EVENTS_AHEAD
+            return EventAdmission(Outcome.WAITING if is_backed_up else Outcome.FIRED)
+        case Overlap.SKIP if earlier:
+            return EventAdmission(Outcome.SKIPPED)
+        case Overlap.CANCEL_OTHER if earlier and not has_condition:
+            return EventAdmission(Outcome.WAITING, newest_only=True, replaced=earlier)
+        case Overlap.CANCEL_OTHER:
+            return EventAdmission(Outcome.FIRED, newest_only=True, asks_first=bool(earlier))
+    if may_fire_waiting_slot(overlap, in_flight):
+        return EventAdmission(Outcome.FIRED)
+    return EventAdmission(Outcome.WAITING, newest_only=overlap is Overlap.BUFFER_ONE)
+
+
 def may_fire_waiting_slot(overlap: Overlap, in_flight: Sequence[Run]) -> bool:
     """Whether the oldest waiting slot's turn has come. Under `buffer_one` it also waits for a run by hand."""
-    if _live_runs_of_slots(in_flight):
+    if _live_automatic_runs(in_flight):
         return False
     is_running_by_hand = any(run.driver_id and run.stop is not Status.INTERRUPTED for run in in_flight)
     return not (overlap is Overlap.BUFFER_ONE and is_running_by_hand)
 
 
-def _live_runs_of_slots(in_flight: Sequence[Run]) -> list[Run]:
+def _live_automatic_runs(in_flight: Sequence[Run]) -> list[Run]:
     # A dead driver's run is over already. Dispatch keeps the next one back until its processes are gone.
-    return [run for run in in_flight if run.is_for_a_slot and run.stop is not Status.INTERRUPTED]
+    return [run for run in in_flight if run.is_automatic and run.stop is not Status.INTERRUPTED]
 
 
 def _count_unstarted_slots(runs: Sequence[Run]) -> int:
-    return len({run.scheduled_for for run in runs if run.driver_id is None and run.never_started})
+    return len({run.line_key for run in runs if run.driver_id is None and run.never_started})
 
 
 class Refusal(NamedTuple):

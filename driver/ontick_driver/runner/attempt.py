@@ -9,6 +9,7 @@ from ontick_driver.model.runs import DURABLE_MARK, FIRST_DURABLE_POSITION, Statu
 from ontick_driver.runner.condition import ask_condition
 from ontick_driver.runner.context import AttemptContext, explained
 from ontick_driver.runner.environment import for_a_confined_run, run_variables
+from ontick_driver.runner.event_inputs import event_variables, standard_input
 from ontick_driver.runner.graph import run_graph
 from ontick_driver.runner.journal import stdin_path
 from ontick_driver.runner.output import make_folder, output_folder, remove_if_empty
@@ -141,6 +142,7 @@ class Attempt:
         context = self._context
         variables = run_variables(context.run, last_success=self.start.last_success, output=self.output)
         variables |= input_variables(context.job.input or {})
+        variables |= event_variables(self.start, self._services.home)
         variables["ONTICK_JOURNAL"] = f"{context.journal.folder}#{context.run.attempt}"
         if context.secrets:
             variables["ONTICK_SECRETS"] = " ".join(context.secrets)
@@ -151,10 +153,10 @@ class Attempt:
     def _prepare_files(self, workflow: Workflow) -> None:
         context = self._context
         make_folder(self.output)
-        if context.job.stdin:
+        if given := standard_input(self.start, context.job.stdin):
             context.journal.create()
             context.stdin = stdin_path(context.journal.folder)
-            Path(context.stdin).write_bytes(context.job.stdin.encode())
+            Path(context.stdin).write_bytes(given)
         if not workflow.steps[0].argv:  # Nodes leave their outputs in the journal.
             context.journal.create()
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from ontick_driver.model.runs import Status, WhenState
 from ontick_driver.runner.context import AttemptContext, explained
 from ontick_driver.runner.environment import run_variables
+from ontick_driver.runner.event_inputs import event_variables
 from ontick_driver.runner.process import Command, spawn, wait_for_exit
 from ontick_driver.runner.reports import Ending, Start
 from ontick_driver.runner.waiting_for_resources import Interrupted
@@ -29,10 +30,11 @@ def ask_condition(context: AttemptContext, start: Start, output: str) -> Ending 
     """
     job = context.job
     run = context.run
-    if not (job.when and run.is_for_a_slot and run.attempt == 1) or run.when_state is WhenState.MET:
+    if not (job.when and run.is_automatic and run.attempt == 1) or run.when_state is WhenState.MET:
         return None
     env = {**context.services.environment, **(job.env or {}), **input_variables(job.input or {})}
     env |= run_variables(run, last_success=start.last_success, output=output)
+    env |= event_variables(start, context.services.home)
     argv = shell_command(job.when, env)
     try:
         ending, printed = _run(context, argv, env)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from ontick_driver.model.events import ScheduleEvent
 from ontick_driver.model.runs import Run, Status, StepRecord
 from ontick_registry.config import Config
 from ontick_registry.home import Home
@@ -42,6 +43,8 @@ class Start(NamedTuple):
     last_success: int | None = None
     graph: str | None = None
     earlier_steps: tuple[StepRecord, ...] = ()
+    event: ScheduleEvent | None = None
+    event_body: bytes = b""
     approved_access: Access | None = None  # For a remote workflow: what went with its commit's approval.
     secret_sources: Mapping[str, str] = {}  # Likewise: by the name asked for, the secret that gives its value.
 

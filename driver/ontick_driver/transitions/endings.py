@@ -47,8 +47,8 @@ def drop(ledger: Ledger, run: Run, outcome: Outcome, reason: Reason, now: int, *
         return
     why = words or f"never started: {reason.words}"
     finish(ledger, run, Status.CANCELLED, now, reason=why, exit_code=run.exit_code)
-    if run.attempt == 1 and run.is_for_a_slot:
-        _unfire_its_slot(ledger, run, outcome, reason, now)
+    if run.attempt == 1 and run.is_automatic:
+        _unfire_its_line(ledger, run, outcome, reason, now)
 
 
 def cancel(ledger: Ledger, run: Run, now: int, *, words: str) -> None:
@@ -88,13 +88,19 @@ def give_back_or_drop(ledger: Ledger, run: Run, now: int) -> None:
 
 
 def withdraw(ledger: Ledger, schedule_id: str, reason: Reason, now: int) -> None:
-    """A paused or removed schedule gives up the slots that have not started."""
+    """A paused or removed schedule gives up the slots and events that have not started.
+
+    Events outlast a mistake in the file, since no later one would make up for them.
+    """
+    keeps_events = reason is Reason.INVALID
     for line in ledger.history.waiting(schedule_id):
         settle_line(ledger, line, Outcome.SKIPPED, reason, now)
+    if not keeps_events:
+        ledger.history.skip_waiting_events(schedule_id, reason, now)
     for run in ledger.runs.in_flight(schedule_id):
         goes_with_its_file = reason is Reason.REMOVED and run.status is Status.QUEUED
         if run.driver_id is None and (run.awaits_its_schedule or goes_with_its_file):
-            drop(ledger, run, Outcome.SKIPPED, reason, now)
+            drop(ledger, run, Outcome.WAITING if keeps_events and run.event_id else Outcome.SKIPPED, reason, now)
 
 
 def settle_line(ledger: Ledger, line: HistoryLine, outcome: Outcome, reason: Reason, now: int) -> None:
@@ -153,11 +159,11 @@ def _has_failed_for_good(run: Run, reason: Reason) -> bool:
     return reason is not Reason.CANCELLED
 
 
-def _unfire_its_slot(ledger: Ledger, run: Run, outcome: Outcome, reason: Reason, now: int) -> None:
-    if run.schedule_id is None or run.scheduled_for is None:
+def _unfire_its_line(ledger: Ledger, run: Run, outcome: Outcome, reason: Reason, now: int) -> None:
+    if run.schedule_id is None:
         return
-    line = ledger.history.fired(run.schedule_id, run.scheduled_for)
-    if run.tick_handler and (others := ledger.runs.others_for_its_slot(run)):
+    line = ledger.history.fired_for(run)
+    if run.tick_handler and (others := ledger.runs.others_for_its_line(run)):
         if line:
             ledger.history.update(line, run_id=others[0].id)
         return

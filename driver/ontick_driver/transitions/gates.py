@@ -12,6 +12,7 @@ from ontick_registry.schedules.model import Overlap, Schedule
 from ontick_registry.workflows.gates import Policy, Throttle
 
 REPLACED_BY_A_SLOT = "a newer slot took its place"
+REPLACED_BY_AN_EVENT = "a newer event took its place"
 
 
 class Refused(OntickError):
@@ -23,7 +24,7 @@ class Refused(OntickError):
 def enqueue(ledger: Ledger, run: Run, now: int) -> None:
     """Store a new run, and cancel those that it replaces. Raises Refused."""
     if not run.asks_first:
-        admission = _admission(ledger, run, now, may_ask=run.is_for_a_slot)
+        admission = _admission(ledger, run, now, may_ask=run.is_automatic)
         if admission.asks_first:
             run.when_state = WhenState.ASK_FIRST
         _replace_members(ledger, run, admission.replaced, now)
@@ -34,8 +35,8 @@ def condition_was_met(ledger: Ledger, run: Run, schedule: Schedule, now: int) ->
     """The run that asked first now replaces the others, and waits until they are gone. Raises Refused."""
     older = []
     if schedule.overlap is Overlap.CANCEL_OTHER:
-        of_slots = (it for it in ledger.runs.in_flight(schedule.id) if it.is_for_a_slot)
-        older = [it for it in of_slots if it.seq < run.seq and it.scheduled_for != run.scheduled_for]
+        automatic = (it for it in ledger.runs.in_flight(schedule.id) if it.is_automatic)
+        older = [it for it in automatic if it.seq < run.seq and it.line_key != run.line_key]
     admission = _admission(ledger, run, now, leaving=older)
     for earlier in older:
         endings.replace(ledger, earlier, now, words=REPLACED_BY_A_SLOT)
@@ -93,7 +94,7 @@ def _admission(
 def _replace_members(ledger: Ledger, run: Run, members: Sequence[Run], now: int) -> None:
     for member in members:
         words = f"a newer run of the group {run.concurrency_group} took its place"
-        is_other_work = member.is_for_a_slot and member.stop is None and member.schedule_id != run.schedule_id
+        is_other_work = member.is_automatic and member.stop is None and member.schedule_id != run.schedule_id
         endings.replace(ledger, member, now, words=words)
         if is_other_work and (cursor := ledger.cursors.get(member.schedule_id or "")):
             progress.run_was_replaced(ledger, cursor, member, words, now)

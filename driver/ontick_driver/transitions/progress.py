@@ -8,6 +8,7 @@ from ontick_driver.model.slots import Cursor, HistoryLine, Outcome
 from ontick_driver.transitions import inbox
 from ontick_registry.cadence.timing import Kind, Timing
 from ontick_registry.durations import DAY
+from ontick_registry.instants import NEVER
 from ontick_registry.text import counted
 
 SLOTS_IN_A_ROW = 3
@@ -32,12 +33,27 @@ def slot_overran(ledger: Ledger, cursor: Cursor, running: list[Run], now: int, *
     inbox.clear(ledger, cursor.schedule_id, (Cause.MISSED, Cause.STALLED, Cause.STARVED), now)
 
 
+def event_is_held_up(ledger: Ledger, cursor: Cursor, line: HistoryLine, in_flight: list[Run], now: int) -> int:
+    """Events come in bursts, so only time tells that the run before them is hung. Returns when to look again."""
+    ahead = min((run for run in in_flight if run.is_automatic), key=lambda run: run.seq, default=None)
+    if ahead is None:
+        return NEVER
+    too_long_at = max(line.first_slot, ahead.created_at) + DAY
+    if now < too_long_at:
+        return too_long_at
+    if not inbox.is_dismissed(ledger, cursor.schedule_id, Cause.HUNG):
+        ledger.cursors.update(cursor, overruns=max(1, cursor.overruns))
+        summary = f"Its events have waited over a day for run {ahead.id}, which may be hung."
+        inbox.raise_item(ledger, cursor.schedule_id, Cause.HUNG, summary, now, ahead.id)
+    return NEVER
+
+
 def attempt_came_to_an_end(ledger: Ledger, cursor: Cursor, run: Run, now: int) -> None:
     """Unless a newer run cut it short, or a backlog still waits behind it, the schedule is not hung."""
-    if not cursor.overruns or not run.is_for_a_slot or run.is_replaced:
+    if not cursor.overruns or not run.is_automatic or run.is_replaced:
         return
     others = (other for other in ledger.runs.in_flight(cursor.schedule_id) if other.id != run.id)
-    if any(other.is_for_a_slot and other.never_started and other.driver_id is None for other in others):
+    if any(other.is_automatic and other.never_started and other.driver_id is None for other in others):
         return
     ledger.cursors.update(cursor, overruns=0)
     inbox.clear(ledger, cursor.schedule_id, (Cause.HUNG,), now)

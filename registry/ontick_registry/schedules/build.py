@@ -12,9 +12,10 @@ from ontick_registry.cadence.timing import Kind, Timing, cron_timing, interval_t
 from ontick_registry.errors import Invalid
 from ontick_registry.gitref import is_remote, parse_ref
 from ontick_registry.instants import NEVER, to_instant
+from ontick_registry.schedules.event_sources import build_event_sources
 from ontick_registry.schedules.field_types import Target
 from ontick_registry.schedules.fields import BODIES, CADENCES, FIELDS
-from ontick_registry.schedules.model import AfterSkip, Schedule
+from ontick_registry.schedules.model import AfterSkip, Overlap, Schedule
 from ontick_registry.workflows.access import require_path_parameters
 from ontick_registry.workflows.inputs import complete_input
 from ontick_registry.workflows.job import Job, with_gates
@@ -84,6 +85,9 @@ def build_schedule(schedule_id: str, fields: Mapping[str, Any], header_of: Heade
             fields = {**fields, "manual": True}
     elif job.access and not job.graph:
         require_path_parameters(job.access, header.path_parameters)
+    events = build_event_sources(fields)
+    if events and not header.schedule and not any(name in fields for name in CADENCES):
+        fields = {**fields, "manual": True}
     job = with_header(job, header)
     timing = build_timing(fields, header)
     if fields.get("jitter"):
@@ -105,6 +109,8 @@ def build_schedule(schedule_id: str, fields: Mapping[str, Any], header_of: Heade
         name=fields.get("name") or header.name or None,
         tags=tuple(dict.fromkeys((*fields.get("tags", ()), *header.tags))),
         paused_until=paused_until,
+        events=events,
+        event_overlap=fields.get("overlap", Overlap.QUEUE),
         **{_SCHEDULE_ATTRIBUTES[name]: value for name, value in fields.items() if name in _SCHEDULE_ATTRIBUTES},
     )
 

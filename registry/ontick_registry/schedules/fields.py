@@ -168,6 +168,13 @@ FIELDS = {
         editor=Editing.CUSTOM,
         programs=Programs.SCHEDULES,
     ),
+    "webhook": Field(
+        _SWITCH,
+        "Start a run on POST /v1/hooks/ID.",
+        target=Target.CUSTOM,
+        flag=Flag(Section.WHEN, negative="--no-webhook"),
+        editor=Editing.FILE_ONLY,
+    ),
     "schedule_tz": Field(
         Value(parse_zone, _TEXT, normalized=True),
         "An IANA zone, or local to follow the machine.",

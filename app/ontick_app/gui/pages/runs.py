@@ -20,6 +20,9 @@ _TRIGGERS = {
     Trigger.MANUAL: "By hand",
     Trigger.API: "By API",
     Trigger.HANDLER: "As a handler",
+    Trigger.FILE: "By a file",
+    Trigger.AFTER: "After another",
+    Trigger.WEBHOOK: "By webhook",
 }
 _STATUS_FILTERS: dict[str, list[Status]] = {
     "Any status": [],

@@ -29,7 +29,8 @@ def pause_all(space: Workspace, until: int = NEVER) -> None:
         is_paused_already = end > now
         start = min(since, now) if is_paused_already else now
         ledger.identity_state.set_pause_of_all(start, until)
-        for schedule_id in {*ledger.history.ids_waiting(), *(run.schedule_id for run in ledger.runs.queued())}:
+        waiting = (*ledger.history.ids_waiting(), *ledger.history.ids_with_waiting_events())
+        for schedule_id in {*waiting, *(run.schedule_id for run in ledger.runs.queued())}:
             if schedule_id is not None:
                 endings.withdraw(ledger, schedule_id, Reason.ALL_PAUSED, now)
 

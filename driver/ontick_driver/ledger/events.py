@@ -1,0 +1,35 @@
+"""The events that history lines and runs refer to. Each stays for as long as one of those does."""
+
+from base64 import b64decode, b64encode
+
+from ontick_driver.ledger.store import Table, placeholders
+from ontick_driver.model.events import ScheduleEvent
+
+_BATCH = 500
+
+
+class Events(Table[ScheduleEvent]):
+    name = "events"
+    key = ("seq",)
+    record = ScheduleEvent
+
+    def add(self, event: ScheduleEvent, body: bytes) -> None:
+        self._append(event)
+        if body:  # As text, because the two databases spell bytes differently.
+            self._store.execute("UPDATE events SET body = ? WHERE seq = ?", (b64encode(body).decode(), event.seq))
+
+    def get(self, event_id: int) -> ScheduleEvent | None:
+        return self._first("seq = ?", event_id) if event_id else None
+
+    def body_of(self, event_id: int) -> bytes:
+        """A webhook's body, or the paths of files, each ended by a NUL."""
+        return b"".join(map(b64decode, self._column("SELECT body FROM events WHERE seq = ?", event_id)))
+
+    def delete_unused(self) -> bool:
+        """Some of them. Returns whether there may be more."""
+        sql = f"""SELECT seq FROM events WHERE queue = ?
+            AND NOT EXISTS (SELECT 1 FROM history WHERE event_id = events.seq AND event_id > 0)
+            AND NOT EXISTS (SELECT 1 FROM runs WHERE event_id = events.seq AND event_id > 0) LIMIT {_BATCH}"""
+        if unused := self._column(sql, self._identity):
+            self._store.execute(f"DELETE FROM events WHERE seq IN ({placeholders(unused)})", unused)
+        return len(unused) == _BATCH

@@ -1,0 +1,24 @@
+"""The fields that say which events start a schedule."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec import Struct
+
+from ontick_registry.durations import SECOND
+
+EVENT_FIELDS = ("watch", "after", "webhook")
+
+
+class EventSources(Struct, frozen=True, gc=False):
+    watch: tuple[str, ...] = ()
+    settle: int = 2 * SECOND
+    batch: bool = False
+    after: tuple[str, ...] = ()
+    webhook: bool = False
+
+
+def build_event_sources(fields: Mapping[str, Any]) -> EventSources | None:
+    if not any(map(fields.get, EVENT_FIELDS)):
+        return None
+    return EventSources(**{name: fields[name] for name in EventSources.__struct_fields__ if name in fields})
