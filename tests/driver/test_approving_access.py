@@ -4,6 +4,7 @@ import pytest
 
 from ontick_driver.model.records import Event
 from ontick_driver.remote.upstream import look
+from ontick_driver.usecases.admin.doctor import diagnose
 from ontick_driver.usecases.admin.handlers import set_handler
 from ontick_driver.usecases.admin.secrets import list_secrets, set_secret
 from ontick_driver.usecases.inbox import decide, proposals
@@ -143,6 +144,7 @@ def test_a_mapped_secret_is_asked_for_listed_lent_and_masked_by_the_persons_name
     approve(world, item)
     assert [it.label for it in list_items(world.space)] == ["MINE"]
     set_secret(world.space, "TOKEN", "for-others")
+    assert ["MINE" in it.problem for it in diagnose(world.space).problems if it.check == "secret"] == [True]
     set_secret(world.space, "MINE", "for-this-one")
     assert {it.name: it.used_by for it in list_secrets(world.space)} == {"MINE": ["job"], "TOKEN": []}
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from ontick_driver.runner.environment import base_environment
+from ontick_driver.secrets.receivers import secrets_of
 from ontick_driver.secrets.store import SecretStore
 from ontick_driver.system import confinement
 from ontick_driver.transitions import consent
@@ -110,9 +111,8 @@ class _ScheduleChecks:
         if own_notify.on and own_notify.to is None and not addresses:
             problem = f"It asks for alerts on {', '.join(own_notify.on)}, but there is no `notify` target."
             yield "notify", f"{problem} Add one to config.toml, or set its `notify` to false."
-        asked = workflow.header.secrets if workflow and job.remote else ()
         holding_addresses = [it.removeprefix(SECRET) for it in addresses if "://" not in it]
-        for name in (*job.secrets, *asked, *holding_addresses):
+        for name in (*secrets_of(ledger, job), *holding_addresses):
             if problem := self._secret_problem(name):
                 yield "secret", problem
 
