@@ -15,7 +15,7 @@ from ontick_registry.instants import NEVER, to_instant
 from ontick_registry.schedules.event_sources import build_event_sources
 from ontick_registry.schedules.field_types import Target
 from ontick_registry.schedules.fields import BODIES, CADENCES, FIELDS
-from ontick_registry.schedules.model import AfterSkip, Overlap, Schedule
+from ontick_registry.schedules.model import AfterSkip, Missed, Overlap, Schedule
 from ontick_registry.workflows.access import require_path_parameters
 from ontick_registry.workflows.inputs import complete_input
 from ontick_registry.workflows.job import Job, with_gates
@@ -97,6 +97,9 @@ def build_schedule(schedule_id: str, fields: Mapping[str, Any], header_of: Heade
         timing = replace(timing, jitter=share % fields["jitter"])
     if fields.get("after_skip") is AfterSkip.ON_COMPLETION and timing.kind is not Kind.EVERY:
         raise Invalid("on_completion restarts an interval", "Use it with every, or remove it", field="after_skip")
+    if "catch_up_within" in fields and fields.get("missed") is not Missed.CATCH_UP_ONCE and not fields.get("wait_for"):
+        fix = "Use it with wait_for or with missed: catch-up-once, or remove it"
+        raise Invalid("nothing lets this schedule start late", fix, field="catch_up_within")
     if "pause_until" in fields:
         paused_until = to_instant(fields["pause_until"], zone_info(timing.zone))
     else:

@@ -17,6 +17,7 @@ from ontick_registry.errors import Invalid
 from ontick_registry.gitref import parse_commit
 from ontick_registry.identity import parse_identity
 from ontick_registry.instants import parse_written_time
+from ontick_registry.schedules.conditions import parse_wait_for
 from ontick_registry.schedules.field_types import (
     Commands,
     Editing,
@@ -275,6 +276,14 @@ FIELDS = {
         editor=Editing.CUSTOM,
         programs=Programs.SCHEDULES,
     ),
+    "catch_up_within": Field(
+        Value(parse_duration, _DURATION),
+        "How late a slot may start, as a catch-up or after waiting.",
+        target=Target.SCHEDULE,
+        flag=Flag(Section.POLICY, "DURATION"),
+        editor=Editing.FILE_ONLY,
+        programs=Programs.SCHEDULES,
+    ),
     "dst_gap": Field(
         _choice(DstGap),
         "What happens to a time that a clock change jumps over.",
@@ -354,6 +363,13 @@ FIELDS = {
         target=Target.JOB,
         flag=Flag(Section.WHEN, "LINE"),
         editor=TextBox("Only if", "A shell line that must succeed"),
+    ),
+    "wait_for": Field(
+        Value(parse_wait_for, {"anyOf": [_TEXT, _LIST]}, Syntax.LIST),
+        "What must hold first: network, power, drive:PATH, path:PATH, host:NAME:PORT.",
+        target=Target.SCHEDULE,
+        flag=Flag(Section.WHEN, "CONDITION"),
+        editor=Editing.FILE_ONLY,
     ),
     "hosts": Field(
         Value(values.labels, _LIST, Syntax.COMMA_LIST),

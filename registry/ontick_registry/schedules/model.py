@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from ontick_registry.alerting import Notify
 from ontick_registry.cadence.timing import Timing
+from ontick_registry.schedules.conditions import Condition
 from ontick_registry.schedules.event_sources import EventSources
 from ontick_registry.workflows.job import Job
 
@@ -56,5 +57,7 @@ class Schedule(Struct, frozen=True, gc=False):
     hosts: tuple[str, ...] = ()
     notify: Notify | None = None
     expect_success_within: int | None = None
+    wait_for: tuple[Condition, ...] = ()
+    catch_up_within: int | None = None
     events: EventSources | None = None
     event_overlap: Overlap = Overlap.QUEUE  # `overlap`, if the file sets that.
