@@ -15,3 +15,9 @@ class ScheduleEvent(Struct, array_like=True, gc=False):
     subject: str  # For people: the file, or the schedule that succeeded. It is printable.
     after_run_id: str | None = None  # The run whose success it is.
     seq: int = 0  # Its id.
+
+    @property
+    def summary(self) -> str:
+        if self.trigger is Trigger.WEBHOOK:
+            return f"a webhook came ({self.subject})" if self.subject else "a webhook came"
+        return f"{self.subject} {'succeeded' if self.trigger is Trigger.AFTER else 'arrived'}"

@@ -8,6 +8,7 @@ from enum import StrEnum
 from msgspec import Struct
 from msgspec.structs import asdict
 
+from ontick_driver.model.events import ScheduleEvent
 from ontick_driver.model.reasons import Reason
 from ontick_driver.model.runs import Status, StepRecord, Trigger
 from ontick_driver.model.slots import HistoryLine, Outcome
@@ -52,6 +53,20 @@ class SlotView(Struct, frozen=True):
         return cls(SlotTime(slot.at), slot.civil(zone).isoformat(), slot.shifted, fires_at)
 
 
+class EventView(Struct, frozen=True):
+    trigger: Trigger
+    subject: str  # The file, the schedule that succeeded, or what a webhook's body was.
+    happened_at: Instant
+    after_run_id: str | None
+    summary: str  # Such as "backup succeeded".
+
+    @classmethod
+    def of(cls, event: ScheduleEvent | None) -> "EventView | None":
+        if event is None:
+            return None
+        return cls(event.trigger, event.subject, Instant(event.happened_at), event.after_run_id, event.summary)
+
+
 class LineView(Struct, frozen=True):
     scheduled_for: SlotTime
     first: SlotTime
@@ -63,6 +78,7 @@ class LineView(Struct, frozen=True):
     run_status: Status | None
     decided_at: Instant
     seq: int
+    event: EventView | None = None  # None for slots.
 
     @classmethod
     def of(cls, line: HistoryLine, run_status: Status | None = None, run_reason: str | None = None) -> "LineView":
@@ -142,6 +158,11 @@ class ScheduleView(Struct):
     cost_usd: float = 0
     warning: str | None = None  # What would keep it from running, although its file is valid.
     in_flight: list[str] = []
+    starts_on: list[Trigger] = []  # The kinds of event that start it.
+    events_waiting: int = 0
+    follows: list[str] = []
+    still_needs: list[str] = []  # Of those, the ones that have not succeeded since it last started.
+    followed_by: list[str] = []
     access_in_force: AccessView | None = None  # Only in the view of one schedule, since it reads the workflow.
     declared: Mapping[str, object] = {}  # The file's own keys; in JSON they stand beside the others.
 
@@ -203,6 +224,7 @@ class RunView(Struct, frozen=True):
     seq: int
     seconds_running: float | None  # Over all its attempts, without the waits between them.
     refused_hosts: list[str] = []  # Each as the entry of `access.network` that would allow it.
+    event: EventView | None = None  # What caused it, or what it repeats by hand.
 
 
 def as_json(view: object) -> object:

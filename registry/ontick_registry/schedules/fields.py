@@ -17,6 +17,7 @@ from ontick_registry.errors import Invalid
 from ontick_registry.gitref import parse_commit
 from ontick_registry.identity import parse_identity
 from ontick_registry.instants import parse_written_time
+from ontick_registry.schedules.chains import parse_after
 from ontick_registry.schedules.conditions import parse_wait_for
 from ontick_registry.schedules.field_types import (
     Commands,
@@ -168,6 +169,13 @@ FIELDS = {
         flag=Flag(Section.WHEN),
         editor=Editing.CUSTOM,
         programs=Programs.SCHEDULES,
+    ),
+    "after": Field(
+        Value(parse_after, {"anyOf": [_TEXT, _LIST]}, Syntax.LIST),
+        "Start a run when this schedule succeeds; with several, once each has.",
+        target=Target.CUSTOM,
+        flag=Flag(Section.WHEN, "ID", help="Start a run when this schedule succeeds. Repeat it to wait for several."),
+        editor=Editing.FILE_ONLY,
     ),
     "webhook": Field(
         _SWITCH,

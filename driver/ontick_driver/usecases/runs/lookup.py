@@ -14,7 +14,7 @@ from ontick_driver.runner.journal import NANO, Journal
 from ontick_driver.runner.logs import RunLog
 from ontick_driver.runner.output import has_output, output_folder
 from ontick_driver.runner.stored_logs import run_log
-from ontick_driver.usecases.views import Instant, RunView, StepView, instant, slot_time
+from ontick_driver.usecases.views import EventView, Instant, RunView, StepView, instant, slot_time
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.durations import SECOND
 from ontick_registry.errors import NotFound, OntickError, quoted
@@ -147,6 +147,7 @@ def run_view(space: Workspace, run: Run) -> RunView:
         seq=run.seq,
         seconds_running=_seconds_running(run, steps, space.clock()),
         refused_hosts=run.refused_host_list,
+        event=EventView.of(space.ledger.events.get(run.event_id)),
         cost_usd=spent / NANO,
         output_dir=output_folder(space.home, run.id) if has_output(space.home, run.id) else None,
     )

@@ -17,7 +17,17 @@ from ontick_driver.transitions import consent
 from ontick_driver.transitions.slots import plan_without_writing
 from ontick_driver.usecases.runs.starting import no_capable_driver
 from ontick_driver.usecases.schedules.access import access_view
-from ontick_driver.usecases.views import Counts, LineView, ScheduleStatus, ScheduleView, SlotView, instant, slot_time
+from ontick_driver.usecases.schedules.event_views import add_the_events
+from ontick_driver.usecases.views import (
+    Counts,
+    EventView,
+    LineView,
+    ScheduleStatus,
+    ScheduleView,
+    SlotView,
+    instant,
+    slot_time,
+)
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.cadence.slots import Cadence, NoSlots, slots_after
 from ontick_registry.cadence.timing import Kind
@@ -109,6 +119,7 @@ def view_of(space: Workspace, entry: Entry, moment: Moment, *, slots: int) -> Sc
         planned = plan_without_writing(ledger, schedule, cursor, moment)
         _add_the_plan(view, ledger, schedule, planned, moment, slots=slots)
         _add_the_review(view, ledger, schedule, planned.cursor)
+        add_the_events(view, ledger, schedule)
         if entry.is_for_other_hosts:
             view.next = []
             view.overdue = 0
@@ -223,4 +234,5 @@ def coming_slots(schedule: Schedule, cursor: Cursor, moment: Moment) -> Iterator
 
 def _line_view(space: Workspace, line: HistoryLine) -> LineView:
     run = space.ledger.runs.get(line.run_id) if line.run_id else None
-    return LineView.of(line, run.status, run.reason) if run else LineView.of(line)
+    view = LineView.of(line, run.status, run.reason) if run else LineView.of(line)
+    return replace(view, event=EventView.of(space.ledger.events.get(line.event_id)))

@@ -1,0 +1,18 @@
+"""What a schedule's view says of its events."""
+
+from ontick_driver.ledger.ledger import Ledger
+from ontick_driver.model.runs import Trigger
+from ontick_driver.usecases.views import ScheduleView
+from ontick_registry.schedules.event_words import with_events
+from ontick_registry.schedules.model import Schedule
+
+
+def add_the_events(view: ScheduleView, ledger: Ledger, schedule: Schedule) -> None:
+    events = schedule.events
+    if events is None:
+        return
+    sources = {Trigger.FILE: events.watch, Trigger.AFTER: events.after, Trigger.WEBHOOK: events.webhook}
+    view.starts_on = [trigger for trigger, source in sources.items() if source]
+    view.cadence = with_events(view.cadence or "", schedule)
+    view.events_waiting = ledger.history.count_waiting_events(schedule.id)
+    view.follows = list(events.after)
