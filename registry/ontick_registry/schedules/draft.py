@@ -92,6 +92,8 @@ def _displaced(document: Mapping[str, object], changes: Mapping[str, object]) ->
     after = dict.fromkeys(names) | dict(changes)
     if "node" in after and after["node"] != str(lookup(document, "node")).strip().lower():
         names.append("config")
+    if "watch" in after and not after["watch"]:
+        names += ["settle", "batch"]
     if "enabled" in after:  # An end that is left over, past or not, would overrule it.
         names.append("pause_until")
     if "source" in after and after["source"] != _source_in(document):
@@ -126,6 +128,11 @@ def _as_written(name: str, value: object) -> object:
             if name == "cwd" and not os.path.isdir(path):
                 raise Invalid(f"there is no folder {path}", "Create it first")
             return path
+        if name == "watch":
+            from ontick_registry.schedules.globs import parse_watch
+
+            globs = parse_watch(value, base=os.getcwd())
+            return globs[0] if len(globs) == 1 else list(globs) or None
         if name == "max_cost_usd":
             return values.budget(value) / 10**9
         if name == "identity":

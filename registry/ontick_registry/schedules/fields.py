@@ -49,6 +49,12 @@ def _notify(value: object) -> Notify:
         raise error.inside("notify") from None
 
 
+def _globs(value: object) -> tuple[str, ...]:
+    from ontick_registry.schedules.globs import parse_watch
+
+    return parse_watch(value)
+
+
 def _node_kind(value: object) -> str:
     from ontick_registry.workflows.nodes import parse_kind
 
@@ -175,6 +181,27 @@ FIELDS = {
         "Start a run when this schedule succeeds; with several, once each has.",
         target=Target.CUSTOM,
         flag=Flag(Section.WHEN, "ID", help="Start a run when this schedule succeeds. Repeat it to wait for several."),
+        editor=Editing.FILE_ONLY,
+    ),
+    "watch": Field(
+        Value(_globs, {"anyOf": [_TEXT, _LIST]}, Syntax.LIST),
+        "Start a run for each file that appears or changes: a glob, or a list. ** descends.",
+        target=Target.CUSTOM,
+        flag=Flag(Section.WHEN, "GLOB", help="Run for each file that appears or changes. Quote it. Repeatable."),
+        editor=Editing.FILE_ONLY,
+    ),
+    "settle": Field(
+        Value(partial(parse_duration, least=0, most=DAY), _DURATION),
+        "How long a watched file must be still first. The default is 2s.",
+        target=Target.CUSTOM,
+        flag=Flag(Section.WHEN, "DURATION"),
+        editor=Editing.FILE_ONLY,
+    ),
+    "batch": Field(
+        _SWITCH,
+        "Start one run for all the watched files that settle together.",
+        target=Target.CUSTOM,
+        flag=Flag(Section.WHEN, negative="--no-batch"),
         editor=Editing.FILE_ONLY,
     ),
     "webhook": Field(
