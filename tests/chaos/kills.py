@@ -17,6 +17,7 @@ from pathlib import Path
 import psutil
 
 import ontick_driver
+from ontick_driver.loop.condition_watch import Facts
 from ontick_driver.process.wiring import open_driver
 from ontick_driver.usecases.schedules.listing import schedule_history
 from ontick_driver.usecases.workspace import Workspace, identity_for
@@ -39,7 +40,9 @@ def drive(place, second, on_line):
         return None
 
     now = START + second * 1000
-    driver = open_driver(place.home, identity_for(None), clock=lambda: now, boot="one")
+    driver = open_driver(
+        place.home, identity_for(None), clock=lambda: now, boot="one", facts=Facts(lambda _: True, may_block=False)
+    )
     threading.settrace(trace)
     deadline = time.monotonic() + 30
     while True:

@@ -14,7 +14,7 @@ class Simulated(Driver):
     def __init__(self, world, jobs, capabilities=()):
         parts = parts_for(open_ledger(world.home, world.space.identity))
         options = {"clock": lambda: world.now, "machine_zone": lambda: world.zone, "boot": world.boot}
-        super().__init__(parts, only=None, capabilities=capabilities, **options)
+        super().__init__(parts, only=None, capabilities=capabilities, facts=world.facts, **options)
         self.ledger.store.execute("PRAGMA synchronous = OFF")
         self.world, self.jobs, self.ends = world, jobs, {}
         self._attempts.stop = self._stop

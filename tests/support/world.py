@@ -1,5 +1,6 @@
 """Real drivers, files, ledger and processes in the test's own process, on a clock that the test moves."""
 
+from ontick_driver.loop.condition_watch import Facts
 from ontick_driver.process.wiring import open_driver
 from ontick_driver.runner.stored_logs import run_log
 from ontick_driver.usecases.runs.lookup import list_runs
@@ -17,6 +18,8 @@ class World(Place):
         self.pool = pool
         self.now, self.zone, self.boot = at("2027-01-04T12:00:00Z"), "UTC", "first boot"
         self.drivers = []
+        self.lacking = set()  # The kinds of `wait_for` condition that do not hold. Call `notice` after a change.
+        self.facts = Facts(lambda condition: condition.need not in self.lacking, may_block=False)
         self.space = Workspace(self.home, identity_for(pool), clock=lambda: self.now, machine_zone=lambda: self.zone)
 
     def start(self, pool=None):
@@ -26,6 +29,7 @@ class World(Place):
             clock=lambda: self.now,
             machine_zone=lambda: self.zone,
             boot=self.boot,
+            facts=self.facts,
         )
         self.drivers.append(driver)
         driver.step()

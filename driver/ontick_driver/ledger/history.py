@@ -3,10 +3,12 @@
 from ontick_driver.ledger.store import Table, limited
 from ontick_driver.model.reasons import Reason
 from ontick_driver.model.runs import Run
-from ontick_driver.model.slots import HistoryLine
+from ontick_driver.model.slots import HistoryLine, Outcome
 
 # A state that lasts gives its slots one growing line, not one each.
 LASTING = (Reason.PAUSED, Reason.ALL_PAUSED, Reason.CONSENT_REQUIRED, Reason.UPSTREAM_MOVED)
+# So do the conditions that slot after slot may find unmet.
+_UNMET = (Reason.WHEN, Reason.WAIT_FOR, Reason.WINDOW)
 _WAITING_EVENTS = "outcome = 'waiting' AND event_id > 0 AND queue = ?"
 
 
@@ -31,6 +33,17 @@ class History(Table[HistoryLine]):
                 return
         self._append(line)
 
+    def join_to_the_previous(self, line: HistoryLine) -> None:
+        """A line that has just been skipped takes in the one before it, if the same condition skipped that."""
+        if not _is_unmet(line):
+            return
+        for previous in self.newest(line.schedule_id, 1, line.seq):
+            is_alike = previous.identity == line.identity and previous.reason is line.reason
+            lacked_the_same = line.reason is not Reason.WAIT_FOR or previous.detail == line.detail
+            if _is_unmet(previous) and is_alike and lacked_the_same and previous.last_slot < line.first_slot:
+                self.delete(previous)
+                self.update(line, first_slot=previous.first_slot, slots=previous.slots + line.slots)
+
     def newest(self, schedule_id: str, limit: int, before_seq: int | None = None) -> list[HistoryLine]:
         return self._where(
             f"schedule_id = ? AND seq < ? ORDER BY seq DESC{limited(limit)}", schedule_id, before_seq or 2**62
@@ -45,9 +58,11 @@ class History(Table[HistoryLine]):
         return self._store.execute(sql, (self._identity, start, end))
 
     def outcomes_since(self, start: int) -> list[tuple[str, str | None, int]]:
-        sql = """SELECT outcome, reason, CAST(SUM(slots) AS BIGINT) FROM history
-            WHERE queue = ? AND last_slot >= ? GROUP BY outcome, reason"""
-        return self._store.execute(sql, (self._identity, start))
+        """Of a line that began earlier, its share by time is counted."""
+        share = "1 + (slots - 1) * (last_slot - ?) / (last_slot - first_slot)"
+        sql = f"""SELECT outcome, reason, CAST(SUM(CASE WHEN first_slot < ? THEN {share} ELSE slots END) AS BIGINT)
+            FROM history WHERE queue = ? AND last_slot >= ? GROUP BY outcome, reason"""
+        return self._store.execute(sql, (start, start, self._identity, start))
 
     def covering(self, schedule_id: str, start: int, end: int) -> HistoryLine | None:
         """The newest line with slots on both sides of, or within, a range."""
@@ -73,12 +88,32 @@ class History(Table[HistoryLine]):
         clause = "outcome = 'waiting' AND event_id = 0 AND queue = ? AND schedule_id = ? ORDER BY seq"
         return self._where(clause, self._identity, schedule_id)
 
-    def ids_waiting(self, *, only_idle: bool = False) -> list[str]:
-        """The schedules with a waiting slot; with `only_idle`, those that have no scheduled run in flight."""
+    def held(self, schedule_id: str) -> HistoryLine | None:
+        """Its slot, or else its oldest event, that waits for a condition or a window."""
+        lines = (*self.waiting(schedule_id), self.oldest_waiting_event(schedule_id))
+        return next((line for line in lines if line and line.is_held), None)
+
+    def has_a_later_slot(self, line: HistoryLine) -> bool:
+        clause = "schedule_id = ? AND seq > ? AND last_slot > ? AND event_id = 0 AND slots > 0 AND queue = ?"
+        return self._first(clause, line.schedule_id, line.seq, line.last_slot, self._identity) is not None
+
+    def ids_waiting(self) -> list[str]:
+        """The schedules with a waiting slot."""
         sql = "SELECT DISTINCT schedule_id FROM history WHERE outcome = 'waiting' AND event_id = 0 AND queue = ?"
-        idle = """ AND NOT EXISTS (SELECT 1 FROM runs WHERE finished_at IS NULL AND runs.queue = history.queue
-            AND runs.schedule_id = history.schedule_id AND trigger = 'schedule')"""
-        return self._column(sql + idle if only_idle else sql, self._identity)
+        return self._column(sql, self._identity)
+
+    def ids_to_release(self) -> dict[str, bool]:
+        """The schedules with a slot that is held, or that waits with no scheduled run in flight.
+
+        With each, whether a held slot is all that there is to look at.
+        """
+        is_held = "reason IN ('wait_for', 'window')"
+        sql = f"""SELECT schedule_id, MIN(CASE WHEN {is_held} THEN 1 ELSE 0 END) FROM history
+            WHERE outcome = 'waiting' AND event_id = 0 AND queue = ?
+            AND ({is_held} OR NOT EXISTS (SELECT 1 FROM runs WHERE finished_at IS NULL AND runs.queue = history.queue
+                AND runs.schedule_id = history.schedule_id AND trigger = 'schedule'))
+            GROUP BY schedule_id ORDER BY schedule_id"""
+        return {schedule_id: bool(only) for schedule_id, only in self._store.execute(sql, (self._identity,))}
 
     def ids_with_waiting_events(self) -> list[str]:
         """Each pass asks, so this hops from one schedule to the next in the index, however many events each has."""
@@ -104,3 +139,7 @@ class History(Table[HistoryLine]):
         sql = f"""UPDATE history SET outcome = 'skipped', reason = ?, decided_at = ?
             WHERE {_WAITING_EVENTS} AND schedule_id = ? AND seq < ?"""
         self._store.execute(sql, (reason, now, self._identity, schedule_id, before_seq))
+
+
+def _is_unmet(line: HistoryLine) -> bool:
+    return line.outcome is Outcome.SKIPPED and line.reason in _UNMET and not line.event_id and line.run_id is None

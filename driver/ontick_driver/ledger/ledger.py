@@ -86,6 +86,10 @@ class Ledger:
         """As `wanted_of_a_host`, or None if this host can run it. Outside a pool it is always None."""
         return None
 
+    def home_in_the_pool(self) -> str | None:
+        """What a run's `home` is set to, for no other host to take it."""
+        return None
+
     def is_served(self, requires: Iterable[str] = ()) -> bool:
         """Whether a driver is up that will claim this identity's slots and start its runs."""
         return any(

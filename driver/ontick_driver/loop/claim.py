@@ -6,16 +6,17 @@ from functools import cached_property
 from ontick_driver.ledger.history import LASTING
 from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.loop.broken_files import BrokenFiles
+from ontick_driver.loop.condition_watch import ConditionWatch
 from ontick_driver.loop.event_claim import EventClaim
 from ontick_driver.loop.firing import Firing, described
+from ontick_driver.loop.slot_release import SlotRelease
+from ontick_driver.loop.waits import Waits
 from ontick_driver.model.inbox import Cause
 from ontick_driver.model.reasons import Reason
 from ontick_driver.model.records import DriverRecord
 from ontick_driver.model.slots import Cursor, FileState, Outcome
-from ontick_driver.rules.admit import may_fire_waiting_slot
-from ontick_driver.rules.delays import ask_again_at
-from ontick_driver.rules.plan import GRACE, Moment, cadence_of, follow, is_spent, plan
-from ontick_driver.transitions import consent, endings, inbox
+from ontick_driver.rules.plan import GRACE, Moment, cadence_of, follow, plan
+from ontick_driver.transitions import consent, endings, inbox, progress
 from ontick_driver.transitions.slots import record_cursor, record_lines, record_plan, record_removal
 from ontick_registry.durations import MINUTE, SECOND
 from ontick_registry.instants import NEVER
@@ -34,6 +35,7 @@ class Claim:
         ledger: Ledger,
         catalog: Catalog,
         broken_files: BrokenFiles,
+        conditions: ConditionWatch,
         me: DriverRecord,
         moment: Moment,
         note: Callable[[str], None],
@@ -46,6 +48,7 @@ class Claim:
         self._note = note
         self._now = moment.now
         self._firing = Firing(ledger, me, moment.now, note, max_parallel)
+        self.waits = Waits(ledger, me, conditions, moment)
         self.moment = moment
         self.wake_times: dict[str, int] = {}  # By schedule, when to look at it next.
 
@@ -55,45 +58,51 @@ class Claim:
 
     def look_at(self, schedule_ids: Iterable[str]) -> None:
         for schedule_id in schedule_ids:
-            # Each driver goes by the file as it is under the lock, so two drivers never disagree about it.
-            entry = self._catalog.refresh(schedule_id)
-            cursor = self._ledger.cursors.get(schedule_id)
-            if schedule := self._catalog.own_schedule(schedule_id):
-                wake_at = self._claim(schedule, cursor)
-            else:
-                wake_at = self._note_unusable_file(entry, cursor) if cursor else NEVER
-            self.wake_times[schedule_id] = min(wake_at, self._review_file(schedule_id, entry, cursor))
+            self._look_at(schedule_id)
         self._firing.spread_catch_ups()
 
     def release_waiting(self) -> None:
-        """Fire the oldest waiting slot of each schedule whose turn has come."""
-        ledger = self._ledger
-        for schedule_id in ledger.history.ids_waiting(only_idle=True):
-            self.look_at([schedule_id])
-            schedule = self._catalog.own_schedule(schedule_id)
-            cursor = ledger.cursors.get(schedule_id)
-            waiting = ledger.history.waiting(schedule_id)
-            if schedule is None or cursor is None or not waiting:
+        """Fire each schedule's waiting slot whose turn and moment have come."""
+        for schedule_id, is_only_held in self._ledger.history.ids_to_release().items():
+            has_news = schedule_id in self.wake_times
+            known = self._catalog.own_schedule(schedule_id)
+            if is_only_held and not has_news and known and not known.events and self.waits.carry_on(schedule_id):
                 continue
-            oldest = waiting[0]
-            ask_at = ask_again_at(oldest, self._now) if oldest.reason is Reason.WHEN else self._now
-            if is_spent(schedule, cursor):
-                for line in waiting:
-                    endings.settle_line(ledger, line, Outcome.SKIPPED, Reason.FINISHED, self._now)
-            elif self._now < ask_at:
-                self.wake_times[schedule_id] = min(self.wake_times[schedule_id], ask_at)
-            elif may_fire_waiting_slot(schedule.overlap, ledger.runs.in_flight(schedule_id)):
-                self._firing.fire(schedule, cursor, oldest)
-                ledger.history.save(oldest)
+            if found := self._brought_up_to_date(schedule_id):
+                self._wake_by(schedule_id, self._release_of(*found).release(has_news=has_news))
+        self._firing.spread_catch_ups()
 
     def claim_events(self) -> None:
         for schedule_id in self._ledger.history.ids_with_waiting_events():
-            self.look_at([schedule_id])
-            schedule = self._catalog.own_schedule(schedule_id)
-            cursor = self._ledger.cursors.get(schedule_id)
-            if schedule and cursor:
-                look_again_at = EventClaim(self._ledger, self._firing, schedule, cursor, self.moment).claim()
-                self.wake_times[schedule_id] = min(self.wake_times[schedule_id], look_again_at)
+            has_news = schedule_id in self.wake_times
+            if found := self._brought_up_to_date(schedule_id):
+                events = EventClaim(self._ledger, self._firing, self.waits, *found, self.moment)
+                self._wake_by(schedule_id, events.claim(has_news=has_news))
+
+    def _look_at(self, schedule_id: str) -> None:
+        # Each driver goes by the file as it is under the lock, so two drivers never disagree about it.
+        entry = self._catalog.refresh(schedule_id)
+        cursor = self._ledger.cursors.get(schedule_id)
+        if schedule := self._catalog.own_schedule(schedule_id):
+            wake_at = self._claim(schedule, cursor)
+        else:
+            wake_at = self._note_unusable_file(entry, cursor) if cursor else NEVER
+        if schedule_id in self._with_items:
+            progress.wait_is_over(self._ledger, schedule_id, self._now)
+        self.wake_times[schedule_id] = min(wake_at, self._review_file(schedule_id, entry, cursor))
+
+    def _brought_up_to_date(self, schedule_id: str) -> tuple[Schedule, Cursor] | None:
+        if schedule_id not in self.wake_times:
+            self._look_at(schedule_id)
+        schedule = self._catalog.own_schedule(schedule_id)
+        cursor = self._ledger.cursors.get(schedule_id)
+        return (schedule, cursor) if schedule and cursor else None
+
+    def _wake_by(self, schedule_id: str, instant: int) -> None:
+        self.wake_times[schedule_id] = min(self.wake_times[schedule_id], instant)
+
+    def _release_of(self, schedule: Schedule, cursor: Cursor) -> SlotRelease:
+        return SlotRelease(self._ledger, self._firing, self.waits, schedule, cursor, self._now)
 
     @cached_property
     def _with_items(self) -> set[str]:
@@ -117,7 +126,7 @@ class Claim:
         record_cursor(self._ledger, before, result, self._now)
         if result.fire:
             if is_new:
-                self._firing.admit(schedule, result.cursor, result.fire)
+                self._release_of(schedule, result.cursor).admit_new(result.fire)
             result.lines = sorted([*result.lines, result.fire], key=lambda line: line.last_slot)
         record_lines(self._ledger, before, result, self._now)
 

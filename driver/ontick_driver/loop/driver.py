@@ -19,6 +19,7 @@ from ontick_driver.loop.broken_files import BrokenFiles
 from ontick_driver.loop.changed_files import ChangedFiles
 from ontick_driver.loop.claim import Claim
 from ontick_driver.loop.clock_watch import ClockWatch
+from ontick_driver.loop.condition_watch import Answer, ConditionWatch, Facts, Waiter
 from ontick_driver.loop.dispatch import Dispatch, start_of_an_orphan
 from ontick_driver.loop.head_start import FOR_THE_COMMIT, LARGEST_CROWD, HeadStart
 from ontick_driver.loop.ledger_trouble import LedgerTrouble
@@ -74,6 +75,7 @@ class _Committed(NamedTuple):
     now: int
     registration: _Registration
     wake_times: dict[str, int]
+    answers: dict[Waiter, Answer]
     may_have_cancelled: bool
     starts: list[Start]
     orphans: list[Start]  # Runs of dead drivers, whose surviving processes are to be ended.
@@ -92,6 +94,7 @@ class Driver:
         clock: Clock | None,
         machine_zone: Callable[[], str],
         boot: str,
+        facts: Facts | None = None,
     ) -> None:
         """`process.wiring.open_driver` makes one. A `clock` that is given is taken to stand still between steps."""
         self.ledger, self.catalog, self.files, self.pool = parts
@@ -127,6 +130,7 @@ class Driver:
         self._upstream_watch = UpstreamWatch(
             self.home, ledger.identity, self.live_config, self._clock, self.files_changed
         )
+        self._condition_watch = ConditionWatch(facts or Facts(), self._clock, self._look_at)
         self._alert_sender = AlertSender(lambda: open_ledger(self.home, ledger.identity), self._clock)
         self.pool.join(
             DriverControls(
@@ -141,6 +145,9 @@ class Driver:
     def files_changed(self, schedule_ids: set[str]) -> None:
         """Safe from any thread."""
         self.pool.files_changed(schedule_ids)
+        self._look_at(schedule_ids)
+
+    def _look_at(self, schedule_ids: set[str]) -> None:
         self._changed_files.report(schedule_ids)
         self._pipe.wake()
 
@@ -217,6 +224,7 @@ class Driver:
         self.pool.close()
         self._upstream_watch.stop()
         self._secret_watch.stop()
+        self._condition_watch.stop()
         self._checks.close()
         self._alert_sender.wait(2 if self._only is None else 10)
         try:
@@ -311,7 +319,10 @@ class Driver:
         announce_the_rest(ledger, alerts, now)
         record_reports(ledger, self.catalog, alerts, self.pool.accept_reports(reports), now, note)
 
-        claim = Claim(ledger, self.catalog, self._broken_files, self.me, self._moment(now), note, config.max_parallel)
+        moment = self._moment(now)
+        claim = Claim(
+            ledger, self.catalog, self._broken_files, self._condition_watch, self.me, moment, note, config.max_parallel
+        )
         if self._mode is Mode.FIRING:
             schedule_ids += self._wake_times.take_due(now)
             claim.look_at(dict.fromkeys(schedule_ids))
@@ -332,6 +343,7 @@ class Driver:
             now=now,
             registration=registration,
             wake_times=claim.wake_times,
+            answers=claim.waits.answers,
             may_have_cancelled=claim.may_have_cancelled or has_met_a_condition,
             starts=starts,
             orphans=orphans,
@@ -361,6 +373,7 @@ class Driver:
         self._next_pass = committed.next_pass
         if self._mode is Mode.FIRING:
             self._next_pass = 0 if self._changed_files.any() else min(self._next_pass, self._clock_catches_up_at)
+        self._condition_watch.follow(committed.answers)
         wake_times = committed.wake_times
         for schedule_id, wake_at in wake_times.items():
             self._wake_times.set(schedule_id, wake_at)

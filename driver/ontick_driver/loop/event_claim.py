@@ -2,6 +2,7 @@
 
 from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.loop.firing import Firing
+from ontick_driver.loop.waits import Wait, Waits
 from ontick_driver.model.reasons import Reason
 from ontick_driver.model.slots import Cursor, HistoryLine, Outcome
 from ontick_driver.rules.admit import admit_event
@@ -16,15 +17,18 @@ _EVENTS_A_PASS = 20  # Of one schedule, so that no slot waits for them.
 class EventClaim:
     """For one schedule, whose file and cursor the claim has just brought up to date."""
 
-    def __init__(self, ledger: Ledger, firing: Firing, schedule: Schedule, cursor: Cursor, moment: Moment) -> None:
+    def __init__(
+        self, ledger: Ledger, firing: Firing, waits: Waits, schedule: Schedule, cursor: Cursor, moment: Moment
+    ) -> None:
         self._ledger = ledger
         self._firing = firing
+        self._waits = waits
         self._schedule = schedule
         self._cursor = cursor
         self._moment = moment
         self._now = moment.now
 
-    def claim(self) -> int:
+    def claim(self, *, has_news: bool) -> int:
         """Returns when to look again, if no run's end comes first."""
         ledger = self._ledger
         schedule = self._schedule
@@ -39,6 +43,12 @@ class EventClaim:
             admission = admit_event(schedule.event_overlap, in_flight, has_condition=schedule.job.when is not None)
             if admission.newest_only:
                 oldest = self._keep_the_newest(oldest)
+            would_act = admission.outcome is Outcome.FIRED or admission.replaced or oldest.is_held
+            if would_act and (wait := self._waits.of(schedule, self._cursor, oldest, is_late=True)):
+                return self._hold(oldest, wait, has_news=has_news)
+            if oldest.is_held:
+                ledger.history.update(oldest, reason=Reason.ITS_TURN, detail=None)
+                progress.wait_is_over(ledger, schedule.id, self._now)
             for run in admission.replaced:
                 endings.replace(ledger, run, self._now, words=gates.REPLACED_BY_AN_EVENT)
                 self._firing.may_have_cancelled = True
@@ -57,10 +67,23 @@ class EventClaim:
             return Reason.ALL_PAUSED
         return Reason.FINISHED if is_spent(self._schedule, self._cursor) else self._cursor.blocked
 
+    def _hold(self, line: HistoryLine, wait: Wait, *, has_news: bool) -> int:
+        """The others wait behind it. No event is too old to start, since no later one would make up for it."""
+        history = self._ledger.history
+        if wait.is_hopeless:
+            history.skip_waiting_events(self._schedule.id, Reason.WINDOW, self._now)
+        elif line.reason is not wait.reason:
+            history.update(line, reason=wait.reason, detail=wait.detail, decided_at=self._now)
+        elif has_news and wait.is_certain and line.detail != wait.detail:
+            history.update(line, detail=wait.detail)
+        return min(wait.look_again_at, progress.review_wait(self._ledger, line, self._now))
+
     def _keep_the_newest(self, oldest: HistoryLine) -> HistoryLine:
         history = self._ledger.history
         newest = history.newest_waiting_event(self._schedule.id) or oldest
         history.skip_waiting_events(self._schedule.id, Reason.SUPERSEDED, self._now, before_seq=newest.seq)
+        if oldest.is_held and oldest.seq != newest.seq:  # The same wait goes on.
+            history.update(newest, reason=oldest.reason, detail=oldest.detail, decided_at=oldest.decided_at)
         return newest
 
     def _skip_all(self) -> None:

@@ -43,11 +43,11 @@ class Firing:
         cursor.slots_since_result += 1
         return True
 
-    def admit(self, schedule: Schedule, cursor: Cursor, line: HistoryLine) -> None:
+    def admit(self, schedule: Schedule, cursor: Cursor, line: HistoryLine, waiting: list[HistoryLine]) -> None:
+        """`waiting` are the schedule's other slots that wait."""
         ledger = self._ledger
         now = self._now
         in_flight = ledger.runs.in_flight(schedule.id)
-        waiting = ledger.history.waiting(schedule.id)
         admission = admit_slot(schedule.overlap, in_flight, waiting, has_condition=schedule.job.when is not None)
 
         if earlier := [run for run in in_flight if run.is_automatic]:
@@ -85,6 +85,8 @@ class Firing:
             run.missed_first = line.missed_first
             run.missed_count = line.missed_count
             run.when_state = WhenState.ASK_FIRST if asks_first else None
+            if schedule.wait_for:  # Its conditions are known to hold only here.
+                run.home = self._ledger.home_in_the_pool()
             try:
                 gates.enqueue(self._ledger, run, self._now)
             except gates.Refused as refusal:

@@ -84,7 +84,7 @@ class _Recorder:
         run = self._run
         schedule_id = run.schedule_id or ""
         line = ledger.history.fired_for(run)
-        is_newest = line is not None and ledger.history.newest(schedule_id, 1)[0].seq == line.seq
+        is_newest = line is not None and not ledger.history.has_a_later_slot(line)
         catches_up = self._schedule is not None and self._schedule.missed is Missed.CATCH_UP_ONCE
         outcome = Outcome.WAITING if is_newest and catches_up and run.is_for_a_slot else Outcome.SKIPPED
         endings.drop(ledger, run, outcome, Reason.WHEN, self._now)
@@ -93,6 +93,7 @@ class _Recorder:
         if cursor is None or line is None or ledger.history.fired_for(run):
             return  # Another tick handler still stands for the slot.
         ledger.history.update(line, outcome=outcome, reason=Reason.WHEN, run_id=None, detail=answer)
+        ledger.history.join_to_the_previous(line)
         if cursor.ticks == run.tick:
             ledger.cursors.update(cursor, ticks=run.tick - 1)
         if cursor.file_state is not FileState.REMOVED:

@@ -50,10 +50,11 @@ def _marked_at(marker: str) -> int | None:
 
 
 def apply_missed_rule(ledger: Ledger, catalog: Catalog, now: int, *, sparing: ChosenRuns | None) -> None:
-    """After an outage, of each schedule's unstarted slots at most the newest still runs."""
+    """After an outage, of each schedule's unstarted slots at most the newest still runs. A held one waits on."""
     unstarted: dict[str, list[Run | HistoryLine]] = defaultdict(list)
     for schedule_id in ledger.history.ids_waiting():
-        unstarted[schedule_id] += ledger.history.waiting(schedule_id)
+        if queued := [line for line in ledger.history.waiting(schedule_id) if not line.is_held]:
+            unstarted[schedule_id] += queued
     # A command that is waiting for its own runs is their driver.
     solos = (driver for driver in ledger.drivers.of_identity() if driver.role is Role.SOLO)
     is_a_command_waiting = any(ledger.liveness.is_alive(driver.id) for driver in solos)

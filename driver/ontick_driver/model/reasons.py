@@ -15,6 +15,8 @@ class Reason(StrEnum):
     ITS_TURN = "its_turn"
     QUEUE_FULL = "queue_full"
     WHEN = "when"
+    WAIT_FOR = "wait_for"
+    WINDOW = "window"
     CONCURRENCY = "concurrency"
     THROTTLED = "throttled"
     SUPERSEDED = "superseded"
@@ -46,6 +48,8 @@ _WORDS = {
     Reason.ITS_TURN: "it waits for its turn",
     Reason.QUEUE_FULL: "100 slots were already waiting",
     Reason.WHEN: "its `when` condition was not met",
+    Reason.WAIT_FOR: "a condition of `wait_for` did not hold",
+    Reason.WINDOW: "its calendar allowed no start",
     Reason.CONCURRENCY: "its concurrency group was busy",
     Reason.THROTTLED: "its throttle had been reached",
     Reason.SUPERSEDED: "a newer slot took its place",

@@ -71,13 +71,31 @@ class HistoryLine(Struct, array_like=True, gc=False):
     missed_first: int | None = None  # The lost slots that this one's run is told about.
     missed_count: int = 0
     seq: int = 0
-    detail: str | None = None  # What an unmet `when` condition said.
+    detail: str | None = None  # What an unmet `when` condition said, or what `wait_for` lacked.
     event_id: int = 0  # Then both of its slots are the instant of the event.
 
     @property
+    def is_settled(self) -> bool:
+        return self.outcome is not Outcome.WAITING
+
+    @property
+    def is_held(self) -> bool:
+        """Whether it waits for a condition or a window, as opposed to its turn."""
+        return self.outcome is Outcome.WAITING and self.reason in (Reason.WAIT_FOR, Reason.WINDOW)
+
+    @property
+    def awaited(self) -> str:
+        """For one that is or was held: the words that follow "waiting for"."""
+        return "its window to open" if self.reason is Reason.WINDOW else self.detail or "its conditions"
+
+    @property
     def explanation(self) -> str | None:
+        if self.is_held:
+            return f"it waits for {self.awaited}"
+        if self.reason is Reason.WAIT_FOR:
+            return f"it waited in vain for {self.awaited}"
         if self.reason is Reason.WHEN and self.detail:
-            return f"{self.reason.words} ({self.detail})"
+            return f"{self.reason.words} ({'the last time, ' if self.slots > 1 else ''}{self.detail})"
         return self.reason.words if self.reason else None
 
 

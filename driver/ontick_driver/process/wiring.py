@@ -7,6 +7,7 @@ from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.ledger.opening import open_ledger
 from ontick_driver.ledger.runs import ChosenRuns
 from ontick_driver.ledger.store import LedgerDamaged
+from ontick_driver.loop.condition_watch import Facts
 from ontick_driver.loop.driver import Driver, DriverParts
 from ontick_driver.loop.rebuilding import rebuild_if_damaged
 from ontick_driver.pool.hooks import PoolHooks
@@ -32,6 +33,7 @@ def open_driver(
     clock: Clock | None = None,
     machine_zone: Callable[[], str] = zones.machine_zone,
     boot: str | None = None,
+    facts: Facts | None = None,
 ) -> Driver:
     """With `only`, it claims no slots and starts no other runs."""
     boot = boot or boot_id()
@@ -41,7 +43,9 @@ def open_driver(
         rebuild_if_damaged(home, identity, Moment((clock or system_clock)(), machine_zone(), boot=boot))
         ledger = open_ledger(home, identity, patience=_PATIENCE_SECONDS, goes_first=only is None)
     parts = parts_for(ledger)
-    return Driver(parts, only=only, capabilities=capabilities, clock=clock, machine_zone=machine_zone, boot=boot)
+    return Driver(
+        parts, only=only, capabilities=capabilities, clock=clock, machine_zone=machine_zone, boot=boot, facts=facts
+    )
 
 
 def parts_for(ledger: Ledger) -> DriverParts:

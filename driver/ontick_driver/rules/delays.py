@@ -4,10 +4,13 @@ from ontick_driver.model.records import Upstream
 from ontick_driver.model.runs import Status
 from ontick_driver.model.slots import HistoryLine
 from ontick_registry.durations import DAY, HOUR, MINUTE, SECOND
+from ontick_registry.instants import NEVER
+from ontick_registry.schedules.model import Schedule
 from ontick_registry.workflows.job import Job
 
 _LOOK_BEFORE_A_FIRE = 20 * SECOND
 _FRESH_ENOUGH = MINUTE
+_TIME_FOR_A_LOOK = 2 * SECOND
 
 
 def retry_delay(job: Job, attempt: int, status: Status) -> int | None:
@@ -28,6 +31,14 @@ def ask_again_at(line: HistoryLine, now: int) -> int:
     if asked_at > now:
         return now
     return asked_at + max(2 * SECOND, min(MINUTE, (asked_at - line.last_slot) // 4))
+
+
+def waits_until(schedule: Schedule, line: HistoryLine) -> int:
+    """When a slot stops waiting for its conditions or its window, unless the next slot comes first."""
+    if schedule.catch_up_within is None:
+        return NEVER
+    too_late_at = line.last_slot + schedule.timing.jitter + schedule.catch_up_within
+    return max(too_late_at, line.decided_at + _TIME_FOR_A_LOOK)
 
 
 def is_upstream_due(upstream: Upstream, *, now: int, poll: int, next_fire: int) -> bool:

@@ -171,7 +171,12 @@ def is_spent(schedule: Schedule, cursor: Cursor) -> bool:
 
 def may_start_late(schedule: Schedule, slot: int, now: int) -> bool:
     """Whether a schedule's newest slot, left queued or waiting across an outage, still runs."""
-    return schedule.missed is Missed.CATCH_UP_ONCE or now - slot - schedule.timing.jitter <= GRACE
+    lateness = now - slot - schedule.timing.jitter
+    return lateness <= GRACE or _may_catch_up(schedule, lateness)
+
+
+def _may_catch_up(schedule: Schedule, lateness: int) -> bool:
+    return schedule.missed is Missed.CATCH_UP_ONCE and lateness <= (schedule.catch_up_within or NEVER)
 
 
 def _why_lost(cursor: Cursor, moment: Moment) -> Reason:
@@ -264,7 +269,7 @@ def _fire_or_miss(result: Plan, schedule: Schedule, cadence: Cadence, newest: Sl
     if newest.at + jitter < moment.awake_since and (oldest != newest or lateness > SECOND):
         following = cadence.after(newest.at)
         on_time = on_time and (following is None or following.at + jitter - now >= MINUTE)
-    if not on_time and schedule.missed is Missed.SKIP:
+    if not on_time and not _may_catch_up(schedule, lateness):
         _settle(result, cadence, newest.at, Outcome.MISSED, why, now)
         return
 

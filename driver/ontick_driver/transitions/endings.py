@@ -106,6 +106,7 @@ def withdraw(ledger: Ledger, schedule_id: str, reason: Reason, now: int) -> None
 def settle_line(ledger: Ledger, line: HistoryLine, outcome: Outcome, reason: Reason, now: int) -> None:
     """Give another outcome to a slot that was waiting, or whose run never started."""
     ledger.history.update(line, outcome=outcome, reason=reason, decided_at=now)
+    ledger.history.join_to_the_previous(line)
     if outcome is Outcome.MISSED and (cursor := ledger.cursors.get(line.schedule_id)):
         inbox.slots_lost(ledger, line, Timing.from_key(cursor.timing), now)
 

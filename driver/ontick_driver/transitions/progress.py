@@ -7,7 +7,7 @@ from ontick_driver.model.runs import Run, Status
 from ontick_driver.model.slots import Cursor, HistoryLine, Outcome
 from ontick_driver.transitions import inbox
 from ontick_registry.cadence.timing import Kind, Timing
-from ontick_registry.durations import DAY
+from ontick_registry.durations import DAY, HOUR
 from ontick_registry.instants import NEVER
 from ontick_registry.text import counted
 
@@ -15,6 +15,7 @@ SLOTS_IN_A_ROW = 3
 
 # A frequent job may well lose every slot for this long by design. For any other reason it gets a day.
 _PATIENCE = {Reason.WHEN: 7 * DAY, Reason.THROTTLED: 7 * DAY}
+_LONGEST_QUIET_WAIT = DAY + 2 * HOUR  # A daily slot is replaced before this, even across a clock change.
 
 
 def slot_overran(ledger: Ledger, cursor: Cursor, running: list[Run], now: int, *, at_once: bool = False) -> None:
@@ -48,6 +49,27 @@ def event_is_held_up(ledger: Ledger, cursor: Cursor, line: HistoryLine, in_fligh
     return NEVER
 
 
+def review_wait(ledger: Ledger, line: HistoryLine, now: int) -> int:
+    """For a slot or event that is held, and that nothing may come to replace. Returns when to look again."""
+    if line.reason is not Reason.WAIT_FOR:  # A window opens by itself.
+        return NEVER
+    too_long_at = line.decided_at + _LONGEST_QUIET_WAIT
+    if now < too_long_at:
+        return too_long_at
+    if not inbox.is_dismissed(ledger, line.schedule_id, Cause.WAITING):
+        what = "event" if line.event_id else "slot"
+        summary = f"The {what} of {inbox.local_time(line.last_slot)} has waited over a day for {line.awaited}."
+        inbox.raise_item(ledger, line.schedule_id, Cause.WAITING, summary, now)
+    return NEVER
+
+
+def wait_is_over(ledger: Ledger, schedule_id: str, now: int) -> None:
+    """Unless another of its slots or events is still held."""
+    if ledger.history.held(schedule_id) is None:
+        inbox.clear(ledger, schedule_id, (Cause.WAITING,), now)
+        inbox.forget_answers(ledger, schedule_id, (Cause.WAITING,))
+
+
 def attempt_came_to_an_end(ledger: Ledger, cursor: Cursor, run: Run, now: int) -> None:
     """Unless a newer run cut it short, or a backlog still waits behind it, the schedule is not hung."""
     if not cursor.overruns or not run.is_automatic or run.is_replaced:
@@ -65,6 +87,8 @@ def slot_came_to_nothing(ledger: Ledger, cursor: Cursor, line: HistoryLine, now:
     reason = line.reason or Reason.OVERLAP
     timing = Timing.from_key(cursor.timing)
     why = reason.words  # Without a condition's output, which `notify` may be set to keep out of alerts.
+    if reason is Reason.WAIT_FOR:
+        why = line.explanation or why
     is_its_only_chance = reason is not Reason.WHEN or timing.kind is Kind.AT
     if line.outcome is Outcome.SKIPPED and timing.is_infrequent and is_its_only_chance:
         slot_was_lost(ledger, cursor, line.last_slot, why, now)

@@ -52,7 +52,7 @@ class Route(msgspec.Struct, omit_defaults=True):
     @property
     def wants(self) -> str:
         parts = (
-            self.home and "is in the home that holds its earlier steps",
+            self.home and "is in the home that holds its earlier steps or met its `wait_for`",
             self.hosts and f"is on {' or '.join(self.hosts)}",
             self.requires and f"offers {', '.join(self.requires)}",
             self.body and f"has {self.body if os.path.isabs(self.body) else 'fetched its commit'}",

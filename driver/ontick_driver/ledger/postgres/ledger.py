@@ -37,6 +37,9 @@ class PoolLedger(Ledger):
     def wanted_of_a_host(self, job: Job) -> str:
         return Route.of(job).wants
 
+    def home_in_the_pool(self) -> str | None:
+        return self.home_id
+
     def lacks_here(self, job: Job) -> str | None:
         route = Route.of(job)
         return None if route.leads_to(self.home, self.home_id) else route.wants

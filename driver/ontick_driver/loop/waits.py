@@ -1,0 +1,85 @@
+"""What keeps a slot or an event from starting now: its window, its `wait_for`, or the network just after a wake."""
+
+from typing import NamedTuple
+
+from ontick_driver.ledger.ledger import Ledger
+from ontick_driver.loop.condition_watch import Answer, ConditionWatch, Waiter
+from ontick_driver.model.reasons import Reason
+from ontick_driver.model.records import DriverRecord
+from ontick_driver.model.slots import Cursor, HistoryLine
+from ontick_driver.rules.plan import Moment
+from ontick_registry.durations import SECOND
+from ontick_registry.instants import NEVER
+from ontick_registry.schedules.conditions import Condition, Need
+from ontick_registry.schedules.model import Schedule
+
+NETWORK_RETURNS_WITHIN = 15 * SECOND
+_LOOK_FOR_THE_WORKFLOW = 30 * SECOND
+_NETWORK = Condition(Need.NETWORK)
+
+
+class Wait(NamedTuple):
+    reason: Reason
+    detail: str | None = None
+    look_again_at: int = NEVER  # If no news of a condition comes first.
+    is_certain: bool = True  # If not, nothing is known to be lacking yet.
+
+    @property
+    def is_hopeless(self) -> bool:
+        """Its calendar has ended."""
+        return self.reason is Reason.WINDOW and self.look_again_at == NEVER
+
+
+class Waits:
+    """One pass's worth. Once it has committed, the driver gives `answers` to the watch."""
+
+    def __init__(self, ledger: Ledger, me: DriverRecord, watch: ConditionWatch, moment: Moment) -> None:
+        self._ledger = ledger
+        self._me = me
+        self._watch = watch
+        self._moment = moment
+        self.answers: dict[Waiter, Answer] = {}
+
+    def carry_on(self, schedule_id: str) -> bool:
+        """For a held slot of which there is no news. Returns whether this driver is watching it already."""
+        waiter = Waiter(schedule_id, is_event=False)
+        answer = self._watch.last_answer(waiter)
+        if answer:
+            self.answers[waiter] = answer
+        return answer is not None
+
+    def of(self, schedule: Schedule, cursor: Cursor, line: HistoryLine, *, is_late: bool) -> Wait | None:
+        """With `is_late`, the line's own time does not show that its window is open."""
+        now = self._moment.now
+        waiter = Waiter(schedule.id, is_event=bool(line.event_id))
+        self.answers.pop(waiter, None)
+        opens_at = _opens_at(schedule, cursor, now) if is_late else now
+        if opens_at > now:
+            self.answers[waiter] = self._watch.ask(waiter, (), now)
+            return Wait(Reason.WINDOW, look_again_at=opens_at)
+        conditions = schedule.wait_for
+        if conditions and (self._ledger.lacks_here(schedule.job) or not self._me.can_serve(schedule.job.requires)):
+            return Wait(Reason.WAIT_FOR, _in_words(conditions), now + _LOOK_FOR_THE_WORKFLOW, is_certain=False)
+
+        look_again_at = NEVER
+        gives_up_at = self._moment.awake_since + NETWORK_RETURNS_WITHIN
+        has_just_woken = self._moment.gap is Reason.ASLEEP and now < gives_up_at
+        if is_late and has_just_woken and not line.event_id and _NETWORK not in conditions:
+            conditions = (*conditions, _NETWORK)
+            look_again_at = gives_up_at
+        if not conditions:
+            return None
+        answer = self._watch.ask(waiter, conditions, now)
+        if not (answer.lacking or answer.unknown):
+            return None
+        self.answers[waiter] = answer
+        detail = _in_words(answer.lacking or answer.unknown)
+        return Wait(Reason.WAIT_FOR, detail, look_again_at, is_certain=bool(answer.lacking))
+
+
+def _opens_at(schedule: Schedule, cursor: Cursor, now: int) -> int:
+    return now
+
+
+def _in_words(conditions: tuple[Condition, ...]) -> str:
+    return " and ".join(condition.words for condition in conditions)
