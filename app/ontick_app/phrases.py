@@ -145,6 +145,8 @@ def status_note(view: ScheduleView, now: int) -> str:
         return view.warning
     if view.overdue:
         return f"{counted(view.overdue, 'slot')} overdue"
+    if view.waiting_for:
+        return f"waiting for {view.waiting_for}"
     last = view.last_decision
     if view.counts.failures_in_a_row and not (last and last.run_status and last.run_status.is_failure):
         return "its last run failed"

@@ -10,7 +10,7 @@ def test_when_skips_the_slot_and_leaves_no_run(world):
     world.pass_time("2s")
     world.open_gate()
     world.pass_time("2s")
-    assert world.fates() == ["skipped when", "skipped when", "fired"]
+    assert world.fates() == ["skipped when", "fired"]
     assert [world.log(run) for run in world.runs()] == ["1\n"]
 
 

@@ -86,6 +86,7 @@ def show_one(schedule_id: ScheduleId, /, *, shared: Shared = None, json: Json = 
             ("pause", status_note(view, now) if view.status is ScheduleStatus.PAUSED else None),
             ("upstream", None if view.error else view.upstream_error),
             ("warning", view.warning),
+            ("waiting for", view.waiting_for),
             ("runs", view.body),
             ("when", view.cadence),
             ("access", access and access.summary),

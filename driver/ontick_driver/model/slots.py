@@ -91,7 +91,7 @@ class HistoryLine(Struct, array_like=True, gc=False):
     @property
     def explanation(self) -> str | None:
         if self.is_held:
-            return f"it waits for {self.awaited}"
+            return f"it needs {self.awaited}"
         if self.reason is Reason.WAIT_FOR:
             return f"it waited in vain for {self.awaited}"
         if self.reason is Reason.WHEN and self.detail:

@@ -150,6 +150,7 @@ class ScheduleView(Struct):
     awaits_review: bool = False
     can_resume: bool = False
     upstream_error: str | None = None
+    waiting_for: str | None = None  # What a slot or event of it lacks, in words that follow "waiting for".
     overdue: int = 0  # Slots that passed with no driver to account for them.
     next: list[SlotView] = []
     last_decision: LineView | None = None

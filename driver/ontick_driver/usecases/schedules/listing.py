@@ -18,6 +18,7 @@ from ontick_driver.transitions.slots import plan_without_writing
 from ontick_driver.usecases.runs.starting import no_capable_driver
 from ontick_driver.usecases.schedules.access import access_view
 from ontick_driver.usecases.schedules.event_views import add_the_events
+from ontick_driver.usecases.schedules.waits import waiting_for
 from ontick_driver.usecases.views import (
     Counts,
     EventView,
@@ -152,6 +153,9 @@ def _add_the_plan(
     view.zone = cursor.zone
     view.next = list(islice(coming_slots(schedule, cursor, moment), slots))
     view.status = status_of(schedule, planned, moment)
+    view.waiting_for = waiting_for(ledger, schedule.id)
+    if view.waiting_for and view.status is ScheduleStatus.FINISHED:  # Its last slot may yet run.
+        view.status = ScheduleStatus.ACTIVE
     view.pause_note = _pause_note(ledger, schedule, cursor, moment)
     paused_until = max(cursor.paused_until, moment.pause_of_all.until)
     view.paused_until = slot_time(paused_until) if moment.now < paused_until < NEVER else None

@@ -37,6 +37,8 @@ def why(space: Workspace, wanted: str, *, at: str | None = None) -> Why:
 def _about_the_latest_slot(space: Workspace, view: ScheduleView) -> Why:
     if obstacle := _present_obstacle(space, view):
         return Why(view.id, obstacle)
+    if held := space.ledger.history.held(view.id):
+        return _about(space, view, held, held.last_slot)
     if newest := space.ledger.history.newest(view.id, 1):
         [line] = newest
         return _about(space, view, line, line.last_slot)
