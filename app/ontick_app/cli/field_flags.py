@@ -8,6 +8,7 @@ from typing import Annotated, Any, TypeVar
 from cyclopts import Group, Parameter
 
 from ontick_app.cli.usage import UsageError
+from ontick_registry.cadence.calendar import CALENDAR_FIELDS
 from ontick_registry.errors import Invalid
 from ontick_registry.schedules.document import parse_document
 from ontick_registry.schedules.field_types import Commands, Field, Flag, Section, Syntax
@@ -21,7 +22,7 @@ _GROUPS = {section: Group(section.value, sort_key=place) for place, section in e
 _FIRST_IN_HELP = (
     *("command", "graph", "node", "config", "as", "input", "env", "stdin", "cwd", "secrets", "resolved_sha"),
     *("access", "requires", "max_cost_usd", "timeout", "retries", "retry_delay", "tags", "name"),
-    *("schedule", "every", "at", "manual", "schedule_tz", "jitter", "max_runs"),
+    *("schedule", "every", "at", "manual", "schedule_tz", *CALENDAR_FIELDS, "jitter", "max_runs"),
     *("enabled", "pause_reason", "pause_until", "overlap", "after_skip", "missed", "dst_gap", "on_move"),
     *("when", "hosts", "notify", "expect_success_within", "identity"),
 )
@@ -105,6 +106,8 @@ def field_value(name: str, value: Any, *, editing: bool) -> object:
         case Syntax.PAIRS:
             when_empty = None if editing else ""
             return {key: text or when_empty for key, text in pairs_of(name.replace("_", "-"), value).items()}
+        case Syntax.ONE_OR_LIST if len(value) == 1:
+            return value[0]
         case Syntax.COMMA_LIST:
             return list(labels(",".join(value)))
         case Syntax.LIST_OR_JSON if any(item.lstrip().startswith("{") for item in value):

@@ -47,7 +47,7 @@ class CronExpression:
 
     def first(self, start: int, end: int) -> int | None:
         """The first match from `start` up to, and not including, `end`."""
-        for midnight in self._midnights(start, end):
+        for midnight in self.midnights(start, end):
             passed = self._matches_before(start - midnight)
             if passed < self.times_a_day:
                 minutes, second = divmod(passed, len(self._seconds))
@@ -59,8 +59,14 @@ class CronExpression:
     def count(self, start: int, end: int) -> int:
         return sum(
             self._matches_before(end - midnight) - self._matches_before(start - midnight)
-            for midnight in self._midnights(start, end)
+            for midnight in self.midnights(start, end)
         )
+
+    def seconds_of_day(self) -> int:
+        """A bit for each second after midnight that matches, on a day that does."""
+        minute = sum(1 << second for second in self._seconds)
+        hour = sum(minute << 60 * number for number in self._minutes)
+        return sum(hour << 3600 * number for number in self._hours)
 
     def _matches_before(self, second_of_day: int) -> int:
         if not 0 < second_of_day < _DAY:
@@ -73,7 +79,7 @@ class CronExpression:
                 matches += bisect_left(self._seconds, second)
         return matches
 
-    def _midnights(self, start: int, end: int) -> Iterator[int]:
+    def midnights(self, start: int, end: int) -> Iterator[int]:
         if start >= end:
             return
         first = date.fromordinal(_EPOCH + start // _DAY)

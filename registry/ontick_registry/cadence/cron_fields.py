@@ -26,9 +26,11 @@ _WEEKDAYS = "sunday monday tuesday wednesday thursday friday saturday"
 SECOND = Field("second", position=0, least=0, most=59)
 MINUTE = Field("minute", position=0, least=0, most=59)
 HOUR = Field("hour", position=1, least=0, most=23)
-DAY = Field("day of the month", position=2, least=1, most=31, special=r"l|([1-9]|[12]\d|3[01])w")
+DAY = Field("day of the month", position=2, least=1, most=31, special=r"lw?|([1-9]|[12]\d|3[01])w")
 MONTH = Field("month", position=3, least=1, most=12, names=tuple(_MONTHS.split()))
 WEEKDAY = Field("weekday", position=4, least=0, most=7, names=tuple(_WEEKDAYS.split()), special=r"l[0-7]|[0-7]#[1-5]")
+
+LAST_WEEKDAY = "lw"
 
 _TERM = re.compile(r"(?:\*|(\d{1,4})(?:-(\d{1,4}))?)(?:/(\d{1,9}))?", re.ASCII)
 
@@ -106,7 +108,9 @@ def days_of_month(normalized: str, field: Field, year: int, month: int) -> set[i
     first_weekday, length = calendar.monthrange(year, month)
     days: set[int] = set()
     for term in normalized.split(","):
-        if re.fullmatch(field.special, term):
+        if term == LAST_WEEKDAY:
+            days.add(length - max(0, calendar.weekday(year, month, length) - calendar.FRIDAY))
+        elif re.fullmatch(field.special, term):
             if not term.endswith("w") or int(term[:-1]) <= length:  # croniter would move 31W into February.
                 days.update(_special_day(term, field, year, month))
         elif field is DAY:

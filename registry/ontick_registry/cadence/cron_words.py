@@ -12,6 +12,7 @@ from itertools import groupby, product
 from ontick_registry.cadence import cron_fields as fields
 
 _MOST_LISTED = 6
+_LAST_DAYS = {"l": "the last day", fields.LAST_WEEKDAY: "the last weekday"}
 _ORDINALS = ("first", "second", "third", "fourth", "fifth")
 
 Numbers = tuple[int, ...]
@@ -42,7 +43,7 @@ def describe_cron(normalized: str) -> str:
 
 def _times(seconds: Numbers, minutes: Numbers, hours: Numbers) -> str:
     if len(seconds) * len(minutes) * len(hours) <= _MOST_LISTED:
-        return "at " + _joined([_clock(*time) for time in product(hours, minutes, seconds)])
+        return "at " + joined([clock(*time) for time in product(hours, minutes, seconds)])
     if seconds != (0,):
         each_minute = _every(seconds, 60, "second") or f"at {_amounts(seconds, 'second')} past the minute"
         during = None if len(minutes) == 60 else f"during {_numbered('minute', minutes)} of the hour"
@@ -52,7 +53,7 @@ def _times(seconds: Numbers, minutes: Numbers, hours: Numbers) -> str:
         if every := _every(hours, 24, "hour"):
             return every if minutes == (0,) else f"{every}, {each_hour}"
         if len(_consecutive_groups(hours)) == 1:
-            return f"every hour from {_clock(hours[0], minutes[0])} to {_clock(hours[-1], minutes[0])}"
+            return f"every hour from {clock(hours[0], minutes[0])} to {clock(hours[-1], minutes[0])}"
     return _clauses(each_hour, _hours(hours))
 
 
@@ -68,7 +69,7 @@ def _hours(hours: Numbers) -> str | None:
     if len(hours) == 24:
         return None
     if len(_consecutive_groups(hours)) == 1:
-        return f"between {_clock(hours[0], 0)} and {_clock(hours[-1], 59)}"
+        return f"between {clock(hours[0], 0)} and {clock(hours[-1], 59)}"
     return f"during {_numbered('hour', hours)}"
 
 
@@ -78,8 +79,8 @@ def _dates(field: str) -> str | None:
     if len(numbers) == 31:
         return None
     parts = [_numbered("day", numbers)] if numbers else []
-    parts += ["the last day" if term == "l" else f"the weekday nearest day {term[:-1]}" for term in special]
-    return f"{_joined(parts)} of the month"
+    parts += [_LAST_DAYS.get(term) or f"the weekday nearest day {term[:-1]}" for term in special]
+    return f"{joined(parts)} of the month"
 
 
 def _weekdays(field: str) -> str | None:
@@ -88,7 +89,12 @@ def _weekdays(field: str) -> str | None:
     from_monday = tuple(sorted({number or 7 for number in numbers}))
     if len(from_monday) == 7:
         return None
-    return _joined([*_spans(from_monday, _weekday_name), *map(_weekday_of_month, special)])
+    return joined([*_spans(from_monday, _weekday_name), *map(_weekday_of_month, special)])
+
+
+def weekdays_in_words(from_monday: Numbers) -> str:
+    """1 is Monday and 7 is Sunday."""
+    return joined(_spans(from_monday, _weekday_name))
 
 
 def _weekday_of_month(term: str) -> str:
@@ -106,7 +112,7 @@ def _months(field: str) -> str | None:
     months = fields.numbers(field, fields.MONTH)
     if len(months) == 12:
         return None
-    return "in " + _joined(_spans(months, lambda number: fields.MONTH.names[number - 1].title()))
+    return "in " + joined(_spans(months, lambda number: fields.MONTH.names[number - 1].title()))
 
 
 def _split(written: str, field: fields.Field) -> tuple[Numbers, list[str]]:
@@ -130,7 +136,7 @@ def _listed(numbers: Numbers) -> str:
         step = numbers[1] - numbers[0]
         if step > 1 and numbers == tuple(range(numbers[0], numbers[-1] + 1, step)):
             return f"{numbers[0]}, {numbers[1]}, {numbers[2]} … {numbers[-1]}"
-    return _joined(_spans(numbers, str))
+    return joined(_spans(numbers, str))
 
 
 def _spans(numbers: Numbers, name_of: Callable[[int], str]) -> list[str]:
@@ -149,11 +155,11 @@ def _consecutive_groups(numbers: Numbers) -> list[list[int]]:
     return [[number for _, number in group] for _, group in groups]
 
 
-def _clock(hour: int, minute: int, second: int = 0) -> str:
+def clock(hour: int, minute: int, second: int = 0) -> str:
     return f"{hour:02}:{minute:02}:{second:02}" if second else f"{hour:02}:{minute:02}"
 
 
-def _joined(parts: Sequence[str]) -> str:
+def joined(parts: Sequence[str]) -> str:
     return parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])} and {parts[-1]}"
 
 

@@ -94,11 +94,27 @@ class Interval:
         return max(0, (until - self._anchor) // self._length - (after - self._anchor) // self._length)
 
 
+class StartingAfter:
+    def __init__(self, cadence: Cadence, start: int) -> None:
+        self._cadence = cadence
+        self._start = start
+
+    def after(self, instant: int) -> Slot | None:
+        return self._cadence.after(max(instant, self._start))
+
+    def count(self, after: int, until: int) -> int:
+        return self._cadence.count(max(after, self._start), until)
+
+
+def slot_at(written: datetime, zone: tzinfo) -> Slot:
+    at = next_whole_second(to_instant(written, zone))
+    skipped = not written.tzinfo and to_datetime(at, zone).replace(tzinfo=None) - written >= timedelta(seconds=1)
+    return Slot(at, to_instant(written, UTC) if skipped else None)
+
+
 class Once:
     def __init__(self, written: datetime, zone: tzinfo) -> None:
-        at = next_whole_second(to_instant(written, zone))
-        skipped = not written.tzinfo and to_datetime(at, zone).replace(tzinfo=None) - written >= timedelta(seconds=1)
-        self._slot = Slot(at, to_instant(written, UTC) if skipped else None)
+        self._slot = slot_at(written, zone)
 
     def after(self, instant: int) -> Slot | None:
         return self._slot if self._slot.at > instant else None

@@ -11,6 +11,10 @@ from ontick_registry.zones import LOCAL
 
 def describe(timing: Timing) -> str:
     zone = "local time" if timing.zone == LOCAL else timing.zone
+    if timing.calendar or timing.cron_rules not in ([], [timing.rule]):
+        from ontick_registry.cadence.calendar_words import describe_with_calendar
+
+        return describe_with_calendar(timing, zone)
     match timing.kind:
         case Kind.CRON:
             words = describe_cron(timing.rule)

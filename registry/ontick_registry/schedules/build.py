@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from ontick_registry import values
+from ontick_registry.cadence.calendar import CALENDAR_FIELDS
 from ontick_registry.cadence.timing import Kind, Timing, cron_timing, interval_timing, once_timing
 from ontick_registry.errors import Invalid
 from ontick_registry.gitref import is_remote, parse_ref
@@ -95,8 +96,9 @@ def build_schedule(schedule_id: str, fields: Mapping[str, Any], header_of: Heade
             raise Invalid("@reboot has no slot to delay", "Remove it, or start the command with sleep", field="jitter")
         share = int.from_bytes(hashlib.sha256(schedule_id.encode()).digest()[:8])
         timing = replace(timing, jitter=share % fields["jitter"])
-    if fields.get("after_skip") is AfterSkip.ON_COMPLETION and timing.kind is not Kind.EVERY:
-        raise Invalid("on_completion restarts an interval", "Use it with every, or remove it", field="after_skip")
+    if fields.get("after_skip") is AfterSkip.ON_COMPLETION and not timing.counts_from_creation:
+        fix = "Remove it, or starts" if timing.kind is Kind.EVERY else "Use it with every, or remove it"
+        raise Invalid("on_completion restarts an interval", fix, field="after_skip")
     if "catch_up_within" in fields and fields.get("missed") is not Missed.CATCH_UP_ONCE and not fields.get("wait_for"):
         fix = "Use it with wait_for or with missed: catch-up-once, or remove it"
         raise Invalid("nothing lets this schedule start late", fix, field="catch_up_within")
@@ -126,6 +128,15 @@ def _only_one(fields: Mapping[str, object], names: tuple[str, ...]) -> str | Non
 
 
 def build_timing(fields: Mapping[str, Any], header: Header, *, default_zone: str = "UTC") -> Timing:
+    timing = _build_cadence(fields, header, default_zone)
+    if fields.keys().isdisjoint(CALENDAR_FIELDS):
+        return timing
+    from ontick_registry.cadence.calendar_checks import add_calendar
+
+    return add_calendar(timing, fields)
+
+
+def _build_cadence(fields: Mapping[str, Any], header: Header, default_zone: str) -> Timing:
     cadence = _only_one(fields, CADENCES)
     own_zone = fields.get("schedule_tz")
     zone = own_zone or header.schedule_tz or default_zone

@@ -16,6 +16,7 @@ class Syntax(Enum):
     PAIRS = auto()  # NAME=VALUE, repeated. An edit changes only the names that it gives.
     LIST = auto()  # Repeated, and each value is one item.
     COMMA_LIST = auto()  # Repeated, and commas separate items too.
+    ONE_OR_LIST = auto()  # Repeated, and a single value is written as text.
     LIST_OR_JSON = auto()
     WORD_OR_JSON = auto()
 

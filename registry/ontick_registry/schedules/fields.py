@@ -12,6 +12,8 @@ from typing import Any
 
 from ontick_registry import values
 from ontick_registry.alerting import Notify, parse_notify
+from ontick_registry.cadence.calendar import OnDayOff
+from ontick_registry.cadence.timing import read_expressions
 from ontick_registry.durations import DAY, parse_duration
 from ontick_registry.errors import Invalid
 from ontick_registry.gitref import parse_commit
@@ -61,6 +63,24 @@ def _node_kind(value: object) -> str:
     return parse_kind(value)
 
 
+def _bound(value: object) -> str:
+    from ontick_registry.cadence.calendar_fields import parse_bound
+
+    return parse_bound(value)
+
+
+def _windows(value: object) -> object:
+    from ontick_registry.cadence.calendar_fields import parse_windows
+
+    return parse_windows(value)
+
+
+def _days_off(value: object) -> tuple[str, ...]:
+    from ontick_registry.cadence.calendar_fields import parse_days_off
+
+    return parse_days_off(value)
+
+
 def _choice(kind: type[StrEnum]) -> Value:
     return Value(partial(values.choice, kind=kind), {"enum": [member.value for member in kind]}, normalized=True)
 
@@ -83,6 +103,7 @@ _TEXT = {"type": "string"}
 _BOOLEAN = {"type": "boolean"}
 _OBJECT = {"type": "object"}
 _LIST = {"type": "array", "items": _TEXT}
+_TEXTS = {"anyOf": [_TEXT, _LIST]}
 _DURATION = {"type": "string", "examples": ["90s", "1h30m", "1d"]}
 _NOTIFY_OPTIONS = {
     "to": {"description": "An address, or a list of them."},
@@ -145,8 +166,8 @@ FIELDS = {
         editor=Editing.FILE_ONLY,
     ),
     "schedule": Field(
-        Value(values.text, _TEXT),
-        "A cron expression: five fields, or six with seconds first.",
+        Value(read_expressions, _TEXTS, Syntax.ONE_OR_LIST),
+        "A cron expression: five fields, or six with seconds first. There may be several.",
         target=Target.CUSTOM,
         flag=Flag(Section.WHEN, "EXPR", names=("--cron", "--schedule")),
         editor=Editing.CUSTOM,
@@ -154,7 +175,7 @@ FIELDS = {
     ),
     "every": Field(
         Value(str, _DURATION),
-        "An interval, counted from creation.",
+        "An interval, counted from starts or else from creation.",
         target=Target.CUSTOM,
         flag=Flag(Section.WHEN, "DURATION"),
         editor=Editing.CUSTOM,
@@ -217,6 +238,46 @@ FIELDS = {
         target=Target.CUSTOM,
         flag=Flag(Section.WHEN, "ZONE", names=("--tz", "--schedule-tz")),
         editor=Editing.CUSTOM,
+        programs=Programs.SCHEDULES,
+    ),
+    "starts": Field(
+        Value(_bound, _TEXT),
+        "The first day or instant that has slots.",
+        target=Target.CUSTOM,
+        flag=Flag(Section.WHEN, "TIME"),
+        editor=Editing.FILE_ONLY,
+        programs=Programs.SCHEDULES,
+    ),
+    "ends": Field(
+        Value(_bound, _TEXT),
+        "The last day or instant that has slots.",
+        target=Target.CUSTOM,
+        flag=Flag(Section.WHEN, "TIME"),
+        editor=Editing.FILE_ONLY,
+        programs=Programs.SCHEDULES,
+    ),
+    "between": Field(
+        Value(_windows, _TEXTS, Syntax.ONE_OR_LIST),
+        "The hours that have slots, like MON-FRI 09:00-17:30. There may be several.",
+        target=Target.CUSTOM,
+        flag=Flag(Section.WHEN, "WINDOW"),
+        editor=Editing.FILE_ONLY,
+        programs=Programs.SCHEDULES,
+    ),
+    "days_off": Field(
+        Value(_days_off, _LIST, Syntax.COMMA_LIST),
+        "Days without slots: dates, ranges (DATE..DATE), weekends, holidays:FR.",
+        target=Target.CUSTOM,
+        flag=Flag(Section.WHEN, "DAYS"),
+        editor=Editing.FILE_ONLY,
+        programs=Programs.SCHEDULES,
+    ),
+    "on_day_off": Field(
+        _choice(OnDayOff),
+        "Whether a slot on a day off moves to the working day before or after.",
+        target=Target.CUSTOM,
+        flag=Flag(Section.WHEN, "POLICY"),
+        editor=Editing.FILE_ONLY,
         programs=Programs.SCHEDULES,
     ),
     "identity": Field(

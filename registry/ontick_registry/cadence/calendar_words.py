@@ -1,0 +1,105 @@
+"""Lists of expressions and calendars in plain words."""
+
+from datetime import date, datetime, tzinfo
+
+from msgspec.structs import replace
+
+from ontick_registry.cadence.calendar import HOLIDAYS, WEEKENDS, Calendar, OnDayOff, Window, is_whole_day
+from ontick_registry.cadence.cron_words import clock, describe_cron, joined, weekdays_in_words
+from ontick_registry.cadence.holiday_calendars import calendar_name, holidays_in
+from ontick_registry.cadence.open_times import open_times
+from ontick_registry.cadence.timing import Kind, Timing
+from ontick_registry.cadence.words import describe
+from ontick_registry.instants import to_datetime
+
+_DAY = 86_400
+_MOST_DATES_LISTED = 3
+_LAST_WEEKDAY = ", on the last weekday of the month"
+
+
+def describe_with_calendar(timing: Timing, zone: str) -> str:
+    calendar = timing.calendar or Calendar()
+    times = _times(timing).removesuffix(f" ({zone})")
+    moves = _moves(calendar.on_day_off)
+    is_last_weekday = timing.rule.endswith(" lw * *") and len(timing.cron_rules) == 1
+    if is_last_weekday and calendar.on_day_off is OnDayOff.BEFORE:
+        times = times.replace(_LAST_WEEKDAY, " on the last working day of the month")
+        moves = None
+    return f"{', '.join(filter(None, (times, calendar_in_words(calendar), moves)))} ({zone})"
+
+
+def calendar_in_words(calendar: Calendar) -> str:
+    """Its windows, bounds and days off, as clauses that follow the times."""
+    clauses = [
+        " and ".join(map(_window, calendar.between)),
+        calendar.starts and f"from {_bound(calendar.starts)}",
+        calendar.ends and f"until {_bound(calendar.ends)}",
+        calendar.days_off and f"{_days_off(calendar.days_off)} off",
+    ]
+    return ", ".join(clause for clause in clauses if clause)
+
+
+def _times(timing: Timing) -> str:
+    if timing.kind is not Kind.CRON:
+        return describe(replace(timing, calendar=None))
+    first, *others = map(describe_cron, timing.cron_rules)
+    if timing.runs_at_boot:
+        others.append("once after each boot")
+    return "; and ".join([first, *(words[0].lower() + words[1:] for words in others)])
+
+
+def _moves(on_day_off: OnDayOff) -> str | None:
+    return None if on_day_off is OnDayOff.SKIP else f"moved to the working day {on_day_off}"
+
+
+def _window(window: Window) -> str:
+    days = f"on {weekdays_in_words(tuple(day + 1 for day in window.weekdays))}"
+    if (window.opens, window.closes) == (0, _DAY):
+        return days
+    hours = f"between {_clock(window.opens)} and {_clock(window.closes % _DAY or _DAY)}"
+    return hours if len(window.weekdays) == 7 else f"{days} {hours}"
+
+
+def _clock(second_of_day: int) -> str:
+    return clock(second_of_day // 3600, second_of_day // 60 % 60, second_of_day % 60)
+
+
+def _bound(iso: str) -> str:
+    written = datetime.fromisoformat(iso)
+    day = f"{written:%a %Y-%m-%d}"
+    if is_whole_day(iso):
+        return day
+    return f"{day} at {clock(written.hour, written.minute, written.second)} {written.tzname() or ''}".strip()
+
+
+def _days_off(entries: tuple[str, ...]) -> str:
+    dates = [entry.replace("..", " to ") for entry in entries if entry[0].isdigit()]
+    if len(dates) > _MOST_DATES_LISTED:
+        dates = [f"{len(dates)} dates and ranges" if any(" to " in it for it in dates) else f"{len(dates)} dates"]
+    weekends = [WEEKENDS] if WEEKENDS in entries else []
+    return joined([*weekends, *(_holidays(entry) for entry in entries if entry.startswith(HOLIDAYS)), *dates])
+
+
+def _holidays(entry: str) -> str:
+    name = calendar_name(entry.removeprefix(HOLIDAYS))
+    return f"{name}' holidays" if name.endswith("s") else f"{name}'s holidays"
+
+
+def rule_against(calendar: Calendar, instant: int, zone: tzinfo) -> str | None:
+    """The field that rules an instant out, and how, as a clause that follows "because"."""
+    if calendar.starts and instant < calendar.first_instant(zone):
+        return f"`starts` is {_bound(calendar.starts)}"
+    if calendar.ends and instant > calendar.last_instant(zone):
+        return f"`ends` is {_bound(calendar.ends)}"
+    day = to_datetime(instant, zone).date()
+    if entry := open_times(calendar).days_off.entry_for(day.toordinal()):
+        return f"`days_off` has {entry}{_holiday_name(entry, day)}"
+    if calendar.open_from(instant, zone) != instant:
+        return f"`between` allows only times {' and '.join(map(_window, calendar.between))}"
+    return None
+
+
+def _holiday_name(entry: str, day: date) -> str:
+    if not entry.startswith(HOLIDAYS):
+        return ""
+    return f" ({holidays_in(entry.removeprefix(HOLIDAYS), day.year)[day]})"
