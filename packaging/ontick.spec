@@ -4,16 +4,19 @@ import sys
 from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy_metadata
 
 OURS = ("ontick_registry", "ontick_driver", "ontick_app", "ontick_resources")
+IMPORT_BY_NAME = ("apprise", "holidays", "keyring.backends")
 
 analysis = Analysis(
     ["bundle_entry.py"],
-    hiddenimports=[name for package in (*OURS, "apprise", "keyring.backends") for name in collect_submodules(package)],
+    hiddenimports=[name for package in (*OURS, *IMPORT_BY_NAME) for name in collect_submodules(package)],
     datas=[
         *collect_data_files("ontick_driver"),
         *collect_data_files("ontick_resources"),
         *collect_data_files("apprise", include_py_files=True),  # It finds its plugins by listing their folder.
         *collect_data_files("procrastinate"),
         *copy_metadata("procrastinate"),
+        *collect_data_files("holidays"),  # The names of holidays in English.
+        *copy_metadata("holidays"),
         *collect_data_files("tzdata"),
         *copy_metadata("ontick"),
     ],

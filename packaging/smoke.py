@@ -13,6 +13,7 @@ def smoke(program: str) -> None:
     def ask(*arguments: str) -> bytes:
         return subprocess.run([program, *arguments], check=True, stdout=subprocess.PIPE).stdout
 
+    ask("next", "@daily", "--days-off", "holidays:FR,holidays:NYSE")
     ask("schedule", "create", "--command", "echo smoke", "--cron", "* * * * * *", "--tz", "Europe/Paris")
     with subprocess.Popen([program, "work", "--until-stdin-closes"], stdin=subprocess.PIPE):
         deadline = time.monotonic() + 60

@@ -12,10 +12,14 @@ from ontick_driver.usecases.admin.status import overview, unserved_warning
 from ontick_driver.usecases.schedules import check as checking
 from ontick_driver.usecases.schedules.preview import preview_expression
 from ontick_registry.instants import system_clock
-from ontick_registry.schedules.fields import json_schema
+from ontick_registry.schedules.fields import FIELDS, json_schema
 from ontick_registry.text import counted, one_line
 from ontick_registry.workflows.job import SourceKind
 from ontick_registry.zones import machine_zone
+
+
+def _like_field(name: str, metavar: str) -> Parameter:
+    return Parameter(help=FIELDS[name].description, metavar=metavar, negative=(), json_list=False)
 
 
 def next_slots(
@@ -24,12 +28,30 @@ def next_slots(
     *,
     tz: Annotated[str | None, Parameter(help="An IANA zone. The default is the machine's.", metavar="ZONE")] = None,
     after: Annotated[str | None, Parameter(help="Start after this instant, not now.", metavar="INSTANT")] = None,
+    cron: Annotated[
+        list[str] | None, Parameter(help="A further expression.", metavar="EXPR", negative=(), json_list=False)
+    ] = None,
+    starts: Annotated[str | None, _like_field("starts", "TIME")] = None,
+    ends: Annotated[str | None, _like_field("ends", "TIME")] = None,
+    between: Annotated[list[str] | None, _like_field("between", "WINDOW")] = None,
+    days_off: Annotated[list[str] | None, _like_field("days_off", "DAYS")] = None,
+    on_day_off: Annotated[str | None, _like_field("on_day_off", "skip|before|after")] = None,
     count: Annotated[int, Parameter(alias="-n", help="How many slots; 8 unless told.")] = 8,
     json: Json = False,
 ) -> None:
     """Say what a cron expression or interval means, and list its slots."""
     now = system_clock()
-    preview = preview_expression(expression, zone=tz, after=after, count=count, now=now, machine_zone=machine_zone())
+    calendar = {
+        "starts": starts,
+        "ends": ends,
+        "between": between,
+        "days_off": days_off and ",".join(days_off),
+        "on_day_off": on_day_off,
+    }
+    expressions = [expression, *cron] if cron else expression
+    preview = preview_expression(
+        expressions, zone=tz, after=after, count=count, now=now, machine_zone=machine_zone(), calendar=calendar
+    )
     if json:
         show_json(preview.slots)
     else:

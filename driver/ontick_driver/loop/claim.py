@@ -15,7 +15,7 @@ from ontick_driver.model.inbox import Cause
 from ontick_driver.model.reasons import Reason
 from ontick_driver.model.records import DriverRecord
 from ontick_driver.model.slots import Cursor, FileState, Outcome
-from ontick_driver.rules.plan import GRACE, Moment, cadence_of, follow, plan
+from ontick_driver.rules.plan import GRACE, Moment, cadence_of, follow, plan, success_expected_within
 from ontick_driver.transitions import consent, endings, inbox, progress
 from ontick_driver.transitions.slots import record_cursor, record_lines, record_plan, record_removal
 from ontick_registry.durations import MINUTE, SECOND
@@ -130,7 +130,8 @@ class Claim:
             result.lines = sorted([*result.lines, result.fire], key=lambda line: line.last_slot)
         record_lines(self._ledger, before, result, self._now)
 
-        expected_by = inbox.expect_success(self._ledger, result.cursor, schedule.expect_success_within, self.moment)
+        within = success_expected_within(schedule, result.cursor, self._now)
+        expected_by = inbox.expect_success(self._ledger, result.cursor, within, self.moment)
         if result.cursor.file_state is FileState.FINISHED:
             return self._when_it_might_revive(schedule, result.cursor)
         return min(result.wake_at, expected_by)
@@ -172,7 +173,7 @@ class Claim:
         if stranded_at < self._now:
             inbox.raise_stranded(ledger, schedule.id, wants, self._now)
             stranded_at = NEVER
-        within = None if owed.cursor.file_state is FileState.FINISHED else schedule.expect_success_within
+        within = success_expected_within(schedule, owed.cursor, self._now)
         expected_by = inbox.expect_success(ledger, cursor, within, self.moment)
         just_after = min(stranded_at, owed.wake_at) + 1
         return min(expected_by, just_after)

@@ -42,7 +42,6 @@ from ontick_driver.runner.environment import install_own_command
 from ontick_driver.runner.reports import DriverServices, Report, Start
 from ontick_driver.system.driver_log import log, log_each
 from ontick_driver.transitions import inbox, wrong_clock
-from ontick_registry.cadence.timing import Kind
 from ontick_registry.durations import SECOND
 from ontick_registry.errors import explain_os_error
 from ontick_registry.host.machine import host_name
@@ -467,7 +466,7 @@ class Driver:
 
     def _is_boot_run(self, run: Run) -> bool:
         schedule = self.catalog.own_schedule(run.schedule_id) if run.schedule_id else None
-        return schedule is not None and schedule.timing.kind is Kind.REBOOT
+        return schedule is not None and schedule.timing.is_boot_slot(run.scheduled_for)
 
     def _note_trouble(self, message: str) -> None:
         now = self._clock()

@@ -7,11 +7,12 @@ from msgspec.structs import replace
 
 from ontick_driver.model.reasons import Reason
 from ontick_driver.model.slots import Cursor, FileState, HistoryLine, Outcome, PauseOfAll
-from ontick_registry.cadence.slots import Cadence, Slot, last_slot
-from ontick_registry.cadence.timing import Kind, Timing
+from ontick_registry.cadence.slots import Cadence, Slot, StartingAfter, last_slot
+from ontick_registry.cadence.timing import Timing
 from ontick_registry.durations import DAY, MINUTE, SECOND
 from ontick_registry.instants import NEVER, next_whole_second
 from ontick_registry.schedules.model import DstGap, Missed, Schedule
+from ontick_registry.zones import zone_info
 
 GRACE = MINUTE
 
@@ -109,17 +110,17 @@ def plan(identity: str, schedule: Schedule, cursor: Cursor | None, moment: Momen
 
     _pass_pause(result, timing, now, now)
     _pass_pause_of_all(result, timing, moment)
-    if timing.kind is Kind.REBOOT:
-        _plan_boot(result, moment)
-    elif blocked and not cursor.paused_until:
+    if blocked and not cursor.paused_until:
         _settle(result, cadence_of(timing, cursor), now - timing.jitter, Outcome.SKIPPED, blocked, now)
     elif not cursor.paused_until:
         _plan_due(result, schedule, moment)
+    if timing.runs_at_boot:
+        _plan_boot(result, timing, moment)
     cursor.file_state = FileState.LIVE
 
     if cursor.zone != timing.zone_on(moment.machine_zone):
         # What was due under the old zone is planned above; the new zone starts from now.
-        if timing.kind in (Kind.CRON, Kind.AT):
+        if timing.depends_on_zone:
             close_out(result, now, moment, recent=Reason.CHANGED)
         cursor.zone = timing.zone_on(moment.machine_zone)
     upcoming = cadence_of(timing, cursor).after(cursor.position)
@@ -127,6 +128,8 @@ def plan(identity: str, schedule: Schedule, cursor: Cursor | None, moment: Momen
     cursor.next_fire = result.wake_at if upcoming and not (cursor.paused_until or blocked) else None
     if cursor.paused_until:
         result.wake_at = min(cursor.paused_until, max(result.wake_at, now + MINUTE))
+    if timing.calendar and (starts_at := timing.calendar.first_instant(zone_info(cursor.zone))) > now:
+        result.wake_at = min(result.wake_at, starts_at)  # From then on, a success is expected.
     return result
 
 
@@ -150,23 +153,21 @@ def settle_last_pause_of_all(cursor: Cursor, moment: Moment) -> Plan:
 def cadence_of(timing: Timing, cursor: Cursor) -> Cadence:
     cadence = timing.cadence(zone=cursor.zone, anchor=cursor.anchor)
     # The anchor is creation rounded up to a second, and is not itself a slot.
-    return _StartingAfter(cadence, cursor.anchor) if timing.kind is Kind.EVERY else cadence
-
-
-class _StartingAfter:
-    def __init__(self, cadence: Cadence, start: int) -> None:
-        self._cadence = cadence
-        self._start = start
-
-    def after(self, instant: int) -> Slot | None:
-        return self._cadence.after(max(instant, self._start))
-
-    def count(self, after: int, until: int) -> int:
-        return self._cadence.count(max(after, self._start), until)
+    return StartingAfter(cadence, cursor.anchor) if timing.counts_from_creation else cadence
 
 
 def is_spent(schedule: Schedule, cursor: Cursor) -> bool:
     return schedule.max_runs is not None and cursor.fired >= schedule.max_runs
+
+
+def success_expected_within(schedule: Schedule, cursor: Cursor, now: int) -> int | None:
+    """None is expected of a schedule that has finished, or before its `starts`."""
+    calendar = schedule.timing.calendar
+    if calendar and now < calendar.first_instant(zone_info(cursor.zone)):
+        return None
+    if cursor.file_state is FileState.FINISHED or schedule.timing.has_ended(now, cursor.zone):
+        return None
+    return schedule.expect_success_within
 
 
 def may_start_late(schedule: Schedule, slot: int, now: int) -> bool:
@@ -224,17 +225,18 @@ def _pass_pause_of_all(result: Plan, timing: Timing, moment: Moment) -> None:
         _settle(result, cadence, min(now, until - 1) - timing.jitter, Outcome.SKIPPED, Reason.ALL_PAUSED, now)
 
 
-def _plan_boot(result: Plan, moment: Moment) -> None:
+def _plan_boot(result: Plan, timing: Timing, moment: Moment) -> None:
     cursor = result.cursor
     if cursor.boot == moment.boot:
         return
+    at = moment.now // SECOND * SECOND
+    is_allowed = timing.calendar is None or timing.calendar.open_from(at, zone_info(cursor.zone)) == at
     # One made while a driver is up waits for the next boot, as in cron. One that was broken at boot fires once mended.
-    if moment.starting or cursor.boot:
-        at = moment.now // SECOND * SECOND
+    if (moment.starting or cursor.boot) and is_allowed:
         line = HistoryLine(cursor.identity, cursor.schedule_id, at, at, 1, Outcome.FIRED, None, moment.now)
         if cursor.paused_until or cursor.blocked or moment.all_paused:
             result.lines.append(replace(line, outcome=Outcome.SKIPPED, reason=cursor.blocked or Reason.PAUSED))
-        else:
+        elif result.fire is None:  # A slot that fires as the driver starts is the boot's too.
             result.fire = line
     cursor.boot = moment.boot
 

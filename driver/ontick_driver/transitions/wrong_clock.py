@@ -5,7 +5,7 @@ from ontick_driver.model.inbox import Cause, subject_of
 from ontick_driver.model.slots import Cursor, FileState
 from ontick_driver.rules.plan import cadence_of, rewind
 from ontick_driver.transitions import inbox, runs
-from ontick_registry.cadence.timing import Kind, Timing
+from ontick_registry.cadence.timing import Timing
 from ontick_registry.durations import MINUTE
 from ontick_registry.instants import NEVER
 from ontick_registry.text import counted
@@ -49,4 +49,4 @@ def _is_losing_slots(cursor: Cursor, now: int) -> bool:
         return False
     timing = Timing.from_key(cursor.timing)
     slot = cadence_of(timing, cursor).after(now)
-    return timing.kind is Kind.EVERY or (slot is not None and slot.at <= cursor.position)
+    return timing.counts_from_creation or (slot is not None and slot.at <= cursor.position)

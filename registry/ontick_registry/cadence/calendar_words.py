@@ -14,17 +14,22 @@ from ontick_registry.instants import to_datetime
 
 _DAY = 86_400
 _MOST_DATES_LISTED = 3
-_LAST_WEEKDAY = ", on the last weekday of the month"
+# For each move, the day that it turns into a working day: its cron term, cron's words, and the better words.
+_WORKING_DAYS = {
+    OnDayOff.BEFORE: ("lw", ", on the last weekday", " on the last working day"),
+    OnDayOff.AFTER: ("1w", ", on the weekday nearest day 1", " on the first working day"),
+}
 
 
 def describe_with_calendar(timing: Timing, zone: str) -> str:
     calendar = timing.calendar or Calendar()
     times = _times(timing).removesuffix(f" ({zone})")
     moves = _moves(calendar.on_day_off)
-    is_last_weekday = timing.rule.endswith(" lw * *") and len(timing.cron_rules) == 1
-    if is_last_weekday and calendar.on_day_off is OnDayOff.BEFORE:
-        times = times.replace(_LAST_WEEKDAY, " on the last working day of the month")
-        moves = None
+    if calendar.on_day_off in _WORKING_DAYS:
+        term, cron_words, words = _WORKING_DAYS[calendar.on_day_off]
+        if {tuple(rule.split()[3::2]) for rule in timing.cron_rules} == {(term, "*")}:
+            times = times.replace(cron_words, words)
+            moves = None
     return f"{', '.join(filter(None, (times, calendar_in_words(calendar), moves)))} ({zone})"
 
 

@@ -88,6 +88,12 @@ class Timing(Struct, frozen=True, gc=False):
     def zone_on(self, machine_zone: str) -> str:
         return machine_zone if self.zone == LOCAL else self.zone
 
+    def is_boot_slot(self, at: int | None) -> bool:
+        """Whether a run for this instant, or for none, is one of `@reboot` and not of an expression beside it."""
+        if at is None or self.kind is Kind.REBOOT or not self.runs_at_boot:
+            return self.kind is Kind.REBOOT
+        return not self.cadence(zone=self.zone, anchor=at).count(at - 1, at)
+
     def has_ended(self, now: int, zone: str) -> bool:
         return self.calendar is not None and now > self.calendar.last_instant(zone_info(zone))
 

@@ -12,7 +12,7 @@ from msgspec import Struct
 from ontick_driver.usecases.schedules import declare
 from ontick_driver.usecases.schedules.removal import remove
 from ontick_driver.usecases.workspace import Workspace
-from ontick_registry.cadence.timing import Kind
+from ontick_registry.cadence.timing import Timing
 from ontick_registry.cadence.words import describe
 from ontick_registry.errors import Invalid, OntickError
 from ontick_registry.host.machine import boot_id
@@ -142,7 +142,7 @@ def carry_out(space: Workspace, changes: list[Change], *, catch_up: bool = False
             if change.action is Action.CREATE:
                 declare.create(owner, document, schedule_id=change.id)
                 cursor = owner.ledger.cursors.get(change.id)
-                if cursor and cursor.timing.startswith(Kind.REBOOT):  # This boot's run was cron's.
+                if cursor and Timing.from_key(cursor.timing).runs_at_boot:  # This boot's run was cron's.
                     owner.ledger.cursors.update(cursor, boot=boot_id())
             elif change.action is Action.UPDATE:
                 declare.replace(_owner_of(space, change.id), change.id, document)

@@ -6,6 +6,7 @@ from itertools import islice
 from msgspec import Struct
 
 from ontick_driver.usecases.views import SlotView
+from ontick_registry.cadence.calendar_checks import add_calendar
 from ontick_registry.cadence.slots import slots_after
 from ontick_registry.cadence.timing import Timing, cron_timing, interval_timing
 from ontick_registry.cadence.words import describe
@@ -27,16 +28,24 @@ class Preview(Struct, frozen=True):
 
 
 def preview_expression(
-    expression: str, *, zone: str | None, after: str | None, count: int, now: int, machine_zone: str
+    expression: str | list[str],
+    *,
+    zone: str | None,
+    after: str | None,
+    count: int,
+    now: int,
+    machine_zone: str,
+    calendar: Mapping[str, object] | None = None,
 ) -> Preview:
-    """`expression` is cron, or an interval such as `90m`."""
+    """`expression` is cron, or an interval such as `90m`. `calendar` holds fields as a file has them."""
     if not 1 <= count <= MAX_SLOTS:
         raise Invalid(f"{count} slots cannot be shown", f"Ask for 1 to {MAX_SLOTS:,}")
     named = None if zone is None else parse_zone(zone)
-    if _is_an_interval(expression):
+    if isinstance(expression, str) and _is_an_interval(expression):
         timing = interval_timing(expression, zone=named or machine_zone)
     else:
         timing = cron_timing(expression, zone=named, default_zone=machine_zone)
+    timing = add_calendar(timing, read_fields(calendar or {}))
     start = now if after is None else parse_instant(after, zone_info(timing.zone))
     return preview_timing(timing, after=start, count=count, machine_zone=machine_zone)
 

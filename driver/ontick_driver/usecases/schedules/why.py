@@ -8,6 +8,7 @@ from ontick_driver.rules.plan import cadence_of, follow
 from ontick_driver.usecases.admin.status import unserved_warning
 from ontick_driver.usecases.runs.wider_access import about_refused_hosts
 from ontick_driver.usecases.schedules.listing import show_schedule
+from ontick_driver.usecases.schedules.ruled_out import why_no_slot
 from ontick_driver.usecases.views import ScheduleStatus, ScheduleView, SlotTime, slot_time
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.cadence.slots import last_slot
@@ -53,14 +54,14 @@ def _about_a_time(space: Workspace, view: ScheduleView, at: str) -> Why:
     zone = view.zone or "UTC"
     start = parse_instant(at, zone_info(zone))
     end = start + _length_named_by(at) - 1
-    slot = _slot_between(space, view, start, end)
+    slot, rule = _slot_between(space, view, start, end)
     line = space.ledger.history.covering(view.id, start, end)
     if line and (line.last_slot <= end or line.first_slot >= start or slot):
         if line.last_slot <= end:
             return _about(space, view, line, line.last_slot)
         return _about(space, view, line, slot or line.first_slot)
     if slot is None:
-        no_slot = f"{view.id} has no slot then. Its cadence is: {view.cadence}."
+        no_slot = f"{view.id} has no slot then{f', because {rule}' if rule else ''}. Its cadence is: {view.cadence}."
         obstacle = None if view.cadence else _present_obstacle(space, view)
         return Why(view.id, obstacle or no_slot)
     if slot > now:
@@ -81,15 +82,16 @@ def _length_named_by(written_time: str) -> int:
     return {0: DAY, 1: MINUTE}.get(colons, SECOND)
 
 
-def _slot_between(space: Workspace, view: ScheduleView, start: int, end: int) -> int | None:
+def _slot_between(space: Workspace, view: ScheduleView, start: int, end: int) -> tuple[int | None, str | None]:
+    """The newest slot, or else the rule of its calendar that left none."""
     entry = space.catalog.refresh(view.id)
     identity = view.queue or space.identity
     if entry is None or entry.schedule is None:
-        return None
+        return None, None
     cursor = space.ledger.for_identity(identity).cursors.get(view.id)
     cursor = follow(identity, entry.schedule, cursor, space.moment(), cursor.blocked if cursor else None).cursor
     slot = last_slot(cadence_of(entry.schedule.timing, cursor), start - 1, end)
-    return slot.at if slot else None
+    return (slot.at, None) if slot else (None, why_no_slot(entry.schedule.timing, cursor, start, end))
 
 
 def _present_obstacle(space: Workspace, view: ScheduleView) -> str | None:

@@ -84,7 +84,9 @@ def _coming(
         cadence, after = coming_cadence(schedule, cursor, moment)
         if first := cadence.after(after):
             most = NEVER if schedule.max_runs is None else schedule.max_runs - cursor.fired
-            key = schedule.timing, cursor.zone, first.at, most, schedule.dst_gap
+            # Where slots are moved, the first does not tell the interval's phase.
+            phase = cursor.anchor if schedule.timing.calendar and schedule.timing.counts_from_creation else None
+            key = schedule.timing, cursor.zone, phase, first.at, most, schedule.dst_gap
             groups[key].append(schedule.id)
             spreads[key] = _spread(cadence, after, edges, most, skip_shifted=schedule.dst_gap is DstGap.SKIP)
     return ((groups[key], spread) for key, spread in spreads.items())
