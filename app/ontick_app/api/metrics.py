@@ -32,6 +32,21 @@ def exposition(measures: Measures) -> str:
             [({"outcome": it, "reason": reason or ""}, count) for it, reason, count in measures.slots_of_last_day],
         ),
         (
+            "events_last_day",
+            "gauge",
+            "What became of the events of the last 24 hours that are in history.",
+            [
+                ({"trigger": trigger, "outcome": outcome, "reason": reason or ""}, count)
+                for trigger, outcome, reason, count in measures.events_of_last_day
+            ],
+        ),
+        (
+            "events_waiting",
+            "gauge",
+            "Each schedule's events that wait their turn. Absent if it has none.",
+            [({"schedule": schedule_id}, count) for schedule_id, count in measures.events_waiting.items()],
+        ),
+        (
             "runs_total",
             "counter",
             "Each schedule's runs that have ended.",

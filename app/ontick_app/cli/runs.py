@@ -123,6 +123,8 @@ def show_one(run_id: RunId, /, *, shared: Shared = None, json: Json = False) -> 
             ("commit", view.resolved_sha),
             ("input", as_text(view.input) if view.input else None),
             ("trigger", view.trigger),
+            ("event", view.event and f"{view.event.summary}, {wall_time(view.event.happened_at)}"),
+            ("after run", view.event and view.event.after_run_id),
             ("status", view.status),
             ("note", view.reason),
             ("exit code", view.exit_code),

@@ -155,10 +155,12 @@ def resume(
 @app.command(alias=("delete", "remove"))
 def rm(schedule_id: ScheduleId, /, *, revision: Revision = None, shared: Shared = None, json: Json = False) -> None:
     """Delete the schedule's file. Its history and runs stay."""
-    removed = remove(workspace(shared), schedule_id, revision=revision).id
+    removed = remove(workspace(shared), schedule_id, revision=revision)
     if json:
-        show_json({"id": removed, "removed": True})
-    say(f"Removed {removed}.")
+        show_json({"id": removed.id, "removed": True})
+    say(f"Removed {removed.id}.")
+    for follower in removed.followers:
+        warn(f"{follower} comes after it, and is invalid until you change its `after`.")
 
 
 def _one_or_all(schedule_id: str | None, everything: bool) -> str | None:

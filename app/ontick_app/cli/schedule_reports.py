@@ -14,12 +14,14 @@ from ontick_app.phrases import decision, relative, shortened_body, slot_note, sp
 from ontick_driver.usecases.admin.status import unserved_warning
 from ontick_driver.usecases.schedules import why as explaining
 from ontick_driver.usecases.schedules.listing import list_schedules, schedule_history, show_schedule
-from ontick_driver.usecases.views import LineView, ScheduleStatus, SlotView
+from ontick_driver.usecases.views import LineView, ScheduleStatus, ScheduleView, SlotView
 from ontick_registry.values import as_text
 
 _SHOWN_IN_WORDS = (
     "name",
     "manual",
+    "after",
+    "webhook",
     "source",
     "command",
     "identity",
@@ -57,7 +59,7 @@ def list_all(
             view.name or shortened_body(view),
             view.status,
             view.cadence,
-            relative(view.next[0].fires_at, now) if view.next else "",
+            _next(view, now),
             status_note(view, now),
         )
         for view in views
@@ -65,6 +67,14 @@ def list_all(
     show_table(("ID", "NAME", "STATUS", "WHEN", "NEXT", "LAST"), rows)
     if any(view.status is ScheduleStatus.ACTIVE for view in views):
         warn(unserved_warning(space))
+
+
+def _next(view: ScheduleView, now: int) -> str:
+    if view.events_waiting:
+        return f"{view.events_waiting:,} waiting"
+    if view.next:
+        return relative(view.next[0].fires_at, now)
+    return "on an event" if view.starts_on and view.status is ScheduleStatus.ACTIVE else ""
 
 
 def show_one(schedule_id: ScheduleId, /, *, shared: Shared = None, json: Json = False) -> None:
@@ -89,10 +99,17 @@ def show_one(schedule_id: ScheduleId, /, *, shared: Shared = None, json: Json = 
             ("waiting for", view.waiting_for),
             ("runs", view.body),
             ("when", view.cadence),
+            ("comes after", ", ".join(view.follows)),
+            ("still needs", ", ".join(view.still_needs) if view.still_needs != view.follows else None),
+            ("followed by", ", ".join(view.followed_by)),
+            ("events waiting", view.events_waiting or None),
             ("access", access and access.summary),
             ("access from", access and access.origin.in_words),
             *((key, as_text(value)) for key, value in view.declared.items() if key.lower() not in _SHOWN_IN_WORDS),
-            ("last slot", decision(view.last_decision, now)),
+            (
+                "last event" if view.last_decision and view.last_decision.event else "last slot",
+                decision(view.last_decision, now),
+            ),
             ("overdue", view.overdue or None),
             ("last success", view.last_success and relative(view.last_success, now)),
             ("so far", f"{counts.fired:,} fired, {counts.succeeded:,} succeeded, {counts.failed:,} failed"),
@@ -114,13 +131,13 @@ def show_slots(slots: Sequence[SlotView], zone: str | None, now: int) -> None:
 
 
 def history(schedule_id: ScheduleId, /, *, limit: Limit = 50, shared: Shared = None, json: Json = False) -> None:
-    """What became of each slot, newest first."""
+    """What became of each slot and event, newest first."""
     space = workspace(shared)
     found = schedule_history(space, schedule_id, limit=one_more(limit))
     lines = found[: limit or None]
     show_listing(
         lines,
-        ("SLOT", "OUTCOME", "RUN", "RESULT", "WHY"),
+        ("WHEN" if any(line.event for line in lines) else "SLOT", "OUTCOME", "RUN", "RESULT", "WHY"),
         lambda line: (wall_time(line.scheduled_for), line.outcome, line.run_id, line.run_status, _explanation(line)),
         empty="No slot has been accounted for yet.",
         json=json,
@@ -129,6 +146,8 @@ def history(schedule_id: ScheduleId, /, *, limit: Limit = 50, shared: Shared = N
 
 
 def _explanation(line: LineView) -> str | None:
+    if line.event:
+        return "; ".join(filter(None, (line.event.summary, line.explanation)))
     if line.count > 1:
         return f"{line.count:,} slots since {wall_time(line.first)}: {line.explanation}"
     return line.explanation

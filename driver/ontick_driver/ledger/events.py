@@ -6,6 +6,10 @@ from ontick_driver.ledger.store import Table, placeholders
 from ontick_driver.model.events import ScheduleEvent
 
 _BATCH = 500
+# Of a row of `runs`: an event that waits, or a run that has not ended, is to be given its output.
+OUTPUT_IS_AWAITED = """EXISTS (SELECT 1 FROM events WHERE after_run_id = runs.id AND (
+    EXISTS (SELECT 1 FROM history WHERE event_id = events.seq AND event_id > 0 AND outcome = 'waiting')
+    OR EXISTS (SELECT 1 FROM runs AS follower WHERE event_id = events.seq AND event_id > 0 AND finished_at IS NULL)))"""
 
 
 class Events(Table[ScheduleEvent]):
@@ -24,6 +28,16 @@ class Events(Table[ScheduleEvent]):
     def body_of(self, event_id: int) -> bytes:
         """A webhook's body, or the paths of files, each ended by a NUL."""
         return b"".join(map(b64decode, self._column("SELECT body FROM events WHERE seq = ?", event_id)))
+
+    def await_output_of(self, run_id: str) -> bool:
+        return bool(self._column(f"SELECT 1 FROM runs WHERE id = ? AND {OUTPUT_IS_AWAITED}", run_id))
+
+    def outcomes_since(self, start: int) -> list[tuple[str, str, str | None, int]]:
+        """Trigger, outcome, reason and count."""
+        sql = """SELECT trigger, outcome, reason, COUNT(*) FROM events
+            JOIN history ON event_id = events.seq AND event_id > 0
+            WHERE events.queue = ? AND happened_at >= ? GROUP BY trigger, outcome, reason"""
+        return self._store.execute(sql, (self._identity, start))
 
     def delete_unused(self) -> bool:
         """Some of them. Returns whether there may be more."""

@@ -61,7 +61,7 @@ class History(Table[HistoryLine]):
         """Of a line that began earlier, its share by time is counted."""
         share = "1 + (slots - 1) * (last_slot - ?) / (last_slot - first_slot)"
         sql = f"""SELECT outcome, reason, CAST(SUM(CASE WHEN first_slot < ? THEN {share} ELSE slots END) AS BIGINT)
-            FROM history WHERE queue = ? AND last_slot >= ? GROUP BY outcome, reason"""
+            FROM history WHERE queue = ? AND last_slot >= ? AND event_id = 0 GROUP BY outcome, reason"""
         return self._store.execute(sql, (start, start, self._identity, start))
 
     def covering(self, schedule_id: str, start: int, end: int) -> HistoryLine | None:
@@ -130,6 +130,10 @@ class History(Table[HistoryLine]):
 
     def newest_waiting_event(self, schedule_id: str) -> HistoryLine | None:
         return self._first(f"{_WAITING_EVENTS} AND schedule_id = ? ORDER BY seq DESC", self._identity, schedule_id)
+
+    def newest_event_between(self, schedule_id: str, start: int, end: int) -> HistoryLine | None:
+        clause = "schedule_id = ? AND last_slot BETWEEN ? AND ? AND event_id > 0 ORDER BY seq DESC"
+        return self._first(clause, schedule_id, start, end)
 
     def count_waiting_events(self, schedule_id: str) -> int:
         sql = f"SELECT COUNT(*) FROM history WHERE {_WAITING_EVENTS} AND schedule_id = ?"

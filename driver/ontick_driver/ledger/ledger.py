@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from ontick_driver.ledger.consent import RefTips, Trust, Upstreams
 from ontick_driver.ledger.cursors import Cursors
 from ontick_driver.ledger.definitions import Graphs, Handlers
+from ontick_driver.ledger.event_sources import Hooks, Links
 from ontick_driver.ledger.events import Events
 from ontick_driver.ledger.fingerprints import Fingerprints
 from ontick_driver.ledger.history import History
@@ -43,6 +44,8 @@ class Ledger:
         self.cursors = Cursors(store, identity)
         self.history = History(store, identity)
         self.events = Events(store, identity)
+        self.links = Links(store, identity)
+        self.hooks = Hooks(store, identity)
         self.past_slots = PastSlots(store, identity)
         self.runs = Runs(store, identity)
         self.steps = Steps(store, identity)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from ontick_driver.ledger.events import OUTPUT_IS_AWAITED
 from ontick_driver.ledger.past_slots import PastSlots
 from ontick_driver.ledger.store import Store
 
@@ -44,8 +45,15 @@ class Pruning:
             rows = self._store.execute(sql, (self._identity, *arguments))
             old = [seq for rank, (seq, at) in enumerate(rows) if rank >= keep or (rank >= spared and at < before)]
             old.reverse()
+            if table == "runs" and schedule_id is not None:
+                awaited = self._awaited_runs(schedule_id)
+                old = [seq for seq in old if seq not in awaited]
             for start in range(0, len(old), _BATCH):
                 yield old[start : start + _BATCH]
+
+    def _awaited_runs(self, schedule_id: str) -> set[int]:
+        sql = f"SELECT seq FROM runs WHERE schedule_id = ? AND {OUTPUT_IS_AWAITED}"
+        return {seq for (seq,) in self._store.execute(sql, (schedule_id,))}
 
     def run_files(self, seqs: Sequence[int]) -> list[tuple[str, int]]:
         """The id and number of attempts of each run."""

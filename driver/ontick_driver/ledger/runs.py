@@ -194,6 +194,11 @@ class Runs(Table[Run]):
             AND (started_at IS NOT NULL OR finished_at IS NULL OR status <> 'cancelled') ORDER BY seq"""
         return self._where(clause, run.schedule_id, run.event_id or run.scheduled_for, run.trigger, run.id)
 
+    def queued_together_with(self, run: Run) -> list[Run]:
+        """The runs that tick handlers gave one slot, event or start by hand, this one among them."""
+        clause = "schedule_id = ? AND created_at = ? AND tick = ? AND trigger = ? AND tick_handler IS NOT NULL"
+        return self._where(f"{clause} AND is_backfill = 0", run.schedule_id, run.created_at, run.tick, run.trigger)
+
     def search(self, wanted: RunFilter, limit: int) -> list[Run]:
         """Newest first."""
         clauses = ["1 = 1"]

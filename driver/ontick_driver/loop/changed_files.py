@@ -36,5 +36,7 @@ class ChangedFiles:
         return changed
 
     def _collect(self) -> None:
+        if self._catalog.chains:
+            self._ids |= self._catalog.chains.take_affected()
         while self._reported:
             self._ids |= self._reported.popleft()

@@ -16,7 +16,7 @@ from ontick_driver.model.reasons import Reason
 from ontick_driver.model.records import DriverRecord
 from ontick_driver.model.slots import Cursor, FileState, Outcome
 from ontick_driver.rules.plan import GRACE, Moment, cadence_of, follow, plan, success_expected_within
-from ontick_driver.transitions import consent, endings, inbox, progress
+from ontick_driver.transitions import chains, consent, endings, inbox, progress
 from ontick_driver.transitions.slots import record_cursor, record_lines, record_plan, record_removal
 from ontick_registry.durations import MINUTE, SECOND
 from ontick_registry.instants import NEVER
@@ -84,6 +84,7 @@ class Claim:
         entry = self._catalog.refresh(schedule_id)
         cursor = self._ledger.cursors.get(schedule_id)
         if schedule := self._catalog.own_schedule(schedule_id):
+            chains.follow_links_and_hook(self._ledger, schedule)
             wake_at = self._claim(schedule, cursor)
         else:
             wake_at = self._note_unusable_file(entry, cursor) if cursor else NEVER

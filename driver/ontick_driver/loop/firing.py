@@ -10,7 +10,7 @@ from ontick_driver.model.runs import Run, Status, Trigger, WhenState
 from ontick_driver.model.slots import Cursor, HistoryLine, Outcome
 from ontick_driver.rules.admit import admit_slot, may_take_a_place
 from ontick_driver.rules.delays import catch_up_delay
-from ontick_driver.transitions import endings, gates, progress, runs
+from ontick_driver.transitions import chains, endings, gates, progress, runs
 from ontick_driver.transitions.new_runs import runs_of
 from ontick_registry.instants import format_instant
 from ontick_registry.schedules.model import Overlap, Schedule
@@ -87,6 +87,7 @@ class Firing:
             run.when_state = WhenState.ASK_FIRST if asks_first else None
             if schedule.wait_for:  # Its conditions are known to hold only here.
                 run.home = self._ledger.home_in_the_pool()
+            chains.inherit_from_leader(self._ledger, run, event)
             try:
                 gates.enqueue(self._ledger, run, self._now)
             except gates.Refused as refusal:

@@ -20,7 +20,7 @@ from ontick_registry.zones import LOCAL
 class PoolCatalog(Catalog):
     def __init__(self, ledger: PoolLedger) -> None:
         super().__init__(ledger.home, ledger.identity)
-        self.files = Catalog(ledger.home, ledger.identity)
+        self.files = Catalog(ledger.home, ledger.identity, is_whole=False)
         self._declarations = ledger.declarations
         self.publisher = Publisher(ledger, self.files)
         self._home_id = ledger.home_id
@@ -39,7 +39,7 @@ class PoolCatalog(Catalog):
         newer = {it.id for it in self.entries.values() if it.stamp != versions.get(it.id)}
         return newer | (versions.keys() - self.entries.keys()) | self.find_changed_sources(self.entries.values())
 
-    def refresh(self, schedule_id: str, *, force: bool = False) -> Entry | None:
+    def _refresh_file(self, schedule_id: str, *, force: bool = False) -> Entry | None:
         declared = self._in_force(schedule_id)
         entry = self.entries.get(schedule_id)
         if declared is None:

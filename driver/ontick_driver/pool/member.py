@@ -72,7 +72,7 @@ class PoolMember(PoolHooks):
             self._driver.stop_all(FENCED.status, FENCED.reason)
         if abs(now - self._looked_for_stranded_at) > GRACE // 4:
             self._looked_for_stranded_at = now
-            for run, wants in self._ledger.runs.stranded(now - GRACE):
+            for run, wants in self._ledger.runs.stranded(now - GRACE, self._ledger.is_served):
                 if run.schedule_id:
                     inbox.raise_stranded(self._ledger, run.schedule_id, wants, now, run.id)
         return adopted

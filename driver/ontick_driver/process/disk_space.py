@@ -47,7 +47,8 @@ class Deletable:
     """The files of a home that may go for the sake of room: those of backfills and then the others, oldest first.
 
     That is never those of an unfinished run, nor the newest output that each schedule left in a success, which may be
-    somebody's only backup. `unrecorded` has the attempts that have ended, though the ledger could not be told.
+    somebody's only backup, nor one that a follower is yet to be given.
+    `unrecorded` has the attempts that have ended, though the ledger could not be told.
     """
 
     def __init__(self, ledger: Ledger, unrecorded: Callable[[], Mapping[str, Status]] = dict) -> None:
@@ -84,7 +85,7 @@ class Deletable:
         if run is None:
             return self._is_the_only_ledger
         if run.finished_at is not None:
-            return True
+            return file.part is Part.LOG or not self._ledger.events.await_output_of(run.id)
         ended_as = self._unrecorded().get(run.id)
         return ended_as is not None and (file.part is Part.LOG or ended_as.is_failure)
 

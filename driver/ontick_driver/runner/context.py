@@ -35,6 +35,7 @@ class AttemptContext:
         self.secrets: dict[str, str] = {}
         self.cwd = ""
         self.stdin = os.devnull
+        self.leader_output: str | None = None  # The output folder of the run whose success started this one.
         self.sandbox: Sandbox | None = None  # Set for a confined run, once its `when` condition has been asked.
         self._stop: Ending | None = None
 

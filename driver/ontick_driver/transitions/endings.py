@@ -6,7 +6,7 @@ from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.model.reasons import Reason
 from ontick_driver.model.runs import Hold, Run, Status, Trigger
 from ontick_driver.model.slots import Cursor, FileState, HistoryLine, Outcome
-from ontick_driver.transitions import inbox, progress, runs
+from ontick_driver.transitions import chains, inbox, progress, runs
 from ontick_registry.cadence.timing import Timing
 from ontick_registry.instants import Clock
 
@@ -35,6 +35,8 @@ def finish(
         _count_result(ledger, cursor, run, now)
         if cursor.file_state is not FileState.REMOVED:
             inbox.run_ended(ledger, cursor, run, now)
+            if status is Status.SUCCEEDED:
+                chains.run_succeeded(ledger, run, cursor.schedule_id, now)
         if not run.never_started or status.is_result:
             progress.attempt_came_to_an_end(ledger, cursor, run, now)
 

@@ -4,7 +4,7 @@ from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.model.reasons import Reason
 from ontick_driver.model.slots import Cursor, FileState, Outcome
 from ontick_driver.rules.plan import Moment, Plan, close_out, follow, plan
-from ontick_driver.transitions import consent, endings, inbox
+from ontick_driver.transitions import chains, consent, endings, inbox
 from ontick_registry.cadence.timing import Kind, Timing
 from ontick_registry.instants import next_whole_second
 from ontick_registry.schedules.model import Schedule
@@ -43,6 +43,7 @@ def record_declaration(ledger: Ledger, schedule: Schedule, moment: Moment) -> No
     before = ledger.cursors.get(schedule.id)
     blocked = consent.reconcile(ledger, schedule, moment.now)
     inbox.file_is_sound(ledger, schedule.id, moment.now)
+    chains.follow_links_and_hook(ledger, schedule)
     record_plan(ledger, before, follow(ledger.identity, schedule, before, moment, blocked), moment.now)
 
 
@@ -59,6 +60,7 @@ def record_removal(ledger: Ledger, schedule_id: str, moment: Moment) -> None:
         cursor.file_state_since = moment.now
         record_plan(ledger, None, result, moment.now)
     endings.withdraw(ledger, schedule_id, Reason.REMOVED, moment.now)
+    chains.forget_links_and_hook(ledger, schedule_id)
     inbox.subject_is_gone(ledger, schedule_id, moment.now)
 
 

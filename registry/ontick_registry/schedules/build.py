@@ -151,7 +151,10 @@ def _build_cadence(fields: Mapping[str, Any], header: Header, default_zone: str)
             case "manual":
                 return Timing(Kind.MANUAL, zone=zone)
         if header.schedule is None:
-            raise Invalid("nothing says when to run", "Add one of schedule (cron), every, at or manual")
+            raise Invalid(
+                "nothing says when to run",
+                "Add one of schedule (cron), every, at or manual, or an event: watch, after or webhook",
+            )
         timing = cron_timing(header.schedule, zone=None, default_zone=zone)
         return replace(timing, zone=own_zone) if own_zone else timing
     except Invalid as error:

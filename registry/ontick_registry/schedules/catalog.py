@@ -6,6 +6,7 @@ import time
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -23,6 +24,9 @@ from ontick_registry.text import is_editor_leftover, printable, read_bytes
 from ontick_registry.workflows.approved import definition_path
 from ontick_registry.workflows.job import Job, SourceKind, compile_job
 from ontick_registry.workflows.model import Header
+
+if TYPE_CHECKING:
+    from ontick_registry.schedules.chain_review import ChainReview
 
 _EXTENSION = ".json"
 
@@ -67,11 +71,16 @@ def _is_undecodable(name: str) -> bool:
 
 
 class Catalog:
-    def __init__(self, home: Home, identity: str, *, folder: Path | None = None) -> None:
-        """Files in another `folder` than the home's are drafts, and who could write them does not matter."""
+    def __init__(self, home: Home, identity: str, *, folder: Path | None = None, is_whole: bool = True) -> None:
+        """Files in another `folder` than the home's are drafts, and who could write them does not matter.
+
+        Unless it `is_whole`, the schedules that `after` names may be elsewhere.
+        """
         self.folder = folder or home.schedules
         self.identity = identity
         self._must_be_safe = self.folder == home.schedules
+        self._is_whole = is_whole and self._must_be_safe
+        self.chains: ChainReview | None = None  # Until a file has `after`.
         self._approved = home.approved
         self.entries: dict[str, Entry] = {}
         self.broken: dict[str, Entry] = {}
@@ -128,6 +137,8 @@ class Catalog:
         """Every entry, up to date."""
         self.check_folder()
         for schedule_id in self.find_changed():
+            self._refresh_file(schedule_id)
+        for schedule_id in list(self.chains.followers) if self.chains else ():
             self.refresh(schedule_id)
         return self.entries
 
@@ -170,6 +181,15 @@ class Catalog:
 
     def refresh(self, schedule_id: str, *, force: bool = False) -> Entry | None:
         """The entry as it is on disk now, or None if there is no such file."""
+        entry = self._refresh_file(schedule_id, force=force)
+        if entry and self.chains and (follower := self.chains.followers.get(schedule_id)):
+            problem = self.chains.problem_of(entry)
+            entry.error = problem.at(file=self.path_of(schedule_id)) if problem else None
+            entry.schedule = None if problem else follower
+            self._list_if_broken(schedule_id, entry)
+        return entry
+
+    def _refresh_file(self, schedule_id: str, *, force: bool = False) -> Entry | None:
         path = self.path_of(schedule_id)
         entry = self.entries.get(schedule_id)
         try:
@@ -185,15 +205,31 @@ class Catalog:
         return self._remember(schedule_id, entry)
 
     def _remember(self, schedule_id: str, entry: Entry | None) -> Entry | None:
+        if self.chains or (entry and entry.schedule and entry.schedule.events):
+            self._note_links(schedule_id, entry)
         if entry:
             self.entries[schedule_id] = entry
         else:
             self.entries.pop(schedule_id, None)
+        self._list_if_broken(schedule_id, entry)
+        return entry
+
+    def _list_if_broken(self, schedule_id: str, entry: Entry | None) -> None:
         if entry and entry.error:
             self.broken[schedule_id] = entry
         else:
             self.broken.pop(schedule_id, None)
-        return entry
+
+    def _note_links(self, schedule_id: str, entry: Entry | None) -> None:
+        schedule = entry.schedule if entry and entry.identity == self.identity else None
+        follower = schedule if schedule and schedule.events and schedule.events.after else None
+        if follower and self._is_whole and not self.chains:
+            from ontick_registry.schedules.chain_review import ChainReview
+
+            self.chains = ChainReview(self.entries, self._refresh_file)
+        before = self.entries.get(schedule_id)
+        if self.chains and (entry and (entry.stamp, entry.schedule)) != (before and (before.stamp, before.schedule)):
+            self.chains.note(schedule_id, follower)
 
     def read_file(self, path: Path) -> Entry:
         try:

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
 import msgspec
@@ -52,7 +52,7 @@ class Route(msgspec.Struct, omit_defaults=True):
     @property
     def wants(self) -> str:
         parts = (
-            self.home and "is in the home that holds its earlier steps or met its `wait_for`",
+            self.home and "is in the home that holds its earlier steps or its input, or met its `wait_for`",
             self.hosts and f"is on {' or '.join(self.hosts)}",
             self.requires and f"offers {', '.join(self.requires)}",
             self.body and f"has {self.body if os.path.isabs(self.body) else 'fetched its commit'}",
@@ -136,11 +136,15 @@ class PoolRuns(Runs):
         [earliest] = self._column(sql, self._identity, *without)
         return min(self._look_again_at, NEVER if earliest is None else int(earliest))
 
-    def stranded(self, since: int) -> list[tuple[Run, str]]:
+    def stranded(self, since: int, is_served: Callable[[Iterable[str]], bool]) -> list[tuple[Run, str]]:
         """The runs that have been due since then and that this home cannot take, each with what it wants."""
         overdue = self._where(f"{WAITING} AND not_before < ? AND created_at < ?", self._identity, since, since)
         routes = ((run, Route.of_run(run)) for run in overdue)
-        elsewhere = [(run, route) for run, route in routes if not self._leads_here(route)]
+        elsewhere = [
+            (run, route)
+            for run, route in routes
+            if not self._leads_here(route) or (route.requires and not is_served(route.requires))
+        ]
         is_known = self.can_confine is not None
         return [(run, route.wants) for run, route in elsewhere if is_known or not route.is_confined]
 

@@ -47,6 +47,8 @@ def make_plan(context: AttemptContext, workflow: Workflow, access: Access, scrat
     certificates = filter(None, map(context.services.environment.get, ("SSL_CERT_FILE", "SSL_CERT_DIR")))
     for path in (*system_paths(), *installation_paths(), str(home.state / "bin"), *certificates):
         view.show(path)
+    if context.leader_output and not os.path.islink(context.leader_output):
+        view.show(context.leader_output)
     can_rewrite_itself = _show_workflow(view, context, workflow, grants)
     _show_tools(view, context, workflow, by_name_only=can_rewrite_itself or context.job.remote is not None)
     return Plan(view, {grant.real_path: grant for grant in grants}, os.path.realpath(scratch), user_home)

@@ -47,6 +47,7 @@ class Overview(Struct, frozen=True):
     queued: int
     inbox: int
     problems: list[str]
+    events_waiting: int = 0
 
     @property
     def is_healthy(self) -> bool:
@@ -88,6 +89,7 @@ def overview(space: Workspace) -> Overview:
         queued=len(ledger.runs.queued()),
         inbox=len(items),
         problems=problems,
+        events_waiting=sum(view.events_waiting for view in own),
     )
 
 

@@ -20,6 +20,8 @@ class Measures(Struct, frozen=True):
     queued: int
     schedules: list[Cursor]
     slots_of_last_day: list[tuple[str, str | None, int]]  # Outcome, reason and count.
+    events_of_last_day: list[tuple[str, str, str | None, int]]  # Trigger, outcome, reason and count.
+    events_waiting: dict[str, int]  # By schedule.
     lateness: list[int]  # Of recent fires, in milliseconds, least first.
 
 
@@ -41,5 +43,7 @@ def measure(space: Workspace) -> Measures:
         queued=len(ledger.runs.queued()),
         schedules=[cursor for cursor in ledger.cursors.all() if cursor.file_state is not FileState.REMOVED],
         slots_of_last_day=ledger.history.outcomes_since(now - DAY),
+        events_of_last_day=ledger.events.outcomes_since(now - DAY),
+        events_waiting={it: ledger.history.count_waiting_events(it) for it in ledger.history.ids_with_waiting_events()},
         lateness=sorted(lateness),
     )

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from msgspec.structs import replace
 
 from ontick_driver.model.runs import Run, Status, Trigger
+from ontick_driver.transitions.chains import inherit_from_leader
 from ontick_driver.transitions.consent import is_approved
 from ontick_driver.transitions.gates import enqueue, retry_by_hand
 from ontick_driver.transitions.new_runs import new_run, runs_of
@@ -42,6 +43,7 @@ def run_now(
     *,
     alongside: bool = False,
     slot: int | None = None,
+    event_id: int = 0,
     trigger: Trigger = Trigger.MANUAL,
     traced: bool = False,
 ) -> Run:
@@ -62,6 +64,8 @@ def run_now(
             raise OntickError("A handler cannot start tick handlers, which could go on for ever.")
         for run in runs:
             run.scheduled_for = slot
+            run.event_id = event_id
+            inherit_from_leader(ledger, run, ledger.events.get(event_id))
         _queue_runs(space, runs)
     ledger.wake_drivers()
     if is_handled:
@@ -93,12 +97,12 @@ def run_source(
 
 
 def run_again(space: Workspace, wanted: str) -> Run:
-    """A schedule's run is repeated as the schedule now stands, for the same slot; any other exactly as it was."""
+    """A schedule's run is repeated as the schedule now stands, for its slot or event; any other exactly as it was."""
     old = get_run(space, wanted)
     if old.schedule_id is not None:
         if space.catalog.refresh(old.schedule_id) is None:
             raise NotFound(f"The schedule {old.schedule_id} has been removed.")
-        return run_now(space, old.schedule_id, slot=old.scheduled_for)
+        return run_now(space, old.schedule_id, slot=old.scheduled_for, event_id=old.event_id)
     tags = [tag for tag in old.tag_list if tag != f"trigger:{old.trigger}"]
     return _run_job(space, replace(old.snapshot, is_traced=False), old.workflow, tags, Trigger.MANUAL)
 

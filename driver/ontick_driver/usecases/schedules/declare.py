@@ -12,6 +12,7 @@ from ontick_driver.model.inbox import Cause, Resolution
 from ontick_driver.model.reasons import Reason
 from ontick_driver.transitions import consent, inbox
 from ontick_driver.transitions.slots import record_declaration, record_removal
+from ontick_driver.usecases.schedules.chain_checks import require_sound_chain
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.durations import SECOND, parse_duration
 from ontick_registry.errors import Invalid, OntickError, quoted
@@ -61,6 +62,7 @@ def create(
         taken = space.catalog.list_ids()
         for candidate in [schedule_id] if schedule_id else _ids_for(document):
             if candidate not in taken and not space.catalog.is_taken(candidate):
+                require_sound_chain(space, candidate, document)
                 record_removal(space.ledger, candidate, space.moment())  # Of an earlier one, deleted by hand.
                 _write(space, candidate, document)
                 return Written(candidate, space.identity, changed=True)
@@ -209,6 +211,7 @@ def _rewrite(
                 # A schema that has changed since does not stand in the way of an edit to something else.
                 by_schema = any(lookup(after, it) != lookup(before or {}, it) for it in ("input", *BODIES))
                 validate(after, space.header_of, by_schema=by_schema)
+                require_sound_chain(space, entry.id, after)
         except Invalid as error:
             raise error.at(file=path) from None
         if after != before:

@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ontick_driver.usecases.schedules import declare
+from ontick_driver.usecases.schedules.chain_checks import ChainCheck, leaders_in
 from ontick_driver.usecases.schedules.removal import remove
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.cadence.timing import Timing
@@ -18,8 +19,10 @@ from ontick_registry.errors import Invalid, OntickError
 from ontick_registry.host.machine import boot_id
 from ontick_registry.importing.cori import read_cori_schedule
 from ontick_registry.importing.project import read_project
+from ontick_registry.schedules.chains import leaders_first
 from ontick_registry.schedules.document import Document, lookup, parse_document
 from ontick_registry.schedules.draft import validate
+from ontick_registry.schedules.event_words import with_events
 from ontick_registry.schedules.fields import read_fields
 from ontick_registry.workflows.yaml_fields import located
 
@@ -117,6 +120,13 @@ def plan_project(space: Workspace, path: str, *, prune: bool) -> list[Change]:
         if existing[name].get(ORIGIN) == origin:
             note = "It is no longer in the file." + ("" if prune else " --prune removes it.")
             changes.append(Change(Action.REMOVE if prune else Action.ORPHANED, name, notes=[note]))
+    coming = {it.id: dict(it.document) or None for it in changes if it.id and it.action is not Action.ORPHANED}
+    chains = ChainCheck(space, coming)
+    for declared in declarations:
+        try:
+            chains.require_sound(declared.id)
+        except Invalid as error:
+            raise located(error, declared.written).at(file=file) from None
     return changes
 
 
@@ -131,7 +141,9 @@ def _compare(old: Document | None, new: Document) -> tuple[Action, list[str]]:
 
 
 def carry_out(space: Workspace, changes: list[Change], *, catch_up: bool = False) -> None:
-    for change in changes:
+    order = leaders_first({it.id: list(leaders_in(dict(it.document))) for it in changes if it.id})
+    places = {schedule_id: place for place, schedule_id in enumerate(order)}
+    for change in sorted(changes, key=lambda it: places.get(it.id or "", 0)):
         if change.id is None:
             continue
         document = dict(change.document)
@@ -180,7 +192,7 @@ def planned_change(
         action=action,
         id=schedule_id,
         origin=origin,
-        cadence=describe(schedule.timing),
+        cadence=with_events(describe(schedule.timing), schedule),
         body=schedule.job.body,
         notes=notes or [],
         can_catch_up=can_catch_up,

@@ -17,7 +17,7 @@ from ontick_driver.transitions import consent
 from ontick_driver.transitions.slots import plan_without_writing
 from ontick_driver.usecases.runs.starting import no_capable_driver
 from ontick_driver.usecases.schedules.access import access_view
-from ontick_driver.usecases.schedules.event_views import add_the_events
+from ontick_driver.usecases.schedules.event_views import add_the_events, followers_of
 from ontick_driver.usecases.schedules.waits import waiting_for
 from ontick_driver.usecases.views import (
     Counts,
@@ -116,6 +116,7 @@ def view_of(space: Workspace, entry: Entry, moment: Moment, *, slots: int) -> Sc
         )
         view.last_success = instant(cursor.last_success)
         view.cost_usd = cursor.cost / NANO
+    view.followed_by = followers_of(ledger, space.catalog, entry.id)
     if schedule := entry.schedule:
         planned = plan_without_writing(ledger, schedule, cursor, moment)
         _add_the_plan(view, ledger, schedule, planned, moment, slots=slots)
@@ -199,7 +200,7 @@ def status_of(schedule: Schedule, planned: Plan, moment: Moment) -> ScheduleStat
         return ScheduleStatus.CONSENT_REQUIRED
     is_past = schedule.timing.kind is Kind.AT and not cadence_of(schedule.timing, cursor).after(cursor.position)
     has_ended = schedule.timing.has_ended(moment.now, cursor.zone) and cursor.next_fire is None
-    if is_spent(schedule, cursor) or ((is_past or has_ended) and not planned.fire):
+    if is_spent(schedule, cursor) or ((is_past or has_ended) and not planned.fire and not schedule.events):
         return ScheduleStatus.FINISHED
     if cursor.paused_until or cursor.blocked or moment.all_paused:
         return ScheduleStatus.PAUSED

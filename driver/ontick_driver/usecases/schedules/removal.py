@@ -8,9 +8,11 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ontick_driver.model.events import Hook
 from ontick_driver.model.slots import Cursor, FileState
 from ontick_driver.transitions.slots import record_declaration, record_removal
 from ontick_driver.usecases.schedules.declare import read_at_revision
+from ontick_driver.usecases.schedules.event_views import followers_of
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.atomic import write_atomically
 from ontick_registry.errors import Invalid, OntickError
@@ -23,6 +25,8 @@ class Removed(Struct):
     content: bytes | None = None
     mode: int = 0o600
     cursor: Cursor | None = None
+    hook: Hook | None = None
+    followers: list[str] = []  # They are invalid without it.
 
 
 def remove(space: Workspace, wanted: str, *, revision: str | None = None) -> Removed:
@@ -39,13 +43,15 @@ def remove(space: Workspace, wanted: str, *, revision: str | None = None) -> Rem
             removed.content = read_at_revision(space, schedule_id, None)
             removed.mode = mode
         removed.cursor = ledger.cursors.get(schedule_id)
+        removed.hook = ledger.hooks.get(schedule_id)
+        removed.followers = followers_of(ledger, space.catalog, schedule_id)
         record_removal(ledger, schedule_id, space.moment())
         space.catalog.delete(schedule_id)
     return removed
 
 
 def restore(space: Workspace, removed: Removed) -> None:
-    """The file comes back as it was, with its counters and the phase of its interval."""
+    """The file comes back as it was, with its counters, its token and the phase of its interval."""
     ledger = space.ledger
     with ledger.transaction():
         if os.path.lexists(removed.path):
@@ -61,6 +67,8 @@ def restore(space: Workspace, removed: Removed) -> None:
             ledger.cursors.save(
                 replace(cursor, file_state=FileState.LIVE, position=max(cursor.position, space.clock()))
             )
+        if removed.hook:
+            ledger.hooks.save(removed.hook)
         space.catalog.list_ids()
         space.catalog.refresh(removed.id)
         if schedule := space.catalog.own_schedule(removed.id):

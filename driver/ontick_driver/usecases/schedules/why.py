@@ -1,6 +1,7 @@
 """Why a schedule did or did not run, in a sentence."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ontick_driver.model.reasons import Reason
 from ontick_driver.model.slots import HistoryLine, Outcome
@@ -42,11 +43,20 @@ def _about_the_latest_slot(space: Workspace, view: ScheduleView) -> Why:
         return _about(space, view, held, held.last_slot)
     if newest := space.ledger.history.newest(view.id, 1):
         [line] = newest
-        return _about(space, view, line, line.last_slot)
+        about = _about(space, view, line, line.last_slot)
+        return replace(about, answer=about.answer + _what_is_lacking(view))
+    if view.starts_on and not view.next:
+        return Why(view.id, f"Nothing has started {view.id} yet. It starts: {view.cadence}.{_what_is_lacking(view)}")
     first = "it runs only by hand, or at boot"
     if view.next:
         first = f"its first is {_when(view.next[0].fires_at, view.zone or 'UTC')}"
     return Why(view.id, f"No slot of {view.id} has come yet: {first}.")
+
+
+def _what_is_lacking(view: ScheduleView) -> str:
+    if view.still_needs == view.follows:
+        return ""
+    return f" It still needs a success of {', '.join(view.still_needs)}."
 
 
 def _about_a_time(space: Workspace, view: ScheduleView, at: str) -> Why:
@@ -60,8 +70,11 @@ def _about_a_time(space: Workspace, view: ScheduleView, at: str) -> Why:
         if line.last_slot <= end:
             return _about(space, view, line, line.last_slot)
         return _about(space, view, line, slot or line.first_slot)
+    if slot is None and (line := space.ledger.history.newest_event_between(view.id, start, end)):
+        return _about(space, view, line, line.last_slot)
     if slot is None:
-        no_slot = f"{view.id} has no slot then{f', because {rule}' if rule else ''}. Its cadence is: {view.cadence}."
+        what = "slot or event" if view.starts_on else "slot"
+        no_slot = f"{view.id} has no {what} then{f', because {rule}' if rule else ''}. Its cadence is: {view.cadence}."
         obstacle = None if view.cadence else _present_obstacle(space, view)
         return Why(view.id, obstacle or no_slot)
     if slot > now:
@@ -103,12 +116,14 @@ def _present_obstacle(space: Workspace, view: ScheduleView) -> str | None:
     }.get(view.status)
     if because:
         return f"{view.id} is not firing because {because.rstrip('.?')}."
-    return view.warning or (unserved_warning(space) if view.overdue else None)
+    return view.warning or (unserved_warning(space) if view.overdue or view.events_waiting else None)
 
 
 def _about(space: Workspace, view: ScheduleView, line: HistoryLine, slot: int) -> Why:
     run = space.ledger.runs.get(line.run_id or "")
     subject = f"The slot of {_when(slot, view.zone or 'UTC')}"
+    if event := space.ledger.events.get(line.event_id):
+        subject = f"The event of {_when(slot, view.zone or 'UTC')}, when {event.summary},"
     if line.outcome is not Outcome.FIRED:
         verb = "is" if line.outcome is Outcome.WAITING else "was"
         answer = f"{subject} {verb} {line.outcome} because {line.explanation or ''}"

@@ -1,0 +1,71 @@
+"""`after` in the ledger: who follows whom, and the events that a success gives."""
+
+from collections.abc import Sequence
+
+from ontick_driver.ledger.ledger import Ledger
+from ontick_driver.model.events import Link, ScheduleEvent
+from ontick_driver.model.reasons import Reason
+from ontick_driver.model.runs import Run, Status, Trigger
+from ontick_driver.transitions.events import record_event
+from ontick_registry.schedules.model import Schedule
+
+
+def follow_links_and_hook(ledger: Ledger, schedule: Schedule) -> None:
+    """For a valid file. Through a mistake in it, both stay as they were."""
+    events = schedule.events
+    _set_leaders(ledger, schedule.id, events.after if events else ())
+    if not (events and events.webhook):
+        _revoke_hook(ledger, schedule.id)
+
+
+def forget_links_and_hook(ledger: Ledger, schedule_id: str) -> None:
+    """A later schedule with the same id inherits neither a token nor a success."""
+    _set_leaders(ledger, schedule_id, ())
+    _revoke_hook(ledger, schedule_id)
+    for link in ledger.links.of_leader(schedule_id):
+        ledger.links.update(link, has_succeeded=0)
+
+
+def run_succeeded(ledger: Ledger, run: Run, leader_id: str, now: int) -> None:
+    links = ledger.links.of_leader(leader_id)
+    if not links:
+        return
+    if run.tick_handler and any(it.status is not Status.SUCCEEDED for it in ledger.runs.queued_together_with(run)):
+        return
+    for link in links:
+        others = [it for it in ledger.links.of_follower(link.follower_id) if it.leader_id != leader_id]
+        if all(other.has_succeeded for other in others):
+            for used in (link, *others):
+                ledger.links.update(used, has_succeeded=0)
+            _record(ledger, link, run, now)
+        else:
+            ledger.links.update(link, has_succeeded=1)
+
+
+def inherit_from_leader(ledger: Ledger, run: Run, event: ScheduleEvent | None) -> None:
+    """Before a run of this event is queued."""
+    if event and event.after_run_id and (leader := ledger.runs.get(event.after_run_id)):
+        run.home = leader.home or run.home  # In a pool, it is set if the leader left files.
+        if run.is_automatic:
+            run.handler = leader.handler  # Or a handler that starts the leader could loop.
+
+
+def _record(ledger: Ledger, link: Link, run: Run, now: int) -> None:
+    record_event(ledger, link.follower_id, Trigger.AFTER, now, subject=link.leader_id, after_run_id=run.id)
+    cursor = ledger.cursors.get(link.follower_id)
+    if cursor and cursor.paused_until > now:  # By the time a driver is up, the pause may be over.
+        ledger.history.skip_waiting_events(link.follower_id, Reason.PAUSED, now)
+
+
+def _set_leaders(ledger: Ledger, follower_id: str, leader_ids: Sequence[str]) -> None:
+    stored = {link.leader_id: link for link in ledger.links.of_follower(follower_id)}
+    for leader_id in leader_ids:
+        if stored.pop(leader_id, None) is None:
+            ledger.links.save(Link(ledger.identity, follower_id, leader_id))
+    for link in stored.values():
+        ledger.links.delete(link)
+
+
+def _revoke_hook(ledger: Ledger, schedule_id: str) -> None:
+    if hook := ledger.hooks.get(schedule_id):
+        ledger.hooks.delete(hook)
