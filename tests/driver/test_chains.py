@@ -5,10 +5,13 @@ import json
 import pytest
 
 from ontick_driver.ledger.runs import ChosenRuns
+from ontick_driver.model.records import Event
 from ontick_driver.process.disk_space import keep_within
 from ontick_driver.process.retention import prune
 from ontick_driver.process.wiring import open_driver
+from ontick_driver.usecases.admin.handlers import set_handler
 from ontick_driver.usecases.programs.metrics import measure
+from ontick_driver.usecases.runs.backfill import preview_backfill, start_backfill
 from ontick_driver.usecases.runs.starting import run_again, run_now
 from ontick_driver.usecases.schedules import declare, importing
 from ontick_driver.usecases.schedules.listing import schedule_history
@@ -141,6 +144,7 @@ def test_hand_written_files_are_invalid_until_the_other_is_mended(world):
     world.write("c", command="true", after="a")
     world.notice("c")
     assert invalid_ids(world) == ["a", "b", "c"]
+    assert world.drivers[0].catalog.chains.take_affected() == set()  # It has come to rest.
     assert "a after b after c after a" in world.show("a").error
     world.write("c", command="true", manual=True)
     world.notice("c")
@@ -190,3 +194,36 @@ def test_a_schedule_with_events_outlives_its_one_slot(world):
     world.open_gate()
     run(world, "backup")
     assert [it.trigger for it in world.runs(schedule="job")] == ["schedule", "after"]
+
+
+def test_a_backfill_starts_nothing(world):
+    world.create("backup", schedule="0 3 * * *")
+    world.create(after="backup")
+    world.start()
+    start_backfill(world.space, preview_backfill(world.space, "backup", "2027-01-01", "2027-01-02"))
+    finish(world)
+    assert [(it.schedule_id, it.status) for it in world.runs()] == [("backup", "succeeded")] * 2
+
+
+@pytest.mark.parametrize(("second", "events"), [("true", 1), ("false", 0)])
+def test_tick_handlers_give_one_event_if_all_succeed(world, second, events):
+    world.create("backup", every="1m")
+    world.create(after="backup")
+    for name, command in (("first", "true"), ("second", second)):
+        set_handler(world.space, name, {"command": command}, on=Event.TICK, schedule="backup")
+    world.start()
+    world.now += 60_000
+    finish(world)
+    assert (len(world.runs(schedule="backup")), len(world.runs(schedule="job"))) == (2, events)
+
+
+@pytest.mark.parametrize("world", ["postgres"], indirect=True)
+@pytest.mark.parametrize("need", [{"hosts": ["other"]}, {"requires": ["gpu"]}])
+def test_a_follower_that_no_host_can_take_is_reported(world, need):
+    world.create("backup", manual=True)
+    world.create(after="backup", **need)
+    world.start()
+    run_now(world.space, "backup")
+    world.pass_time("80s")
+    [item] = world.space.ledger.inbox.all_open()
+    assert (item.schedule_id, item.cause) == ("job", "stranded")

@@ -6,6 +6,7 @@ import msgspec
 from fastapi import FastAPI
 
 from ontick_driver.usecases.inbox.items import ItemView
+from ontick_driver.usecases.programs.webhooks import Accepted
 from ontick_driver.usecases.views import LineView, RunView, ScheduleView
 from ontick_registry.schedules.fields import FIELDS
 
@@ -43,7 +44,7 @@ STREAM: dict[int | str, dict[str, Any]] = {200: {"content": {"text/event-stream"
 
 def complete(app: FastAPI) -> None:
     _, shapes = msgspec.json.schema_components(
-        (ScheduleView, LineView, RunView, ItemView),
+        (ScheduleView, LineView, RunView, ItemView, Accepted),
         schema_hook=lambda kind: (
             {"description": "Any JSON."} if kind is object else {"type": "string", "format": "date-time"}
         ),

@@ -13,6 +13,7 @@ from ontick_driver.ledger.store import LedgerUnavailable
 from ontick_driver.transitions.gates import Refused
 from ontick_driver.usecases.programs.allowed_fields import NotAllowed, UnknownWorkflow
 from ontick_driver.usecases.programs.callers import KeyReused, NoDriver, RunExpired
+from ontick_driver.usecases.programs.webhooks import NotItsToken
 from ontick_driver.usecases.runs.starting import InFlight
 from ontick_driver.usecases.schedules.declare import StaleRevision
 from ontick_registry.errors import Invalid, NotFound, OntickError, explain_os_error
@@ -56,6 +57,8 @@ def _answer(_: Request, error: Exception) -> Response:
             first = error.errors()[0]
             field = next(part for part in reversed(first["loc"]) if isinstance(part, str))  # Not a place in a list.
             return problem(422, "invalid", f"{field}: {first['msg']}.", field=field)
+        case NotItsToken():
+            return problem(401, "unauthorized", str(error), {"WWW-Authenticate": "Bearer"})
         case OSError():
             return problem(503, "unavailable", explain_os_error(error))
     status, code = next(answer for kind, answer in _KINDS.items() if isinstance(error, kind))

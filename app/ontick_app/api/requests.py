@@ -19,8 +19,7 @@ async def _backend(request: Request) -> Backend:
     return backend
 
 
-async def _body(request: Request) -> Document:
-    """Read as a schedule file is, so both take and refuse the same things."""
+async def read_body(request: Request) -> bytes:
     if int(request.headers.get("content-length", 0)) > MAX_FILE_BYTES:
         raise Problem(*_TOO_LARGE)
     content = bytearray()
@@ -29,9 +28,16 @@ async def _body(request: Request) -> Document:
             content += chunk
             if len(content) > MAX_FILE_BYTES:
                 raise Problem(*_TOO_LARGE)
-        return parse_document(bytes(content)) if content else {}
     except ClientDisconnect:
         raise Problem(400, "malformed", "The body stopped short.") from None
+    return bytes(content)
+
+
+async def _body(request: Request) -> Document:
+    """Read as a schedule file is, so both take and refuse the same things."""
+    content = await read_body(request)
+    try:
+        return parse_document(content) if content else {}
     except Invalid as error:
         raise Problem(400, "malformed", str(error).replace("the file", "the body")) from None
 
@@ -47,5 +53,5 @@ Body = Annotated[Document, Depends(_body)]
 Revision = Annotated[str | None, Depends(_revision)]
 Key = Annotated[
     str | None,
-    Header(alias="Idempotency-Key", min_length=1, max_length=255, description="Sent again, it gives the first run."),
+    Header(alias="Idempotency-Key", min_length=1, max_length=255, description="Sent again, it starts nothing more."),
 ]

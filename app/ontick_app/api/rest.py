@@ -5,7 +5,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from starlette.responses import PlainTextResponse, Response
 
-from ontick_app.api import openapi, run_routes, schedule_routes
+from ontick_app.api import hook_routes, openapi, run_routes, schedule_routes
 from ontick_app.api.backend import Backend
 from ontick_app.api.metrics import exposition
 from ontick_app.api.problems import Problem, answer_with_problems
@@ -29,6 +29,7 @@ def build_app(backend: Backend, tokens: tuple[bytes, bytes]) -> FastAPI:
     answer_with_problems(app)
     app.include_router(schedule_routes.router)
     app.include_router(run_routes.router)
+    app.include_router(hook_routes.router)
 
     @app.get("/healthz")
     async def health() -> Response:

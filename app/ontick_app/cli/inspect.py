@@ -98,6 +98,7 @@ def status(
     show(
         f"Schedules in {view.home}: {counts or 'none'}."
         + (f" {counted(view.queued, 'run')} queued." if view.queued else "")
+        + (f" {counted(view.events_waiting, 'event')} waiting." if view.events_waiting else "")
     )
     sections: dict[str, list[tuple[object, ...]]] = {
         "Drivers": [

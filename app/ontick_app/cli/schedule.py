@@ -15,8 +15,10 @@ from ontick_app.cli.remote import pin_source
 from ontick_app.cli.secret import ask_for_unset
 from ontick_app.cli.usage import UsageError
 from ontick_app.phrases import relative, status_note, wall_time
+from ontick_driver.model.runs import Trigger
 from ontick_driver.usecases.admin.status import overview, unserved_warning
 from ontick_driver.usecases.schedules import declare, pause_all
+from ontick_driver.usecases.schedules.hooks import hook_of
 from ontick_driver.usecases.schedules.listing import declaration_in, show_schedule
 from ontick_driver.usecases.schedules.removal import remove
 from ontick_driver.usecases.views import ScheduleStatus
@@ -163,6 +165,24 @@ def rm(schedule_id: ScheduleId, /, *, revision: Revision = None, shared: Shared 
         warn(f"{follower} comes after it, and is invalid until you change its `after`.")
 
 
+@app.command
+def hook(
+    schedule_id: ScheduleId,
+    /,
+    *,
+    rotate: Annotated[bool, Parameter(help="Make a new token. The old one stops working.")] = False,
+    shared: Shared = None,
+    json: Json = False,
+) -> None:
+    """Print the token that lets a webhook start this schedule, and do nothing else."""
+    view = hook_of(workspace(shared), schedule_id, rotate=rotate)
+    if json:
+        show_json(view)
+        return
+    show(view.token)
+    say(f"Send it as a bearer token with POST {view.path}, to a driver started with --listen.")
+
+
 def _one_or_all(schedule_id: str | None, everything: bool) -> str | None:
     if everything == (schedule_id is not None):
         raise UsageError("Name one schedule, or pass --all.")
@@ -200,6 +220,8 @@ def _report(space: Workspace, written: declare.Written, verb: str, *, json: bool
         say("  `ontick schedule resume --all` ends the pause on all schedules.")
     for slot in view.next[:3]:
         say(f"  next: {wall_time(slot.fires_at, view.zone)} ({relative(slot.fires_at, now)})")
+    if Trigger.WEBHOOK in view.starts_on:
+        say(f"  `ontick schedule hook {view.id}` prints its token.")
     if view.status is ScheduleStatus.ACTIVE:
         warn(view.warning or unserved_warning(space))
 

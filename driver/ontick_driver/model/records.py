@@ -92,7 +92,7 @@ class LogChunk(Struct, array_like=True, gc=False):
 
 
 class Receipt(Struct, array_like=True, gc=False):
-    """Which run a caller's idempotency key started."""
+    """Which run a caller's idempotency key started. A webhook's names none."""
 
     identity: str
     request_key: str

@@ -228,7 +228,8 @@ class Catalog:
 
             self.chains = ChainReview(self.entries, self._refresh_file)
         before = self.entries.get(schedule_id)
-        if self.chains and (entry and (entry.stamp, entry.schedule)) != (before and (before.stamp, before.schedule)):
+        is_new = (entry and entry.stamp) != (before and before.stamp)
+        if self.chains and (is_new or follower != self.chains.followers.get(schedule_id)):
             self.chains.note(schedule_id, follower)
 
     def read_file(self, path: Path) -> Entry:

@@ -23,6 +23,7 @@ from ontick_registry.gitref import is_remote
 from ontick_registry.hidden_text import hidden_text_notes, revealed, revealed_line, revealed_prose
 from ontick_registry.schedules.document import Document, serialize
 from ontick_registry.schedules.draft import validate
+from ontick_registry.schedules.event_words import with_events
 from ontick_registry.schedules.fields import read_fields
 from ontick_registry.text import one_line, read_bytes
 from ontick_registry.workflows.job import Job, load_source
@@ -59,7 +60,8 @@ def propose(
         declare.require_usable_id(schedule_id)
         if schedule_id in space.catalog.list_ids():
             raise Invalid(f"there is a schedule called {schedule_id}", "Choose another id", field="id")
-    summary = f"An agent asks to run `{revealed_line(built.job.body[:120])}`. {describe(built.timing)}."
+    when = with_events(describe(built.timing), built)
+    summary = f"An agent asks to run `{revealed_line(built.job.body[:120])}`. {when}."
     if reason and reason.strip():
         summary += f" It says: {revealed_prose(values.text(reason)[:500])}"
     asked = json.dumps({"id": schedule_id, "schedule": schedule})
