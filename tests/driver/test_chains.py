@@ -200,7 +200,7 @@ def test_a_backfill_starts_nothing(world):
     world.create("backup", schedule="0 3 * * *")
     world.create(after="backup")
     world.start()
-    start_backfill(world.space, preview_backfill(world.space, "backup", "2027-01-01", "2027-01-02"))
+    start_backfill(world.space, preview_backfill(world.space, "backup", start="2027-01-01", end="2027-01-02"))
     finish(world)
     assert [(it.schedule_id, it.status) for it in world.runs()] == [("backup", "succeeded")] * 2
 
@@ -210,7 +210,7 @@ def test_tick_handlers_give_one_event_if_all_succeed(world, second, events):
     world.create("backup", every="1m")
     world.create(after="backup")
     for name, command in (("first", "true"), ("second", second)):
-        set_handler(world.space, name, {"command": command}, on=Event.TICK, schedule="backup")
+        set_handler(world.space, name, Event.TICK, {"command": command}, schedule="backup", tag=None)
     world.start()
     world.now += 60_000
     finish(world)
