@@ -39,6 +39,12 @@ class Events(Table[ScheduleEvent]):
             WHERE events.queue = ? AND happened_at >= ? GROUP BY trigger, outcome, reason"""
         return self._store.execute(sql, (self._identity, start))
 
+    def is_under_way(self, event_id: int) -> bool:
+        """Whether it waits for its turn, or has a run that has not ended."""
+        sql = """SELECT 1 FROM history WHERE event_id = ? AND event_id > 0 AND outcome = 'waiting'
+            UNION ALL SELECT 1 FROM runs WHERE event_id = ? AND event_id > 0 AND finished_at IS NULL"""
+        return bool(self._column(sql, event_id, event_id))
+
     def delete_unused(self) -> bool:
         """Some of them. Returns whether there may be more."""
         sql = f"""SELECT seq FROM events WHERE queue = ?

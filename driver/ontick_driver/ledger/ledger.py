@@ -19,6 +19,7 @@ from ontick_driver.ledger.pruning import Pruning
 from ontick_driver.ledger.runs import Runs, Steps
 from ontick_driver.ledger.small_tables import Drivers, Receipts, SecretNames
 from ontick_driver.ledger.store import Store
+from ontick_driver.ledger.watches import SeenFiles, Watches
 from ontick_driver.model.records import Role
 from ontick_registry.home import Home
 from ontick_registry.instants import Clock, system_clock
@@ -46,6 +47,8 @@ class Ledger:
         self.events = Events(store, identity)
         self.links = Links(store, identity)
         self.hooks = Hooks(store, identity)
+        self.watches = Watches(store, identity)
+        self.seen_files = SeenFiles(store)
         self.past_slots = PastSlots(store, identity)
         self.runs = Runs(store, identity)
         self.steps = Steps(store, identity)
@@ -92,6 +95,10 @@ class Ledger:
     def home_in_the_pool(self) -> str | None:
         """What a run's `home` is set to, for no other host to take it."""
         return None
+
+    def is_published_here(self, schedule_id: str) -> bool:
+        """Whether the file in force is this home's. Outside a pool it always is."""
+        return True
 
     def is_served(self, requires: Iterable[str] = ()) -> bool:
         """Whether a driver is up that will claim this identity's slots and start its runs."""

@@ -18,6 +18,7 @@ from ontick_driver.model.slots import Cursor, FileState, Outcome
 from ontick_driver.rules.plan import GRACE, Moment, cadence_of, follow, plan, success_expected_within
 from ontick_driver.transitions import chains, consent, endings, inbox, progress
 from ontick_driver.transitions.slots import record_cursor, record_lines, record_plan, record_removal
+from ontick_driver.transitions.watches import follow_globs
 from ontick_registry.durations import MINUTE, SECOND
 from ontick_registry.instants import NEVER
 from ontick_registry.schedules.catalog import SAVE_TIME, Catalog, Entry
@@ -109,8 +110,14 @@ class Claim:
     def _with_items(self) -> set[str]:
         return self._ledger.inbox.ids_with_items()
 
+    @cached_property
+    def _with_watches(self) -> set[str]:
+        return self._ledger.watches.schedule_ids()
+
     def _claim(self, schedule: Schedule, before: Cursor | None) -> int:
         """Returns when to look at the schedule again."""
+        if schedule.events or schedule.id in self._with_watches:
+            follow_globs(self._ledger, schedule, self._now)
         blocked = self._ask_for_consent(schedule, before)
         if (wants := self._ledger.lacks_here(schedule.job)) and blocked is not Reason.CONSENT_REQUIRED:
             self._leave_to_others(schedule, before, blocked, wants, may_follow=False)

@@ -21,6 +21,7 @@ from ontick_driver.loop.claim import Claim
 from ontick_driver.loop.clock_watch import ClockWatch
 from ontick_driver.loop.condition_watch import Answer, ConditionWatch, Facts, Waiter
 from ontick_driver.loop.dispatch import Dispatch, start_of_an_orphan
+from ontick_driver.loop.file_watches import FileWatches
 from ontick_driver.loop.head_start import FOR_THE_COMMIT, LARGEST_CROWD, HeadStart
 from ontick_driver.loop.ledger_trouble import LedgerTrouble
 from ontick_driver.loop.live_config import LiveConfig
@@ -130,6 +131,7 @@ class Driver:
             self.home, ledger.identity, self.live_config, self._clock, self.files_changed
         )
         self._condition_watch = ConditionWatch(facts or Facts(), self._clock, self._look_at)
+        self._file_watches = FileWatches(ledger, self.catalog, self._clock, has_threads=clock is None)
         self._alert_sender = AlertSender(lambda: open_ledger(self.home, ledger.identity), self._clock)
         self.pool.join(
             DriverControls(
@@ -149,6 +151,11 @@ class Driver:
     def _look_at(self, schedule_ids: set[str]) -> None:
         self._changed_files.report(schedule_ids)
         self._pipe.wake()
+
+    def look_at_files(self) -> None:
+        """For a driver with a `clock` that was given, which has no threads to watch them."""
+        self._file_watches.look()
+        self._next_pass = 0
 
     def request_stop(self) -> None:
         """The first request drains; the second cancels what is running. Safe from a signal handler."""
@@ -224,6 +231,7 @@ class Driver:
         self._upstream_watch.stop()
         self._secret_watch.stop()
         self._condition_watch.stop()
+        self._file_watches.close()
         self._checks.close()
         self._alert_sender.wait(2 if self._only is None else 10)
         try:
@@ -380,6 +388,7 @@ class Driver:
             for schedule_id, wake_at in wake_times.items():
                 self._upstream_watch.note(schedule_id, self.catalog.own_schedule(schedule_id), wake_at)
             self._secret_watch.note(wake_times)
+            self._file_watches.note(wake_times)
         if committed.may_have_cancelled:
             self.ledger.wake_drivers()
         log_each(notes)

@@ -81,11 +81,12 @@ class Firing:
         for run in runs_of(self._ledger, schedule, trigger=trigger, now=self._now):
             run.scheduled_for = None if event else line.last_slot
             run.event_id = line.event_id
+            run.home = event.home if event else None
             run.tick = cursor.ticks + 1
             run.missed_first = line.missed_first
             run.missed_count = line.missed_count
             run.when_state = WhenState.ASK_FIRST if asks_first else None
-            if schedule.wait_for:  # Its conditions are known to hold only here.
+            if schedule.wait_for and not run.home:  # Its conditions are known to hold only here.
                 run.home = self._ledger.home_in_the_pool()
             chains.inherit_from_leader(self._ledger, run, event)
             try:

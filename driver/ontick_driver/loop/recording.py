@@ -12,6 +12,7 @@ from ontick_driver.model.slots import FileState, Outcome
 from ontick_driver.rules.delays import retry_delay
 from ontick_driver.runner.reports import Ending, Report
 from ontick_driver.transitions import endings, gates, progress, runs, slots
+from ontick_driver.transitions.watches import accept_own_changes
 from ontick_registry.durations import format_duration
 from ontick_registry.instants import format_instant
 from ontick_registry.schedules.catalog import Catalog
@@ -66,6 +67,8 @@ class _Recorder:
             self._condition_said_yes()
         else:
             self._add_cost(news.end.cost)
+            if news.end.files:
+                accept_own_changes(self._ledger, run, news.end.files)
             if news.end.refused_hosts:
                 runs.note_refused_hosts(self._ledger, run, news.end.refused_hosts)
             self._end_attempt(news.end.ending, news.end.at)

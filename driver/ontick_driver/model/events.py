@@ -15,6 +15,7 @@ class ScheduleEvent(Struct, array_like=True, gc=False):
     subject: str  # For people: the file, or the schedule that succeeded. It is printable.
     after_run_id: str | None = None  # The run whose success it is.
     seq: int = 0  # Its id.
+    home: str | None = None  # In a pool, the only home that has its files.
 
     @property
     def summary(self) -> str:

@@ -23,6 +23,7 @@ class Cause(StrEnum):
     STARVED = "starved"
     STARVED_WITHOUT_SCHEDULE = "starved_without_schedule"
     SHORTAGE = "shortage"
+    WATCH = "watch"
     ALERT_UNDELIVERED = "alert_undelivered"
     ALERT_LOST = "alert_lost"
     MISSED = "missed"
@@ -124,6 +125,7 @@ KINDS = {
         Closes.WITH_ITS_CAUSE, "is waiting for a place to run", subject="runs/waiting"
     ),
     Cause.SHORTAGE: _failing(Closes.WITH_ITS_CAUSE, "has been reached", subject="limits/{host}"),
+    Cause.WATCH: _failing(Closes.WITH_ITS_CAUSE, "has trouble watching its files"),
     Cause.ALERT_UNDELIVERED: _failing(
         Closes.WITH_ITS_CAUSE, alert=None, subject="alerts/undelivered", stays_dismissed=False
     ),

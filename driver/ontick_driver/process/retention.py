@@ -42,7 +42,7 @@ def prune(ledger: Ledger, home: Home, config: Config, now: int) -> None:
             ledger.cursors.delete(cursor)
         ledger.receipts.delete_before(before)
         ledger.inbox.delete_settled(keep=config.keep_runs)
-    while _delete_some_events(ledger):
+    while _delete_some_events(ledger) or _forget_some_files(ledger, now):
         time.sleep(0.002)
     for note in (home.pooled_runs / ledger.identity).glob("*"):
         if ledger.runs.get(note.name) is None:
@@ -54,6 +54,11 @@ def prune(ledger: Ledger, home: Home, config: Config, now: int) -> None:
 def _delete_some_events(ledger: Ledger) -> bool:
     with ledger.transaction():
         return ledger.events.delete_unused()
+
+
+def _forget_some_files(ledger: Ledger, now: int) -> bool:
+    with ledger.transaction():
+        return ledger.seen_files.delete_unused(out_of_sight_before=now - 365 * DAY)
 
 
 def _delete_folders(home: Home, run_id: str) -> None:

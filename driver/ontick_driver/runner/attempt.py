@@ -6,10 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from ontick_driver.model.runs import DURABLE_MARK, FIRST_DURABLE_POSITION, Status, StepRecord
+from ontick_driver.model.watches import Finding
 from ontick_driver.runner.condition import ask_condition
 from ontick_driver.runner.context import AttemptContext, explained
 from ontick_driver.runner.environment import for_a_confined_run, run_variables
-from ontick_driver.runner.event_inputs import event_variables, standard_input
+from ontick_driver.runner.event_inputs import event_variables, leave_files, standard_input, write_list_of_files
 from ontick_driver.runner.graph import run_graph
 from ontick_driver.runner.journal import stdin_path
 from ontick_driver.runner.output import make_folder, output_folder, remove_if_empty
@@ -78,6 +79,7 @@ class Attempt:
 
     def _run_steps(self) -> Ending:
         context = self._context
+        when_resources_allow(lambda: write_list_of_files(self.start, self._services.home), context.interruption)
         if ending := ask_condition(context, self.start, self.output):
             return ending
         workflow = when_resources_allow(self._compile, context.interruption)
@@ -184,7 +186,9 @@ class Attempt:
         return min(length for length in asked if length is not None)
 
     def _end(self, ending: Ending) -> None:
+        files: tuple[Finding, ...] = ()
         with suppress(OSError, ImportError):
+            files = leave_files(self.start, self._services.home)
             self._remove_export()
             if self._may_have_scratch:
                 self._clear_up_the_sandbox(ending)
@@ -200,7 +204,7 @@ class Attempt:
                 self._report_durable_steps()
         now = self._services.clock()
         self._services.report(
-            Report(self.start.run.id, now, ending=ending, cost=cost, refused_hosts=self._refused_hosts)
+            Report(self.start.run.id, now, ending=ending, cost=cost, refused_hosts=self._refused_hosts, files=files)
         )
 
     def _clear_up_the_sandbox(self, ending: Ending) -> None:

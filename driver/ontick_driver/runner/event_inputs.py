@@ -1,8 +1,11 @@
 """What a run is told of the event that started it."""
 
 import os
+from contextlib import suppress
 
 from ontick_driver.model.runs import Trigger
+from ontick_driver.model.watches import Finding
+from ontick_driver.runner.file_states import examine
 from ontick_driver.runner.output import output_folder
 from ontick_driver.runner.reports import Start
 from ontick_registry.home import Home
@@ -18,8 +21,38 @@ def event_variables(start: Start, home: Home) -> dict[str, str]:
             "ONTICK_AFTER_OUTPUT_DIR": output_folder(home, event.after_run_id),
         }
     if event.trigger is Trigger.FILE:
-        return {"ONTICK_FILE": os.fsdecode(start.event_body.partition(b"\0")[0])}
+        first = start.event_body.partition(b"\0")[0]
+        return {"ONTICK_FILE": os.fsdecode(first), "ONTICK_FILES": _list_of_files(start, home)}
     return {}
+
+
+def write_list_of_files(start: Start, home: Home) -> None:
+    """In the journal, which a confined run can see. An earlier attempt may have left a link by that name."""
+    if _is_for_files(start):
+        path = _list_of_files(start, home)
+        os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
+        with suppress(FileNotFoundError):
+            os.unlink(path)
+        with open(path, "xb") as file:
+            file.write(start.event_body)
+
+
+def leave_files(start: Start, home: Home) -> tuple[Finding, ...]:
+    """At an attempt's end. Returns how the files that started its run stand now."""
+    if not _is_for_files(start):
+        return ()
+    with suppress(OSError):
+        os.unlink(_list_of_files(start, home))
+        os.rmdir(home.journals / start.run.id)
+    return tuple(examine(os.fsdecode(path)) for path in start.event_body.split(b"\0")[:-1])
+
+
+def _is_for_files(start: Start) -> bool:
+    return start.event is not None and start.event.trigger is Trigger.FILE
+
+
+def _list_of_files(start: Start, home: Home) -> str:
+    return os.path.join(home.journals, start.run.id, "files")
 
 
 def standard_input(start: Start, text: str | None) -> bytes:

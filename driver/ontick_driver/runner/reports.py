@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from ontick_driver.model.events import ScheduleEvent
 from ontick_driver.model.runs import Run, Status, StepRecord
+from ontick_driver.model.watches import Finding
 from ontick_registry.config import Config
 from ontick_registry.home import Home
 from ontick_registry.instants import Clock
@@ -33,6 +34,7 @@ class Report(NamedTuple):
     ending: Ending | None = None
     cost: int = 0
     refused_hosts: tuple[str, ...] = ()  # With an ending: each as the entry of `network` that would allow it.
+    files: tuple[Finding, ...] = ()  # With an ending: how the attempt left the files that started its run.
     recorded: threading.Event | None = None  # For a report that someone waits on; it is set after the commit.
 
 

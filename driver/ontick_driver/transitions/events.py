@@ -17,12 +17,13 @@ def record_event(
     subject: str,
     body: bytes = b"",
     after_run_id: str | None = None,
+    home: str | None = None,
 ) -> ScheduleEvent:
     """Call it in the transaction that notes its cause as seen, so that no cause gives two events, or none.
 
     Afterwards, wake the drivers.
     """
-    event = ScheduleEvent(ledger.identity, schedule_id, trigger, now, printable(subject), after_run_id)
+    event = ScheduleEvent(ledger.identity, schedule_id, trigger, now, printable(subject), after_run_id, home=home)
     ledger.events.add(event, body)
     line = HistoryLine(ledger.identity, schedule_id, now, now, 1, Outcome.WAITING, Reason.ITS_TURN, now)
     line.event_id = event.seq

@@ -5,6 +5,7 @@ from ontick_driver.model.reasons import Reason
 from ontick_driver.model.slots import Cursor, FileState, Outcome
 from ontick_driver.rules.plan import Moment, Plan, close_out, follow, plan
 from ontick_driver.transitions import chains, consent, endings, inbox
+from ontick_driver.transitions.watches import follow_globs
 from ontick_registry.cadence.timing import Kind, Timing
 from ontick_registry.instants import next_whole_second
 from ontick_registry.schedules.model import Schedule
@@ -44,6 +45,7 @@ def record_declaration(ledger: Ledger, schedule: Schedule, moment: Moment) -> No
     blocked = consent.reconcile(ledger, schedule, moment.now)
     inbox.file_is_sound(ledger, schedule.id, moment.now)
     chains.follow_links_and_hook(ledger, schedule)
+    follow_globs(ledger, schedule, moment.now)
     record_plan(ledger, before, follow(ledger.identity, schedule, before, moment, blocked), moment.now)
 
 
@@ -62,6 +64,8 @@ def record_removal(ledger: Ledger, schedule_id: str, moment: Moment) -> None:
     endings.withdraw(ledger, schedule_id, Reason.REMOVED, moment.now)
     chains.forget_links_and_hook(ledger, schedule_id)
     inbox.subject_is_gone(ledger, schedule_id, moment.now)
+    if watch := ledger.watches.get(schedule_id):
+        ledger.watches.delete(watch)
 
 
 def restart_interval(ledger: Ledger, schedule_id: str, now: int) -> None:

@@ -40,6 +40,9 @@ class PoolLedger(Ledger):
     def home_in_the_pool(self) -> str | None:
         return self.home_id
 
+    def is_published_here(self, schedule_id: str) -> bool:
+        return any(row.home == self.home_id for row in self.declarations.of(schedule_id)[:1])
+
     def lacks_here(self, job: Job) -> str | None:
         route = Route.of(job)
         return None if route.leads_to(self.home, self.home_id) else route.wants

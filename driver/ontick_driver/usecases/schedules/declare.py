@@ -13,6 +13,7 @@ from ontick_driver.model.reasons import Reason
 from ontick_driver.transitions import consent, inbox
 from ontick_driver.transitions.slots import record_declaration, record_removal
 from ontick_driver.usecases.schedules.chain_checks import require_sound_chain
+from ontick_driver.usecases.schedules.watched_files import note_existing_files, skip_files_of_the_pause
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.durations import SECOND, parse_duration
 from ontick_registry.errors import Invalid, OntickError, quoted
@@ -54,10 +55,16 @@ def create(
     With `follow_workflow`, a cadence that is left to the workflow moves when the workflow's does.
     """
     document = document_for(space, fields, header=header, follow_workflow=follow_workflow)
-    declared = read_fields(document)
-    space = space.for_identity(declared["identity"])
+    space = space.for_identity(read_fields(document)["identity"])
     if schedule_id is not None:
         require_usable_id(schedule_id)
+    written = _create(space, document, schedule_id)
+    note_existing_files(space, written.id)
+    return written
+
+
+def _create(space: Workspace, document: Document, schedule_id: str | None) -> Written:
+    declared = read_fields(document)
     with space.ledger.transaction():
         taken = space.catalog.list_ids()
         for candidate in [schedule_id] if schedule_id else _ids_for(document):
@@ -125,6 +132,8 @@ def _declares_the_same(space: Workspace, schedule_id: str, declared: Mapping[str
 
 def edit(space: Workspace, wanted: str, changes: Mapping[str, object], *, revision: str | None = None) -> Written:
     """Change only these fields; None removes one. `input` and `env` change key by key."""
+    if changes.get("enabled"):
+        skip_files_of_the_pause(space, space.find_own(wanted).schedule)
     return _rewrite(space, wanted, lambda document: edited(document, changes, space.header_of), revision=revision)
 
 
@@ -162,6 +171,7 @@ def resume(space: Workspace, wanted: str, *, revision: str | None = None) -> Wri
         enabled = None if lookup(document, "enabled") is None else True
         return with_changes(document, {"enabled": enabled, "pause_reason": None, "pause_until": None})
 
+    skip_files_of_the_pause(space, space.find_own(wanted).schedule)
     with space.ledger.transaction():
         written = _rewrite(space, wanted, resumed, revision=revision, must_be_valid=False)
         lifted = end_declined_pause(space, written.id)
@@ -217,6 +227,7 @@ def _rewrite(
         if after != before:
             _write(space, entry.id, after)
         identity = (space.catalog.refresh(entry.id) or entry).identity or space.identity
+    note_existing_files(space, entry.id)
     return Written(entry.id, identity, changed=after != before)
 
 

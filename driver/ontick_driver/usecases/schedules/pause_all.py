@@ -6,6 +6,7 @@ from ontick_driver.model.reasons import Reason
 from ontick_driver.rules.plan import settle_last_pause_of_all
 from ontick_driver.transitions import endings
 from ontick_driver.transitions.slots import record_plan
+from ontick_driver.usecases.schedules.watched_files import skip_files_of_the_pause
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import Invalid
 from ontick_registry.instants import NEVER, format_instant, to_datetime, to_instant
@@ -45,6 +46,9 @@ def _settle_the_last_pause(space: Workspace) -> None:
 def resume_all(space: Workspace) -> bool:
     """Returns whether everything was paused. Schedules that were paused one by one stay so."""
     ledger = space.ledger
+    for schedule_id in ledger.watches.schedule_ids():
+        space.catalog.refresh(schedule_id)
+        skip_files_of_the_pause(space, space.catalog.own_schedule(schedule_id))
     now = space.clock()
     with ledger.transaction():
         since, until = ledger.identity_state.pause_of_all()

@@ -1,0 +1,257 @@
+"""Which files start a schedule, on a clock that the test moves."""
+
+import os
+import shutil
+
+import pytest
+
+from ontick_driver.process.retention import prune
+from ontick_driver.usecases.schedules import declare
+from ontick_driver.usecases.schedules.pause_all import pause_all, resume_all
+from ontick_driver.usecases.schedules.removal import remove
+from ontick_driver.watching import file_search
+from ontick_registry.config import Config
+from ontick_registry.durations import SECOND
+from tests.support.common import GATED, until
+
+both_stores = pytest.mark.both_stores
+
+NOTE = 'cat "$ONTICK_FILES" >> ~/seen'
+
+
+@pytest.fixture
+def drop(world):
+    folder = world.user_home / "drop"
+    folder.mkdir()
+    return folder
+
+
+def look(world):
+    """Twice, with the default `settle` between."""
+    for wait in (0, 2 * SECOND):
+        world.now += wait
+        for driver in world.drivers:
+            driver.look_at_files()
+
+
+def finish(world):
+    look(world)
+    ledger = world.space.ledger
+    world.run_until(lambda: not ledger.history.ids_with_waiting_events() and not ledger.runs.in_flight("job"))
+
+
+def seen(world):
+    note = world.user_home / "seen"
+    paths = note.read_bytes().split(b"\0")[:-1] if note.exists() else []
+    return [os.path.relpath(os.fsdecode(path), world.user_home / "drop") for path in paths]
+
+
+@both_stores
+def test_only_what_comes_after_the_schedule_starts_it_and_only_once(world, drop):
+    (drop / "old").touch()
+    world.create(command=NOTE, watch="~/drop/*")
+    (drop / "early").touch()
+    world.start()
+    world.start()
+    finish(world)
+    (drop / "late").touch()
+    finish(world)
+    world.stop()
+    (drop / "old").write_text("changed")
+    world.start()
+    finish(world)
+    finish(world)
+    assert seen(world) == ["early", "late", "old"]
+    assert {run.trigger for run in world.runs()} == {"file"}
+
+
+def test_a_schedule_written_by_hand_counts_from_its_saving(world, drop):
+    (drop / "old").touch()
+    assert world.runs() == []  # To a ledger that is newer than the schedule, all files are old.
+    world.write("job", command=NOTE, watch="drop")
+    saved = (world.home.schedules / "job.json").stat().st_ctime_ns
+    until(lambda: (drop / "new").touch() or (drop / "new").stat().st_ctime_ns > saved)
+    world.start()
+    finish(world)
+    assert seen(world) == ["new"]
+
+
+@both_stores
+def test_new_globs_and_a_new_schedule_of_the_same_name_start_afresh(world, drop):
+    world.create(command=NOTE, watch="~/drop/*.a")
+    world.start()
+    (drop / "1.b").touch()
+    world.edit(watch="~/drop/*.b")
+    (drop / "2.b").touch()
+    finish(world)
+    remove(world.space, "job")
+    (drop / "3.b").touch()
+    world.create(command=NOTE, watch="~/drop/*.b")
+    (drop / "4.b").touch()
+    finish(world)
+    assert seen(world) == ["2.b", "4.b"]
+    prune(world.space.ledger, world.home, Config(), world.now)
+    assert world.space.ledger.store.execute("SELECT COUNT(*) FROM seen_files") == [(4,)]
+
+
+@both_stores
+def test_a_name_is_data(world, drop):
+    world.create(command='printf "%s\\0" "$ONTICK_FILE" >> ~/seen', watch="~/drop/**")
+    world.start()
+    deep = os.path.join(*[os.urandom(120).hex() for _ in range(13)], "x")
+    names = ["-rf", "a\nb", "$(touch pwned) 'é' %41?", os.fsdecode(b"\xff\xfe/\xfd"), "\x1b[31m", deep]
+    for name in names:
+        (drop / name).parent.mkdir(parents=True, exist_ok=True)
+        (drop / name).touch()
+    finish(world)
+    world.stop()
+    world.start()
+    finish(world)
+    assert sorted(seen(world)) == sorted(names)
+
+
+def test_a_file_that_is_being_written_waits(world, drop):
+    world.create(command=NOTE, watch="~/drop/*", settle="5s")
+    world.start()
+    for size in range(4):
+        (drop / "big").write_text("x" * size)
+        finish(world)
+    finish(world)
+    assert seen(world) == []
+    finish(world)
+    assert seen(world) == ["big"]
+
+
+@pytest.mark.parametrize("change", ['echo more >> "$F"', 'cp "$F" ~/t; echo more >> ~/t; mv ~/t "$F"', 'rm "$F"'])
+def test_a_runs_own_change_starts_nothing_and_a_new_file_does(world, drop, change):
+    world.create(command=f"F=$ONTICK_FILE; {NOTE}; {change}; touch ~/changed; {GATED}", watch="~/drop/*")
+    world.start()
+    original = world.user_home / "original"
+    original.write_text("text")
+    shutil.copy2(original, drop / "a")
+    look(world)
+    world.run_until((world.user_home / "changed").exists)
+    look(world)
+    world.open_gate()
+    finish(world)
+    finish(world)
+    assert seen(world) == ["a"]
+    shutil.copy2(original, drop / "a")
+    finish(world)
+    assert seen(world) == ["a", "a"]
+
+
+@both_stores
+def test_a_file_may_take_the_name_of_one_that_its_run_has_moved(world, drop):
+    world.create(command=f'{NOTE}; mv "$ONTICK_FILE" ~/taken; {GATED}', watch="~/drop/*")
+    world.start()
+    (drop / "a").touch()
+    look(world)
+    world.run_until((world.user_home / "taken").exists)
+    look(world)
+    (drop / "a").write_text("second")
+    world.open_gate()
+    world.settle()
+    finish(world)
+    assert seen(world) == ["a", "a"]
+
+
+@both_stores
+def test_a_folder_that_goes_and_returns_starts_only_what_is_new(world, drop):
+    (drop / "sub").mkdir()
+    (drop / "sub" / "old").touch()
+    world.create(command=NOTE, watch="~/drop/**")
+    world.start()
+    away = drop.rename(world.user_home / "away")
+    finish(world)
+    drop.mkdir()  # As a mount point is left.
+    finish(world)
+    drop.rmdir()
+    (away / "new").touch()
+    away.rename(drop)
+    finish(world)
+    assert seen(world) == ["new"]
+
+
+def test_a_file_or_folder_that_is_taken_out_and_put_back_starts_it_again(world, drop):
+    (drop / "sub").mkdir()
+    for name in ("a", "sub/b"):
+        (drop / name).touch()
+    world.create(command=NOTE, watch="~/drop/**")
+    world.start()
+    for source, target in ((drop, world.user_home), (world.user_home, drop)):
+        for name in ("a", "sub"):
+            (source / name).rename(target / name)
+        finish(world)
+    assert seen(world) == ["a", "sub/b"]
+
+
+@both_stores
+def test_files_of_a_pause_are_skipped_with_a_driver_up_or_not(world, drop):
+    world.create(command=NOTE, watch="~/drop/*")
+    declare.pause(world.space, "job")
+    (drop / "a").touch()
+    declare.resume(world.space, "job")
+    pause_all(world.space)
+    (drop / "b").touch()
+    resume_all(world.space)
+    world.start()
+    declare.pause(world.space, "job")
+    (drop / "c").touch()
+    finish(world)
+    declare.resume(world.space, "job")
+    world.notice()
+    (drop / "d").touch()
+    finish(world)
+    assert seen(world) == ["d"]
+    lines = world.space.ledger.history.newest("job", 0)[::-1]
+    assert [line.reason for line in lines] == ["paused", "all_paused", "paused", None]
+
+
+@both_stores
+def test_a_batch_has_all_that_settle_together_and_its_condition_can_read_it(world, drop):
+    world.create(command=f"{NOTE}; touch ~/drop/*", watch="~/drop/*", batch=True, when='grep -qz /b "$ONTICK_FILES"')
+    driver = world.start()
+    for name in "cab":
+        (drop / name).touch()
+        driver.look_at_files()
+        world.now += 1500
+    finish(world)
+    finish(world)
+    assert seen(world) == ["a", "b", "c"]
+    assert world.statuses() == ["succeeded"]
+    assert list(world.home.journals.iterdir()) == []
+
+
+def test_a_file_that_never_settles_does_not_hold_back_a_batch(world, drop):
+    world.create(command=NOTE, watch="~/drop/*", batch=True)
+    driver = world.start()
+    (drop / "a").touch()
+    for size in range(25):
+        (drop / "log").write_text("x" * size)
+        driver.look_at_files()
+        world.now += SECOND
+    world.run_until(lambda: seen(world))
+    assert seen(world) == ["a"]
+
+
+def test_a_link_does_not_lead_round_in_circles_or_into_the_home(world, drop):
+    world.create(command=NOTE, watch=["~/drop/**", "~/drop/home/*"])
+    world.start()
+    (drop / "loop").symlink_to(drop)
+    (drop / "home").symlink_to(world.home.schedules)
+    (drop / "nowhere").symlink_to("missing")
+    os.mkfifo(drop / "pipe")
+    (drop / "a").touch()
+    finish(world)
+    assert seen(world) == ["a"]
+
+
+def test_too_many_files_stop_the_search(world, drop, monkeypatch):
+    monkeypatch.setattr(file_search, "MOST_FILES", 3)
+    for number in range(9):
+        (drop / str(number)).touch()
+    world.create(command=NOTE, watch="~/drop/*")
+    world.start()
+    finish(world)
+    assert seen(world) == []
