@@ -5,7 +5,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from ontick_app.cli.options import Json, ScheduleId, Shared, Wait, workspace
-from ontick_app.cli.output import report_end, say, show_json, show_run_id
+from ontick_app.cli.output import report_end, say, show_json, show_run_id, warn
 from ontick_app.cli.prompts import at_terminal, confirm
 from ontick_app.cli.refusals import Explain, say_refusals
 from ontick_app.cli.schedule_reports import show_slots
@@ -37,6 +37,8 @@ def run(
         show_json(run_view(space, started))
     code = report_end(started)
     say_refusals(space, started, explain=explain)
+    if started.status is Status.SUCCEEDED and (followers := waiting.followers_without_a_driver(space, started)):
+        warn(f"No driver is online, so what comes after it waits: {', '.join(followers)}. Run `ontick work`.")
     return code
 
 

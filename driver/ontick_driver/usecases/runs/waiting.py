@@ -94,3 +94,10 @@ def _recover_if_no_driver(ledger: Ledger, clock: Clock) -> None:
     from ontick_driver.process import foreground
 
     foreground.recover_if_no_driver(ledger, clock)
+
+
+def followers_without_a_driver(space: Workspace, run: Run) -> list[str]:
+    """The schedules after this run's whose events wait for a driver to come online."""
+    ledger = space.ledger
+    followers = [link.follower_id for link in ledger.links.of_leader(run.schedule_id or "")]
+    return [] if ledger.is_served() else sorted(filter(ledger.history.oldest_waiting_event, followers))
