@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
+from ontick_driver.model.reasons import Reason
 from ontick_driver.model.slots import Outcome
 from ontick_driver.remote.review import Commit
 from ontick_driver.runner.journal import NANO, dollars
@@ -119,6 +120,8 @@ def outcome_word(line: LineView) -> str:
 def decision(line: LineView | None, now: int) -> str:
     if line is None:
         return ""
+    if line.event and line.reason is Reason.ITS_TURN:
+        return f"waiting: {line.event.summary} {relative(line.scheduled_for, now)}"
     slots = f" {line.count:,} slots," if line.count > 1 else ""
     why = f": {line.explanation}" if line.explanation else ""
     return f"{outcome_word(line)}{slots} {relative(line.scheduled_for, now)}{why}"

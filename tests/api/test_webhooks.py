@@ -95,6 +95,7 @@ def test_a_token_lasts_until_it_is_rotated_or_its_webhook_goes(world):
     require_refused(first)
     restore(world.space, remove(world.space, "job"))
     world.start()  # In a pool, a driver publishes the file.
+    world.stop()
     send(world, second, key="k")
 
     remove(world.space, "job")
@@ -104,6 +105,7 @@ def test_a_token_lasts_until_it_is_rotated_or_its_webhook_goes(world):
     assert not send(world, third, key="k").is_repeat
 
     world.edit(webhook=False)
+    assert world.fates() == ["skipped removed", "skipped changed"]
     with pytest.raises(OntickError, match="takes no webhook"):
         hook_of(world.space, "job")
     world.edit(webhook=True)

@@ -217,8 +217,11 @@ def test_tick_handlers_give_one_event_if_all_succeed(world, second, events):
     assert (len(world.runs(schedule="backup")), len(world.runs(schedule="job"))) == (2, events)
 
 
-@pytest.mark.parametrize("world", ["postgres"], indirect=True)
-@pytest.mark.parametrize("need", [{"hosts": ["other"]}, {"requires": ["gpu"]}])
+@pytest.mark.parametrize(
+    ("world", "need"),
+    [("postgres", {"hosts": ["other"]}), ("postgres", {"requires": ["gpu"]}), ("sqlite", {"requires": ["gpu"]})],
+    indirect=["world"],
+)
 def test_a_follower_that_no_host_can_take_is_reported(world, need):
     world.create("backup", manual=True)
     world.create(after="backup", **need)
@@ -227,3 +230,13 @@ def test_a_follower_that_no_host_can_take_is_reported(world, need):
     world.pass_time("80s")
     [item] = world.space.ledger.inbox.all_open()
     assert (item.schedule_id, item.cause) == ("job", "stranded")
+
+
+@both_stores
+def test_waiting_events_go_with_their_link(world):
+    world.create("a", manual=True)
+    world.create("b", manual=True)
+    world.create(after="a")
+    run_in_the_foreground(world, "a")
+    world.edit(after="b")
+    assert world.fates() == ["skipped changed"]

@@ -4,6 +4,7 @@ from base64 import b64decode, b64encode
 
 from ontick_driver.ledger.store import Table, placeholders
 from ontick_driver.model.events import ScheduleEvent
+from ontick_driver.model.runs import Trigger
 
 _BATCH = 500
 # Of a row of `runs`: an event that waits, or a run that has not ended, is to be given its output.
@@ -28,6 +29,13 @@ class Events(Table[ScheduleEvent]):
     def body_of(self, event_id: int) -> bytes:
         """A webhook's body, or the paths of files, each ended by a NUL."""
         return b"".join(map(b64decode, self._column("SELECT body FROM events WHERE seq = ?", event_id)))
+
+    def skip_waiting(self, schedule_id: str, trigger: Trigger, now: int, *, subject: str | None = None) -> None:
+        """Those of a source that the schedule no longer has."""
+        sql = """UPDATE history SET outcome = 'skipped', reason = 'changed', decided_at = ?
+            WHERE outcome = 'waiting' AND event_id > 0 AND queue = ? AND schedule_id = ? AND EXISTS (
+                SELECT 1 FROM events WHERE events.seq = event_id AND trigger = ? AND subject = COALESCE(?, subject))"""
+        self._store.execute(sql, (now, self._identity, schedule_id, trigger, subject))
 
     def await_output_of(self, run_id: str) -> bool:
         return bool(self._column(f"SELECT 1 FROM runs WHERE id = ? AND {OUTPUT_IS_AWAITED}", run_id))

@@ -79,13 +79,15 @@ class Claim:
             if found := self._brought_up_to_date(schedule_id):
                 events = EventClaim(self._ledger, self._firing, self.waits, *found, self.moment)
                 self._wake_by(schedule_id, events.claim(has_news=has_news))
+                if not self._me.can_serve(found[0].job.requires):
+                    self._wake_by(schedule_id, self._now + GRACE + 1)  # To see whether another driver took its run.
 
     def _look_at(self, schedule_id: str) -> None:
         # Each driver goes by the file as it is under the lock, so two drivers never disagree about it.
         entry = self._catalog.refresh(schedule_id)
         cursor = self._ledger.cursors.get(schedule_id)
         if schedule := self._catalog.own_schedule(schedule_id):
-            chains.follow_links_and_hook(self._ledger, schedule)
+            chains.follow_links_and_hook(self._ledger, schedule, self._now)
             wake_at = self._claim(schedule, cursor)
         else:
             wake_at = self._note_unusable_file(entry, cursor) if cursor else NEVER
@@ -178,6 +180,7 @@ class Claim:
         if owed.fire:
             unclaimed.append(owed.fire)
         stranded_at = min((line.first_slot + schedule.timing.jitter + GRACE for line in unclaimed), default=NEVER)
+        stranded_at = min(stranded_at, self._when_an_event_is_stranded(schedule))
         if stranded_at < self._now:
             inbox.raise_stranded(ledger, schedule.id, wants, self._now)
             stranded_at = NEVER
@@ -185,6 +188,14 @@ class Claim:
         expected_by = inbox.expect_success(ledger, cursor, within, self.moment)
         just_after = min(stranded_at, owed.wake_at) + 1
         return min(expected_by, just_after)
+
+    def _when_an_event_is_stranded(self, schedule: Schedule) -> int:
+        """A pool's members look for such runs themselves."""
+        ledger = self._ledger
+        if not schedule.events or ledger.is_pooled or ledger.is_served(schedule.job.requires):
+            return NEVER
+        unstarted = (run for run in ledger.runs.in_flight(schedule.id) if run.event_id and run.never_started)
+        return min((run.created_at + GRACE for run in unstarted), default=NEVER)
 
     def _note_unusable_file(self, entry: Entry | None, cursor: Cursor) -> int:
         """The file is broken, gone or another identity's. Its cursor stays, unless it is gone for good."""

@@ -1,4 +1,4 @@
-"""`after` in the ledger: who follows whom, and the events that a success gives."""
+"""Who follows whom, and the events that a success gives. Links and hooks last while a file declares them."""
 
 from collections.abc import Sequence
 
@@ -10,18 +10,18 @@ from ontick_driver.transitions.events import record_event
 from ontick_registry.schedules.model import Schedule
 
 
-def follow_links_and_hook(ledger: Ledger, schedule: Schedule) -> None:
+def follow_links_and_hook(ledger: Ledger, schedule: Schedule, now: int) -> None:
     """For a valid file. Through a mistake in it, both stay as they were."""
     events = schedule.events
-    _set_leaders(ledger, schedule.id, events.after if events else ())
+    _set_leaders(ledger, schedule.id, events.after if events else (), now)
     if not (events and events.webhook):
-        _revoke_hook(ledger, schedule.id)
+        _revoke_hook(ledger, schedule.id, now)
 
 
-def forget_links_and_hook(ledger: Ledger, schedule_id: str) -> None:
+def forget_links_and_hook(ledger: Ledger, schedule_id: str, now: int) -> None:
     """A later schedule with the same id inherits neither a token nor a success."""
-    _set_leaders(ledger, schedule_id, ())
-    _revoke_hook(ledger, schedule_id)
+    _set_leaders(ledger, schedule_id, (), now)
+    _revoke_hook(ledger, schedule_id, now)
     for link in ledger.links.of_leader(schedule_id):
         ledger.links.update(link, has_succeeded=0)
 
@@ -57,15 +57,17 @@ def _record(ledger: Ledger, link: Link, run: Run, now: int) -> None:
         ledger.history.skip_waiting_events(link.follower_id, Reason.PAUSED, now)
 
 
-def _set_leaders(ledger: Ledger, follower_id: str, leader_ids: Sequence[str]) -> None:
+def _set_leaders(ledger: Ledger, follower_id: str, leader_ids: Sequence[str], now: int) -> None:
     stored = {link.leader_id: link for link in ledger.links.of_follower(follower_id)}
     for leader_id in leader_ids:
         if stored.pop(leader_id, None) is None:
             ledger.links.save(Link(ledger.identity, follower_id, leader_id))
     for link in stored.values():
         ledger.links.delete(link)
+        ledger.events.skip_waiting(follower_id, Trigger.AFTER, now, subject=link.leader_id)
 
 
-def _revoke_hook(ledger: Ledger, schedule_id: str) -> None:
+def _revoke_hook(ledger: Ledger, schedule_id: str, now: int) -> None:
     if hook := ledger.hooks.get(schedule_id):
         ledger.hooks.delete(hook)
+        ledger.events.skip_waiting(schedule_id, Trigger.WEBHOOK, now)

@@ -44,7 +44,7 @@ def record_declaration(ledger: Ledger, schedule: Schedule, moment: Moment) -> No
     before = ledger.cursors.get(schedule.id)
     blocked = consent.reconcile(ledger, schedule, moment.now)
     inbox.file_is_sound(ledger, schedule.id, moment.now)
-    chains.follow_links_and_hook(ledger, schedule)
+    chains.follow_links_and_hook(ledger, schedule, moment.now)
     follow_globs(ledger, schedule, moment.now)
     record_plan(ledger, before, follow(ledger.identity, schedule, before, moment, blocked), moment.now)
 
@@ -62,7 +62,7 @@ def record_removal(ledger: Ledger, schedule_id: str, moment: Moment) -> None:
         cursor.file_state_since = moment.now
         record_plan(ledger, None, result, moment.now)
     endings.withdraw(ledger, schedule_id, Reason.REMOVED, moment.now)
-    chains.forget_links_and_hook(ledger, schedule_id)
+    chains.forget_links_and_hook(ledger, schedule_id, moment.now)
     inbox.subject_is_gone(ledger, schedule_id, moment.now)
     if watch := ledger.watches.get(schedule_id):
         ledger.watches.delete(watch)
