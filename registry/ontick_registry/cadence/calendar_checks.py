@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from ontick_registry.cadence.calendar import CALENDAR_FIELDS, WEEKENDS, Calendar, OnDayOff
+from ontick_registry.cadence.cron_expression import compile_cron
 from ontick_registry.cadence.open_times import joined, open_times
-from ontick_registry.cadence.slots import slots_after
+from ontick_registry.cadence.slots import slot_at, slots_after
 from ontick_registry.cadence.timing import Kind, Timing
-from ontick_registry.durations import DAY
+from ontick_registry.durations import DAY, SECOND
 from ontick_registry.errors import Invalid
 from ontick_registry.instants import to_instant
 from ontick_registry.zones import zone_info
@@ -37,6 +38,8 @@ def _checked(timing: Timing, calendar: Calendar) -> Timing:
         _require_slots_to_move(timing, calendar)
     if timing.counts_from_creation:
         _require_room_for_interval(int(timing.rule), calendar)
+    if calendar.between and not _has_a_time_of_day_in_a_window(timing, calendar):
+        raise _outside_the_windows()
     if not _has_a_slot(timing, calendar):
         raise _no_slot(timing, calendar)
     return timing
@@ -69,6 +72,30 @@ def _require_room_for_interval(length: int, calendar: Calendar) -> None:
         raise Invalid(problem, fix, field="between" if calendar.between else "days_off")
 
 
+def _has_a_time_of_day_in_a_window(timing: Timing, calendar: Calendar) -> bool:
+    """The commonest mistake, which a search for a slot would try every day for decades to find."""
+    asked = 0  # One bit for each second of a day.
+    if timing.kind is Kind.CRON and not timing.runs_at_boot:
+        for rule in timing.cron_rules:
+            asked |= compile_cron(rule).seconds_of_day()
+    elif timing.kind is Kind.EVERY and calendar.starts and int(timing.rule) % DAY == 0:
+        zone = zone_info(timing.zone)
+        wall = slot_at(datetime.fromisoformat(calendar.starts), zone).civil(zone)
+        asked = 1 << (wall.hour * 3600 + wall.minute * 60 + wall.second)
+    else:
+        return True
+    stretches = (stretch for hours in open_times(calendar).hours_by_weekday for stretch in hours)
+    return any(asked & _bits(opens // SECOND, closes // SECOND) for opens, closes in stretches)
+
+
+def _bits(start: int, end: int) -> int:
+    return (1 << end) - (1 << start)
+
+
+def _outside_the_windows() -> Invalid:
+    return Invalid("no time of the schedule is in it", "Widen it, or change the times", field="between")
+
+
 def _has_a_slot(timing: Timing, calendar: Calendar) -> bool:
     zone = zone_info(timing.zone)
     start = 0
@@ -88,7 +115,7 @@ def _no_slot(timing: Timing, calendar: Calendar) -> Invalid:
         field = "ends" if calendar.ends else "starts"
         return Invalid("it leaves no slot", "Move starts or ends so that a time of the schedule fits", field=field)
     if calendar.between and not _has_a_slot(timing, replace(bounds, between=calendar.between)):
-        return Invalid("no time of the schedule is in it", "Widen it, or change the times", field="between")
+        return _outside_the_windows()
     can_move = calendar.on_day_off is OnDayOff.SKIP and replace(timing, calendar=None).is_daily_or_slower
     fix = "Take fewer days off" + (", or set on_day_off to before or after" if can_move else "")
     return Invalid("it leaves no slot", fix, field="days_off")

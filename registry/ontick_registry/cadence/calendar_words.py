@@ -9,10 +9,12 @@ from ontick_registry.cadence.cron_words import clock, describe_cron, joined, wee
 from ontick_registry.cadence.holiday_calendars import calendar_name, holidays_in
 from ontick_registry.cadence.open_times import open_times
 from ontick_registry.cadence.timing import Kind, Timing
-from ontick_registry.cadence.words import describe
+from ontick_registry.cadence.words import describe, zone_in_words
+from ontick_registry.durations import DAY
 from ontick_registry.instants import to_datetime
 
-_DAY = 86_400
+_SECONDS_A_DAY = 86_400
+_WEEK = 7 * DAY
 _MOST_DATES_LISTED = 3
 # For each move, the day that it turns into a working day: its cron term, cron's words, and the better words.
 _WORKING_DAYS = {
@@ -21,30 +23,36 @@ _WORKING_DAYS = {
 }
 
 
-def describe_with_calendar(timing: Timing, zone: str) -> str:
+def describe_with_calendar(timing: Timing) -> str:
     calendar = timing.calendar or Calendar()
-    times = _times(timing).removesuffix(f" ({zone})")
+    times = _times(timing).removesuffix(f" ({zone_in_words(timing)})")
     moves = _moves(calendar.on_day_off)
     if calendar.on_day_off in _WORKING_DAYS:
         term, cron_words, words = _WORKING_DAYS[calendar.on_day_off]
         if {tuple(rule.split()[3::2]) for rule in timing.cron_rules} == {(term, "*")}:
             times = times.replace(cron_words, words)
             moves = None
-    return f"{', '.join(filter(None, (times, calendar_in_words(calendar), moves)))} ({zone})"
+    return with_calendar_words(times, timing, moves)
 
 
-def calendar_in_words(calendar: Calendar) -> str:
-    """Its windows, bounds and days off, as clauses that follow the times."""
+def with_calendar_words(times: str, timing: Timing, moves: str | None = None) -> str:
+    """`times`, followed by the windows, bounds, days off and zone."""
+    calendar = timing.calendar or Calendar()
     clauses = [
-        " and ".join(map(_window, calendar.between)),
+        times,
+        " or ".join(map(_window, calendar.between)),
         calendar.starts and f"from {_bound(calendar.starts)}",
         calendar.ends and f"until {_bound(calendar.ends)}",
         calendar.days_off and f"{_days_off(calendar.days_off)} off",
+        moves,
     ]
-    return ", ".join(clause for clause in clauses if clause)
+    return f"{', '.join(clause for clause in clauses if clause)} ({zone_in_words(timing)})"
 
 
 def _times(timing: Timing) -> str:
+    if timing.kind is Kind.EVERY and int(timing.rule) % _WEEK == 0:
+        weeks = int(timing.rule) // _WEEK
+        return "Every week" if weeks == 1 else f"Every {weeks} weeks"
     if timing.kind is not Kind.CRON:
         return describe(replace(timing, calendar=None))
     first, *others = map(describe_cron, timing.cron_rules)
@@ -59,9 +67,9 @@ def _moves(on_day_off: OnDayOff) -> str | None:
 
 def _window(window: Window) -> str:
     days = f"on {weekdays_in_words(tuple(day + 1 for day in window.weekdays))}"
-    if (window.opens, window.closes) == (0, _DAY):
+    if (window.opens, window.closes) == (0, _SECONDS_A_DAY):
         return days
-    hours = f"between {_clock(window.opens)} and {_clock(window.closes % _DAY or _DAY)}"
+    hours = f"between {_clock(window.opens)} and {_clock(window.closes % _SECONDS_A_DAY or _SECONDS_A_DAY)}"
     return hours if len(window.weekdays) == 7 else f"{days} {hours}"
 
 
@@ -100,7 +108,7 @@ def rule_against(calendar: Calendar, instant: int, zone: tzinfo) -> str | None:
     if entry := open_times(calendar).days_off.entry_for(day.toordinal()):
         return f"`days_off` has {entry}{_holiday_name(entry, day)}"
     if calendar.open_from(instant, zone) != instant:
-        return f"`between` allows only times {' and '.join(map(_window, calendar.between))}"
+        return f"`between` allows only times {' or '.join(map(_window, calendar.between))}"
     return None
 
 

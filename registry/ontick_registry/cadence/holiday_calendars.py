@@ -1,6 +1,7 @@
 """Public holidays and market closures, from the `holidays` package, which is slow to import."""
 
 import re
+import warnings
 from collections.abc import Mapping
 from datetime import date
 from functools import cache, lru_cache
@@ -22,6 +23,9 @@ class HolidayCalendar(NamedTuple):
 def _by_any_code() -> dict[str, HolidayCalendar]:
     """Under the short code, the long one, and the name in capitals without spaces."""
     from holidays.registry import COUNTRIES, FINANCIAL
+
+    # It warns of years for which it has only the fixed holidays, and a search for a slot looks decades ahead.
+    warnings.filterwarnings("ignore", category=UserWarning, module=r"holidays\b")
 
     known: dict[str, HolidayCalendar] = {}
     for class_name, code, *aliases in COUNTRIES.values():

@@ -9,12 +9,16 @@ from ontick_registry.durations import duration_in_words
 from ontick_registry.zones import LOCAL
 
 
+def zone_in_words(timing: Timing) -> str:
+    return "local time" if timing.zone == LOCAL else timing.zone
+
+
 def describe(timing: Timing) -> str:
-    zone = "local time" if timing.zone == LOCAL else timing.zone
     if timing.calendar or timing.cron_rules not in ([], [timing.rule]):
         from ontick_registry.cadence.calendar_words import describe_with_calendar
 
-        return describe_with_calendar(timing, zone)
+        return describe_with_calendar(timing)
+    zone = zone_in_words(timing)
     match timing.kind:
         case Kind.CRON:
             words = describe_cron(timing.rule)

@@ -20,6 +20,10 @@ def with_events(cadence: str, schedule: Schedule) -> str:
     if schedule.timing.kind is not Kind.MANUAL:
         firsts.insert(0, cadence)
     words = ", ".join([*firsts, f"and {last}"]) if firsts else last
+    if schedule.timing.kind is Kind.MANUAL and schedule.timing.calendar:
+        from ontick_registry.cadence.calendar_words import with_calendar_words
+
+        words = with_calendar_words(words, schedule.timing)
     return words[0].upper() + words[1:]
 
 

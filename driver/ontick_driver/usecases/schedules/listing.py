@@ -200,7 +200,8 @@ def status_of(schedule: Schedule, planned: Plan, moment: Moment) -> ScheduleStat
         return ScheduleStatus.CONSENT_REQUIRED
     is_past = schedule.timing.kind is Kind.AT and not cadence_of(schedule.timing, cursor).after(cursor.position)
     has_ended = schedule.timing.has_ended(moment.now, cursor.zone) and cursor.next_fire is None
-    if is_spent(schedule, cursor) or ((is_past or has_ended) and not planned.fire and not schedule.events):
+    is_over = has_ended or (is_past and not schedule.events)
+    if is_spent(schedule, cursor) or (is_over and not planned.fire):
         return ScheduleStatus.FINISHED
     if cursor.paused_until or cursor.blocked or moment.all_paused:
         return ScheduleStatus.PAUSED
