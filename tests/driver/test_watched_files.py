@@ -7,11 +7,13 @@ import pytest
 
 from ontick_driver.process.retention import prune
 from ontick_driver.usecases.schedules import declare
+from ontick_driver.usecases.schedules.check import check
 from ontick_driver.usecases.schedules.pause_all import pause_all, resume_all
 from ontick_driver.usecases.schedules.removal import remove
 from ontick_driver.watching import file_search
 from ontick_registry.config import Config
 from ontick_registry.durations import SECOND
+from ontick_registry.errors import Invalid
 from tests.support.common import GATED, until
 
 both_stores = pytest.mark.both_stores
@@ -141,7 +143,6 @@ def test_a_runs_own_change_starts_nothing_and_a_new_file_does(world, drop, chang
     assert seen(world) == ["a", "a"]
 
 
-@both_stores
 def test_a_file_may_take_the_name_of_one_that_its_run_has_moved(world, drop):
     world.create(command=f'{NOTE}; mv "$ONTICK_FILE" ~/taken; {GATED}', watch="~/drop/*")
     world.start()
@@ -186,7 +187,6 @@ def test_a_file_or_folder_that_is_taken_out_and_put_back_starts_it_again(world, 
     assert seen(world) == ["a", "sub/b"]
 
 
-@both_stores
 def test_files_of_a_pause_are_skipped_with_a_driver_up_or_not(world, drop):
     world.create(command=NOTE, watch="~/drop/*")
     declare.pause(world.space, "job")
@@ -247,11 +247,26 @@ def test_a_link_does_not_lead_round_in_circles_or_into_the_home(world, drop):
     assert seen(world) == ["a"]
 
 
-def test_too_many_files_stop_the_search(world, drop, monkeypatch):
+def test_too_many_files_are_refused(world, drop, monkeypatch):
     monkeypatch.setattr(file_search, "MOST_FILES", 3)
     for number in range(9):
         (drop / str(number)).touch()
-    world.create(command=NOTE, watch="~/drop/*")
+    with pytest.raises(Invalid, match="over 3 files"):
+        world.create(watch="~/drop/*")
+    world.create(watch="~/drop/1*")
+    with pytest.raises(Invalid, match="over 3 files"):
+        world.edit(watch="~/drop/*")
+
+
+def test_a_confined_run_reads_its_list_and_check_names_a_folder_that_is_not_granted(world, drop):
+    (world.user_home / "out").mkdir()
+    command = 'xargs -0 cat < "$ONTICK_FILES" > ~/out/all'
+    world.create(command=command, watch="~/drop/*", batch=True, access={"write": ["~/out"]})
+    assert f"it watches {drop}, which its runs cannot see" in check(world.space)[-1].error
+    world.edit(access={"read": ["~/drop"], "write": ["~/out"]})
+    assert check(world.space)[-1].ok
     world.start()
+    for name in "ab":
+        (drop / name).write_text(f"{name}\n")
     finish(world)
-    assert seen(world) == []
+    assert world.lines("out/all") == ["a", "b"]

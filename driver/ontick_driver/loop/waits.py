@@ -58,7 +58,7 @@ class Waits:
             self.answers[waiter] = self._watch.ask(waiter, (), now)
             return Wait(Reason.WINDOW, look_again_at=opens_at)
         conditions = schedule.wait_for
-        if conditions and (self._ledger.lacks_here(schedule.job) or not self._me.can_serve(schedule.job.requires)):
+        if conditions and self._is_for_another_driver(schedule, line):
             return Wait(Reason.WAIT_FOR, _in_words(conditions), now + _LOOK_FOR_THE_WORKFLOW, is_certain=False)
 
         look_again_at = NEVER
@@ -75,6 +75,13 @@ class Waits:
         self.answers[waiter] = answer
         detail = _in_words(answer.lacking or answer.unknown)
         return Wait(Reason.WAIT_FOR, detail, look_again_at, is_certain=bool(answer.lacking))
+
+    def _is_for_another_driver(self, schedule: Schedule, line: HistoryLine) -> bool:
+        ledger = self._ledger
+        event = ledger.events.get(line.event_id)
+        if event and event.home not in (None, ledger.home_in_the_pool()):
+            return True
+        return bool(ledger.lacks_here(schedule.job)) or not self._me.can_serve(schedule.job.requires)
 
 
 def _opens_at(schedule: Schedule, cursor: Cursor, now: int) -> int:

@@ -16,7 +16,9 @@ Listing = Iterator[tuple[str, os.stat_result]]  # Paths of regular files.
 
 class TooManyFiles(Exception):
     def __init__(self) -> None:
-        super().__init__(f"its globs cover over {MOST_FILES:,} files and folders. Narrow them, or move old files away")
+        self.problem = f"its globs cover over {MOST_FILES:,} files and folders"
+        self.fix = "Narrow them, or move old files away"
+        super().__init__(f"{self.problem}. {self.fix}")
 
 
 def _identity_of(folder: str | Path) -> str:
@@ -78,7 +80,6 @@ class FileSearch:
         except NOT_THERE:
             pass
         except OSError as error:
-            self._places[folder] = Place("")
             self.problem = self.problem or f"it cannot read a folder: {explain_os_error(error).rstrip('.')}"
 
     def _visit(self, entry: os.DirEntry[str], globs: FolderGlobs) -> os.stat_result | None:

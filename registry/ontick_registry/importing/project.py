@@ -7,6 +7,7 @@ from ontick_registry import values
 from ontick_registry.errors import Invalid
 from ontick_registry.gitref import is_remote
 from ontick_registry.schedules.fields import FIELDS, read_fields
+from ontick_registry.schedules.globs import parse_watch
 from ontick_registry.text import decode, read_bytes
 from ontick_registry.workflows import yaml_text
 from ontick_registry.workflows.yaml_fields import located, read_mapping
@@ -56,6 +57,8 @@ def _declared(schedule_id: object, written: object, folder: Path) -> Declared:
             raise Invalid("a schedule has no id", "Give it one", field="id")
         if "source" in fields and not is_remote(values.text(fields["source"])):
             fields["source"] = values.path(fields["source"], base=str(folder))
+        if "watch" in fields:
+            fields["watch"] = list(parse_watch(fields["watch"], base=str(folder)))
         if "cwd" in fields or "command" in fields:
             fields["cwd"] = values.path(fields.get("cwd", "."), base=str(folder))
         return Declared(values.text(schedule_id), fields, written)

@@ -79,9 +79,6 @@ class Globs:
             globs = globs.inside(name)
         return globs
 
-    def is_searched(self, folder: str) -> bool:
-        return any(PurePath(folder).is_relative_to(root) for root in self.roots) and self.at(folder).is_watched
-
 
 def folder_of(glob: str) -> str:
     """The deepest path that holds all that it matches."""

@@ -17,6 +17,7 @@ from ontick_driver.usecases.admin.status import home_problems, unserved_warning
 from ontick_driver.usecases.runs.wider_access import access_now
 from ontick_driver.usecases.schedules.grants import require_sound_grants
 from ontick_driver.usecases.schedules.listing import folder_problem, obstacle_of
+from ontick_driver.usecases.schedules.watched_files import require_access_to_files
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.alerting import SECRET, Notify
 from ontick_registry.config_in_force import config_in_force
@@ -99,7 +100,7 @@ class _ScheduleChecks:
                 yield "env", f"Its {name} has a $, and variables are not expanded there. List the folders themselves."
         if job.remote and not shutil.which("git"):
             yield "tool", "It needs git, which is not on PATH. Install it."
-        yield from self._access_problems(job)
+        yield from self._access_problems(schedule)
         workflow = self._workflow(schedule)
         if workflow:
             yield from self._missing_programs(workflow, job)
@@ -116,13 +117,15 @@ class _ScheduleChecks:
             if problem := self._secret_problem(name):
                 yield "secret", problem
 
-    def _access_problems(self, job: Job) -> Iterator[tuple[str, str]]:
+    def _access_problems(self, schedule: Schedule) -> Iterator[tuple[str, str]]:
+        job = schedule.job
         access = access_now(self._space, job)
         if access and not access.is_full and self._sandbox_obstacle:
             problem = f"It is confined, and this machine cannot confine a run: {self._sandbox_obstacle}."
             yield "sandbox", f"{problem} To run it here anyway, give it --access full."
         try:
             require_sound_grants(self._space, access, job)
+            require_access_to_files(schedule, access)
         except Invalid as error:
             yield "access", str(error)
 

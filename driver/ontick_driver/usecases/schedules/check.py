@@ -11,6 +11,7 @@ from msgspec import Struct
 from ontick_driver.usecases.runs.wider_access import access_now
 from ontick_driver.usecases.schedules.grants import require_sound_grants
 from ontick_driver.usecases.schedules.importing import plan_project
+from ontick_driver.usecases.schedules.watched_files import require_access_to_files
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.config import load_config
 from ontick_registry.errors import Invalid
@@ -93,7 +94,9 @@ def _finding(space: Workspace, file: str, entry: Entry) -> Finding:
         if entry.schedule and entry.identity == space.identity and (header := space.header_of(entry.schedule.job)):
             job = with_header(entry.schedule.job, header)
             require_conforming(header.input_schema, job.input or {})
-            require_sound_grants(space, access_now(space, job), job)
+            access = access_now(space, job)
+            require_sound_grants(space, access, job)
+            require_access_to_files(entry.schedule, access)
     except Invalid as error:
         return _failed(file, error.at(file=file))
     cwd = entry.schedule.job.cwd if entry.schedule else None

@@ -13,7 +13,11 @@ from ontick_driver.model.reasons import Reason
 from ontick_driver.transitions import consent, inbox
 from ontick_driver.transitions.slots import record_declaration, record_removal
 from ontick_driver.usecases.schedules.chain_checks import require_sound_chain
-from ontick_driver.usecases.schedules.watched_files import note_existing_files, skip_files_of_the_pause
+from ontick_driver.usecases.schedules.watched_files import (
+    note_existing_files,
+    require_watchable,
+    skip_files_of_the_pause,
+)
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.durations import SECOND, parse_duration
 from ontick_registry.errors import Invalid, OntickError, quoted
@@ -58,6 +62,7 @@ def create(
     space = space.for_identity(read_fields(document)["identity"])
     if schedule_id is not None:
         require_usable_id(schedule_id)
+    require_watchable(space, document.get("watch"))
     written = _create(space, document, schedule_id)
     note_existing_files(space, written.id)
     return written
@@ -132,6 +137,7 @@ def _declares_the_same(space: Workspace, schedule_id: str, declared: Mapping[str
 
 def edit(space: Workspace, wanted: str, changes: Mapping[str, object], *, revision: str | None = None) -> Written:
     """Change only these fields; None removes one. `input` and `env` change key by key."""
+    require_watchable(space, changes.get("watch"))
     if changes.get("enabled"):
         skip_files_of_the_pause(space, space.find_own(wanted).schedule)
     return _rewrite(space, wanted, lambda document: edited(document, changes, space.header_of), revision=revision)

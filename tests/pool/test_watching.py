@@ -1,0 +1,25 @@
+"""A folder is watched by the host that published its schedule."""
+
+from tests.support.common import until
+
+
+def test_files_and_their_runs_stay_with_the_host_that_published(hosts):
+    a, b, _ = hosts
+    drop = a.user_home / "drop"
+    drop.mkdir()
+    (drop / "old").touch()
+    command = 'echo "$ONTICK_OUTPUT_DIR $ONTICK_FILE" >> ~/where'
+    a.ontick(
+        "schedule", "create", "--id", "job", "--command", command, "--watch", drop, "--settle", "0.1s", "--overlap", "allow"
+    )  # fmt: skip
+    (drop / "early").touch()
+    b.start()
+    assert b.fired() == 0
+    a.start()
+    names = ["early", *map(str, range(12))]
+    for name in names[1:]:
+        (drop / name).touch()
+    until(lambda: len(a.lines("where")) >= len(names))
+    ran = [line.split() for line in a.lines("where")]
+    assert {output.split("/")[-3] for output, _ in ran} == {"a"}
+    assert sorted(file for _, file in ran) == sorted(str(drop / name) for name in names)
