@@ -68,9 +68,8 @@ def watching_idle():
         until(lambda: driver.cpu_percent(interval=2) < 2)
         before = sum(driver.cpu_times()[:2])
         time.sleep(_IDLE_SECONDS)
-        report(
-            "watching 100,000 files: idle", (sum(driver.cpu_times()[:2]) - before) / _IDLE_SECONDS * 100, "% of a core"
-        )
+        used = sum(driver.cpu_times()[:2]) - before
+        report("watching 100,000 files: idle", used / _IDLE_SECONDS * 100, "% of a core")
         report("watching 100,000 files: memory", driver.memory_info().rss / 2**20, "MiB")
         assert not starts(site)
 

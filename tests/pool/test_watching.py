@@ -9,9 +9,8 @@ def test_files_and_their_runs_stay_with_the_host_that_published(hosts):
     drop.mkdir()
     (drop / "old").touch()
     command = 'echo "$ONTICK_OUTPUT_DIR $ONTICK_FILE" >> ~/where'
-    a.ontick(
-        "schedule", "create", "--id", "job", "--command", command, "--watch", drop, "--settle", "0.1s", "--overlap", "allow"
-    )  # fmt: skip
+    flags = ("--watch", drop, "--settle", "0.1s", "--overlap", "allow")
+    a.ontick("schedule", "create", "--id", "job", "--command", command, *flags)
     (drop / "early").touch()
     b.start()
     assert b.fired() == 0
