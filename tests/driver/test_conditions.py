@@ -1,109 +1,155 @@
-"""`when`, and where it meets retries, overlap, groups and the inbox."""
+"""Reading `wait_for`, asking the system about it, and doing that off the driver's thread."""
 
+import socket
+import subprocess
+import sys
+import threading
+from types import SimpleNamespace
+
+import psutil
 import pytest
 
-from ontick_driver.usecases.inbox.items import list_items
-from ontick_driver.usecases.schedules import declare
-from ontick_driver.usecases.schedules.why import why
-from tests.support.common import GATED, make_workflow
+from ontick_driver.loop.condition_watch import Facts
+from ontick_driver.system import conditions
+from ontick_driver.system.conditions import holds_here
+from ontick_registry.errors import Invalid
+from ontick_registry.schedules.conditions import Condition, Need, parse_condition, parse_wait_for
+from tests.support.common import until
 
-pytestmark = pytest.mark.both_stores
+
+def holds(written):
+    return holds_here(parse_condition(written))
+
+
+def lookers():
+    return [thread for thread in threading.enumerate() if thread.name == "condition"]
+
+
+def test_conditions_are_read_forgivingly(user_home):
+    assert parse_wait_for([" Network", "network", "path: ~/a:b, c/", "host:[::1]:22"]) == (
+        Condition(Need.NETWORK),
+        Condition(Need.PATH, f"{user_home}/a:b, c"),
+        Condition(Need.HOST, "::1", 22),
+    )
 
 
 @pytest.mark.parametrize(
-    ("fields", "status", "said"),
+    ("value", "fix"),
     [
-        ({"when": "on_ac_powr"}, "failed", "on_ac_powr: not found"),
-        ({"when": "/etc/passwd"}, "failed", "Permission denied"),
-        ({"when": "if true; then"}, "failed", "Syntax error"),
-        ({"when": "true | true\nif true; then"}, "failed", "syntax error"),
-        pytest.param({"when": "true", "cwd": "~/drive"}, "failed", "cannot enter the folder", id="folder"),
-        ({"when": "echo asking; sleep 60", "timeout": "1s"}, "timed_out", "asking"),
+        ("netwrok", "network"),
+        ("wifi", "drive:PATH"),
+        ("power:on", "drive:PATH"),
+        ("drive:", "drive:/media/backup"),
+        ("host:nas", "host:nas.local:445"),
+        ("host:nas:0", "65,535"),
+        ([f"path:/{number}" for number in range(21)], "fewer"),
     ],
 )
-def test_a_condition_that_gives_no_answer_is_a_failure_and_the_job_never_runs(world, fields, status, said):
-    if world.pool and "cwd" in fields:
-        pytest.skip("a pool waits for a host that has the folder")
+def test_a_bad_condition_is_refused_with_the_fix(value, fix):
+    with pytest.raises(Invalid, match=fix):
+        parse_wait_for(value)
+
+
+def test_catch_up_within_needs_something_to_limit(world):
+    with pytest.raises(Invalid, match="catch-up-once"):
+        world.create(every="1h", catch_up_within="1h")
+
+
+def test_a_host_holds_once_it_listens():
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        condition = f"host:127.0.0.1:{listener.getsockname()[1]}"
+        assert not holds(condition)
+        listener.listen()
+        assert holds(condition)
+
+
+def test_a_drive_is_a_mount_and_not_its_empty_folder(tmp_path):
+    folder = tmp_path / "my drive"
+    folder.mkdir()
+    (tmp_path / "link").symlink_to(folder)
+    assert not holds(f"drive:{folder}")
+    private = ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c"]
+    if sys.platform != "linux" or subprocess.run([*private, "true"], check=False).returncode:
+        pytest.skip("no private mount namespace")
+    ask = "import sys; from ontick_driver.system.conditions import *; print(holds_here(Condition(Need.DRIVE, sys.argv[1])))"
+    script = 'mount -t tmpfs none "$0" && "$1" -c "$2" "$3"'
+    answer = subprocess.check_output([*private, script, folder, sys.executable, ask, tmp_path / "link"], text=True)
+    assert answer == "True\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "address", "is_up", "expected"),
+    [
+        ("wlan0", "192.168.1.7", True, True),
+        ("eth0", "2001:db8::7", True, True),
+        ("wlan0", "192.168.1.7", False, False),
+        ("wlan0", "fe80::1%wlan0", True, False),
+        ("eth0", "169.254.3.4", True, False),
+        ("lo", "127.0.0.1", True, False),
+        ("docker0", "172.17.0.1", True, False),
+        ("tailscale0", "100.64.0.1", True, False),
+    ],
+)
+def test_the_network_is_a_real_interface_with_an_address(monkeypatch, name, address, is_up, expected):
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
+    monkeypatch.setattr(psutil, "net_if_stats", lambda: {name: SimpleNamespace(isup=is_up)})
+    monkeypatch.setattr(psutil, "net_if_addrs", lambda: {name: [SimpleNamespace(family=family, address=address)]})
+    assert holds("network") is expected
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it lays out sysfs")
+@pytest.mark.parametrize(
+    ("supply", "scope", "status", "expected"),
+    [
+        ("BAT0", None, "Discharging", False),
+        ("BAT0", None, "Charging", True),
+        ("BAT0", None, "Not charging", True),
+        ("hidpp_battery_0", "Device", "Discharging", True),
+        ("AC", None, "", True),
+    ],
+)
+def test_power_lacks_only_while_the_machines_battery_drains(monkeypatch, tmp_path, supply, scope, status, expected):
+    folder = tmp_path / "supplies" / supply
+    folder.mkdir(parents=True)
+    for name, content in {"scope": scope, "status": status, "capacity": "50"}.items():
+        if content:
+            (folder / name).write_text(f"{content}\n")
+    monkeypatch.setattr(conditions, "_POWER_SUPPLIES", folder.parent)
+    monkeypatch.setattr(psutil._pslinux, "POWER_SUPPLY_PATH", str(folder.parent))
+    assert holds("power") is expected
+
+
+def test_a_look_lasts_only_while_something_waits(world):
+    world.facts = Facts(seconds_between_looks=0.01)
     world.start()
-    (world.user_home / "drive").mkdir()
-    world.create(command="echo >> ~/ran", at="2027-01-04 12:00:01", retries=1, retry_delay="1s", **fields)
-    (world.user_home / "drive").rmdir()
-    world.pass_time("3s")
-    [run], [item] = world.runs(), list_items(world.space)
-    assert (run.status, world.lines("ran"), item.kind) == (status, [], "failing")
-    assert "`when`" in item.summary and item.run_id == run.id and said in world.log(run)
-
-
-@pytest.mark.parametrize("code", [1, 2, 255])
-def test_why_gives_what_a_false_condition_said(world, code):
-    world.start()
-    world.create(every="1s", when=f"echo on battery; exit {code}")
-    world.pass_time("1s")
-    assert why(world.space, "job").answer.endswith(f"was not met (exit code {code}: on battery).")
-
-
-@pytest.mark.parametrize("missed", ["skip", "catch-up-once"])
-def test_a_daily_job_has_an_item_once_its_condition_has_cost_it_three_slots(world, missed):
-    def on_day(day):
-        world.jump(f"2027-01-{day:02}T13:00Z")
-        world.settle()
-        return [(item.schedule_id, "`when`" in item.summary) for item in list_items(world.space)]
-
-    world.start()
-    when = "echo on battery; test -e ~/gate"
-    world.create(schedule="0 13 * * *", when=when, missed=missed)
-    world.create("hourly", schedule="0 * * * *", when=when)
-    assert on_day(4) == on_day(5) == []
-    assert on_day(6) == [("job", True)]
-    assert on_day(11) == [("hourly", True), ("job", True)]
+    world.create(every="2s", wait_for=["path:~/gate", "path:~"])
+    assert not lookers()
+    world.pass_time("2s")
+    world.run_until(lambda: world.show().waiting_for == f"{world.user_home}/gate")
     world.open_gate()
-    assert on_day(12) == []
+    world.run_until(lambda: world.statuses() == ["succeeded"])
+    until(lambda: not lookers())
+
+    (world.user_home / "gate").unlink()
+    world.pass_time("2s")
+    world.run_until(lambda: world.show().waiting_for == f"{world.user_home}/gate")
+    assert len(world.runs()) == 1
+    world.edit(enabled=False)
+    until(lambda: not lookers())
 
 
-def test_a_one_off_that_its_condition_skips_has_an_item_at_once(world):
+def test_a_look_that_hangs_holds_up_nothing_else_and_is_not_repeated(world):
+    comes_back = threading.Event()
+    world.facts = Facts(lambda condition: condition.need is not Need.DRIVE or comes_back.wait())
     world.start()
-    world.create(at="2027-01-04 12:00:01", when="false")
-    world.pass_time("1s")
-    assert [item.kind for item in list_items(world.space)] == ["missed"]
-
-
-def replacing_itself(world, how, when):
-    script = f'trap "sleep 0.2; echo end >> ~/ran; exit" TERM; echo start >> ~/ran; {GATED}'
-    if how == "cancel_other":
-        fields = {"command": script, "overlap": "cancel_other"}
-    else:
-        group = "concurrency: {group: db, policy: cancel-running}"
-        fields = {"source": str(make_workflow(world.user_home / "w", group, {"1.sh": script})), "overlap": "allow"}
-    world.open_gate("wanted")
-    world.start()
-    world.create(every="1s", when=when, **fields)
-    world.pass_time("1s", settle=False)
-    world.run_until(lambda: world.lines("ran") == ["start"])
-
-
-@pytest.mark.parametrize("max_parallel", [1, 64])
-@pytest.mark.parametrize("how", ["cancel_other", "cancel-running"])
-def test_the_condition_is_asked_once_and_before_anything_is_cancelled(world, how, max_parallel):
-    world.configure(max_parallel=max_parallel)
-    replacing_itself(world, how, "echo >> ~/asked; test -e ~/wanted")
-    (world.user_home / "wanted").unlink()
-    world.pass_time("1s", settle=False)
-    world.run_until(lambda: world.fates() == ["fired", "skipped when"])
-    assert world.statuses() == ["running"]
-
-    world.open_gate("wanted")
-    world.pass_time("1s", settle=False)
-    world.run_until(lambda: world.lines("ran") == ["start", "end", "start"])
-    assert (world.statuses()[0], len(world.lines("asked")), world.show().counts.fired) == ("cancelled", 3, 2)
-
-
-def test_a_pause_while_the_condition_is_asked_cancels_nothing(world):
-    replacing_itself(world, "cancel_other", "until [ -e ~/wanted ]; do touch ~/asking; sleep 0.02; done")
-    (world.user_home / "wanted").unlink()
-    world.pass_time("1s", settle=False)
-    world.run_until((world.user_home / "asking").exists)
-    declare.pause(world.space, "job")
-    world.notice()
-    world.open_gate("wanted")
-    world.run_until(lambda: world.fates() == ["fired", "skipped paused"])
-    assert world.statuses()[0] == "running"
+    world.create(every="1s", wait_for="drive:/mnt/dead")
+    world.create("other", every="1s", wait_for="power")
+    for count in (1, 2, 3):
+        world.pass_time("1s")
+        world.run_until(lambda count=count: world.statuses(schedule="other") == ["succeeded"] * count)
+    until(lambda: len(lookers()) == 1)
+    assert world.fates() == ["skipped wait_for", "waiting wait_for"]
+    comes_back.set()
+    world.run_until(lambda: world.fates() == ["skipped wait_for", "fired"])
+    world.settle()
