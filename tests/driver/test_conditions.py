@@ -72,7 +72,7 @@ def test_a_drive_is_a_mount_and_not_its_empty_folder(tmp_path):
     private = ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c"]
     if sys.platform != "linux" or subprocess.run([*private, "true"], check=False).returncode:
         pytest.skip("no private mount namespace")
-    ask = "import sys; from ontick_driver.system.conditions import *; print(holds_here(Condition(Need.DRIVE, sys.argv[1])))"
+    ask = f"import sys; from {conditions.__name__} import *; print(holds_here(Condition(Need.DRIVE, sys.argv[1])))"
     script = 'mount -t tmpfs none "$0" && "$1" -c "$2" "$3"'
     answer = subprocess.check_output([*private, script, folder, sys.executable, ask, tmp_path / "link"], text=True)
     assert answer == "True\n"

@@ -234,3 +234,55 @@ def test_in_a_pool_the_run_goes_to_a_host_where_the_conditions_hold(world, tmp_p
     world.drivers.append(other)
     world.run_until(lambda: world.statuses() == ["succeeded"])
     assert world.space.ledger.runs.get(world.runs()[0].id).home == other.ledger.home_id
+
+
+@pytest.mark.both_stores
+def test_an_event_waits_for_its_window_unless_that_never_opens_again(world):
+    world.start()
+    world.create(webhook=True, between="14:00-15:00", ends="2027-01-04")
+    post(world, 2)
+    assert world.show().waiting_for == "its window to open"
+    reach(world, "2027-01-04T13:59:59Z")
+    assert not world.runs()
+    world.pass_time("1s")
+    world.run_until(lambda: world.statuses() == ["succeeded"] * 2)
+    world.jump("2027-01-04T15:00:00Z")
+    post(world, 1)
+    assert world.fates() == ["fired", "fired", "skipped window"]
+
+
+def test_a_catch_up_waits_for_its_window(world):
+    world.start()
+    world.create(schedule="0 13 * * *", between="09:00-17:00", missed="catch-up-once")
+    world.jump("2027-01-04T20:00:00Z")
+    assert world.fates() == ["waiting window"]
+    reach(world, "2027-01-05T09:00:00Z")
+    assert world.history() == [("01-04T13:00:00", "fired", "catch_up", 1)]
+
+
+def test_a_slot_at_the_windows_opening_does_the_catching_up(world):
+    world.start()
+    fields = {"between": "09:00-15:00", "missed": "catch-up-once", "command": "echo $ONTICK_MISSED_COUNT >> ~/count"}
+    world.create(schedule=HOURLY, **fields)
+    world.jump("2027-01-04T20:00:00Z")
+    reach(world, "2027-01-05T09:00:00Z")
+    world.settle()
+    assert world.fates() == ["missed asleep", "skipped superseded", "fired"]
+    assert world.lines("count") == ["2"]
+
+
+def test_a_slot_whose_conditions_hold_only_after_its_window_waits_for_that_too(world):
+    begin(world, schedule="0 13 * * *", between="09:00-17:00")
+    reach(world, "2027-01-04T13:00:00Z", "2027-01-04T18:00:00Z")
+    lack(world)
+    assert world.fates() == ["waiting window"]
+    reach(world, "2027-01-05T09:00:00Z")
+    assert world.fates() == ["fired"]
+
+
+def test_a_catch_up_after_ends_is_skipped_with_an_item(world):
+    world.start()
+    world.create(schedule="0 13 * * *", ends="2027-01-04", missed="catch-up-once")
+    world.jump("2027-01-05T08:00:00Z")
+    assert world.fates() == ["skipped window"]
+    assert [cause for cause, _ in items(world)] == ["missed"]

@@ -12,9 +12,9 @@ from ontick_registry.durations import SECOND
 from ontick_registry.instants import NEVER
 from ontick_registry.schedules.conditions import Condition, Need
 from ontick_registry.schedules.model import Schedule
+from ontick_registry.zones import zone_info
 
 NETWORK_RETURNS_WITHIN = 15 * SECOND
-_LOOK_FOR_THE_WORKFLOW = 30 * SECOND
 _NETWORK = Condition(Need.NETWORK)
 
 
@@ -59,7 +59,7 @@ class Waits:
             return Wait(Reason.WINDOW, look_again_at=opens_at)
         conditions = schedule.wait_for
         if conditions and self._is_for_another_driver(schedule, line):
-            return Wait(Reason.WAIT_FOR, _in_words(conditions), now + _LOOK_FOR_THE_WORKFLOW, is_certain=False)
+            return Wait(Reason.WAIT_FOR, _in_words(conditions), is_certain=False)
 
         look_again_at = NEVER
         gives_up_at = self._moment.awake_since + NETWORK_RETURNS_WITHIN
@@ -85,7 +85,10 @@ class Waits:
 
 
 def _opens_at(schedule: Schedule, cursor: Cursor, now: int) -> int:
-    return now
+    calendar = schedule.timing.calendar
+    if calendar is None:
+        return now
+    return calendar.open_from(now, zone_info(cursor.zone)) or NEVER
 
 
 def _in_words(conditions: tuple[Condition, ...]) -> str:
