@@ -41,6 +41,9 @@ def cron(text):
 SCHEDULE = {"command": "date", "at": "2027-01-04 09:30", "schedule_tz": "Asia/Tokyo", "jitter": "5m", "retries": 2}
 SCHEDULE |= {"env": {"A": 1}, "input": {"b": [2]}, "notify": {"to": ["json://x"], "on": ["failure"], "after": 2}}
 SCHEDULE |= {"identity": {"Service": {"pool": "p"}}, "pause_until": "2027-02-01", "max_cost_usd": 1.5, "tags": ["t"]}
+CALENDAR = {"command": "date", "schedule": ["30 17 LW * *", "@reboot"], "starts": "2027-01-08 09:00"}
+CALENDAR |= {"ends": "2028-06-30", "between": ["MON-FRI 09:00-18:00", "22:00-06:00"], "on_day_off": "before"}
+CALENDAR |= {"days_off": ["holidays:US-CA", "weekends", "2027-12-24..2028-01-02"]}
 PIPELINE = """concurrency: {group: g, policy: skip}
 throttle: {limit: 2, period: 1m}
 input_schema: {type: object, required: [day]}
@@ -55,6 +58,7 @@ PARSERS = {
     "git ref": (parse_ref, "https://example.com:8443/team/flows.git//etl/daily@v1.2"),
     "condition": (compile_condition, "failure() and steps.a.outputs['n'] >= 2 or not input.dry"),
     "schedule": (lambda text: validate(parse_document(text.encode()), lambda _: Header()), json.dumps(SCHEDULE)),
+    "calendar": (lambda text: validate(parse_document(text.encode()), lambda _: Header()), json.dumps(CALENDAR)),
     "config": (
         parse_config,
         'max_parallel = 4\npath = ["/bin"]\ndatabase_url = "postgres://a:b@c/d"\npool_lease = "9s"',

@@ -1,12 +1,16 @@
 """Calendars in a running driver, and in all that shows slots."""
 
+import re
+
 import pytest
 
+from ontick_app.ics import calendar_file
 from ontick_driver.model.runs import Trigger
 from ontick_driver.transitions.events import record_event
 from ontick_driver.usecases.runs.backfill import preview_backfill
 from ontick_driver.usecases.schedules.preview import preview_fields
 from ontick_driver.usecases.schedules.why import why
+from ontick_driver.usecases.screens.calendar import Cell, fires_between
 from ontick_registry.instants import format_instant
 from ontick_registry.workflows.model import Header
 from tests.support.common import at
@@ -17,13 +21,17 @@ def next_slots(world):
 
 
 @pytest.mark.both_stores
-def test_preview_next_backfill_and_missed_slots_agree(world):
+def test_preview_next_calendar_ics_backfill_and_missed_slots_agree(world):
     fields = {"schedule": ["0 9 * * 1,6", "0 10 * * 3"], "days_off": ["weekends", "2027-01-13"], "on_day_off": "after"}
     expected = ["01-06T10:00", "01-11T09:00", "01-14T10:00", "01-18T09:00"]
     world.create(**fields)
     assert next_slots(world)[:4] == expected
     preview = preview_fields(fields, Header(), count=8, now=world.now, machine_zone="UTC")
     assert preview.slots == world.show().next
+    cells = fires_between(world.space, [at(f"2027-01-{day:02}T00:00:00Z") for day in range(5, 20)])
+    assert [day for day, cell in enumerate(cells, 5) if cell != Cell()] == [6, 11, 14, 18]
+    starts = re.findall(r"DTSTART:2027(\d+)T", calendar_file([world.show()], world.now).decode())
+    assert starts[:4] == ["0106", "0111", "0114", "0118"]
     world.now = at("2027-01-19T12:00:00Z")
     world.start()
     assert [line[1:] for line in world.history()] == [("missed", "offline", 4)]
