@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from ontick_registry.errors import Invalid, quoted, suggest
@@ -77,6 +76,8 @@ class CycleFinder:
 
 def leaders_first(links: dict[str, list[str]]) -> list[str]:
     """Without those that are on a cycle, or come after one."""
+    from graphlib import CycleError, TopologicalSorter
+
     sorter = TopologicalSorter(links)
     with suppress(CycleError):
         sorter.prepare()
