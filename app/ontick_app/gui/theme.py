@@ -73,6 +73,10 @@ QPushButton[primary="true"]:focus {{ border-color: palette(text); }}
 QPushButton:disabled {{ color: palette(placeholder-text); background: transparent; border-color: {LINE}; }}
 QPushButton[flat="true"] {{ border-color: transparent; background: transparent; text-align: left; }}
 QPushButton[flat="true"]:focus {{ border-color: {ACCENT}; }}
+QPushButton[link="true"] {{ color: {ACCENT}; padding: 2px 5px; }}
+QPushButton[link="true"]:focus {{ padding: 1px 4px; }}
+QPushButton[link="true"]:hover {{ background: {chosen}; }}
+QPushButton[link="true"]::menu-indicator {{ image: none; width: 0; }}
 QLineEdit {{ padding: 4px 6px; border: 1px solid {edge}; border-radius: 4px; background: palette(base); }}
 QLineEdit:focus {{ border-color: {ACCENT}; }}
 QAbstractSpinBox QLineEdit, QComboBox QLineEdit {{ border: none; padding: 0; }}

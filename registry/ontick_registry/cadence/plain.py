@@ -10,6 +10,9 @@ from ontick_registry.errors import Invalid
 
 WEEKDAYS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
 LAST_DAY = "L"
+FIRST_WORKING_DAY = "1W"
+LAST_WORKING_DAY = "LW"
+ON_DAY_OFF = {FIRST_WORKING_DAY: "after", LAST_WORKING_DAY: "before"}  # The move that stays within the month.
 
 
 class Frequency(StrEnum):
@@ -44,7 +47,7 @@ def as_plain(expression: str) -> Plain | None:
         rule, zone = parse_cron(expression)
     except Invalid:
         return None
-    match = re.fullmatch(r"0 (\d+) (\d+) (\*|\d+|l) \* (\*|[\d,-]+)", rule)
+    match = re.fullmatch(r"0 (\d+) (\d+) (\*|\d+|l|1w|lw) \* (\*|[\d,-]+)", rule)
     if zone or not match or "*" not in (match[3], match[4]):
         return None
     minute, hour = int(match[1]), int(match[2])

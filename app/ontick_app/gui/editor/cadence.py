@@ -1,23 +1,35 @@
-"""When to run: plain pickers, or cron."""
+"""The first line of When: plain pickers, cron, or an event in place of either."""
 
 from collections.abc import Mapping
+from datetime import datetime, time
 
-from PySide6.QtCore import QDateTime, QLocale, Qt, QTime, QTimeZone, Signal
-from PySide6.QtWidgets import QCheckBox, QComboBox, QCompleter, QDateTimeEdit, QSpinBox, QTimeEdit, QWidget
+from PySide6.QtCore import QDateTime, QObject, Qt, QTime, QTimeZone, Signal
+from PySide6.QtWidgets import QDateTimeEdit, QSpinBox, QWidget
 
-from ontick_app.gui.widgets.controls import Label, button, choices, choose, line_edit
-from ontick_app.gui.widgets.form import Form
-from ontick_app.gui.widgets.layout import STRETCH, boxed, column, row
-from ontick_registry.cadence.plain import LAST_DAY, Frequency, Plain, as_plain
+from ontick_app.gui.theme import Tone
+from ontick_app.gui.widgets.controls import Label, choices, choose, line_edit
+from ontick_app.gui.widgets.layout import column, row
+from ontick_app.gui.widgets.time_controls import DayBox, TimeBox, WeekdayButtons
+from ontick_driver.usecases.screens.when_choices import Fields, Weeks, kept_note, only_event
+from ontick_registry.cadence.plain import (
+    FIRST_WORKING_DAY,
+    LAST_DAY,
+    LAST_WORKING_DAY,
+    ON_DAY_OFF,
+    Frequency,
+    Plain,
+    as_plain,
+)
 from ontick_registry.durations import DAY, HOUR, MINUTE, SECOND, parse_duration
 from ontick_registry.instants import parse_written_time
+from ontick_registry.schedules.event_sources import EVENT_FIELDS
 from ontick_registry.schedules.fields import CADENCES
-from ontick_registry.schedules.model import Missed
 from ontick_registry.workflows.model import Header
-from ontick_registry.zones import LOCAL, zone_names
 
 _MANIFEST = "manifest"
+_KEPT = "kept"
 _EVERY = "every"
+_WEEKS = "weeks"
 _ONCE = "at"
 _CRON = "cron"
 _MANUAL = "manual"
@@ -26,54 +38,69 @@ _KINDS = [
     ("Daily", Frequency.DAILY.value),
     ("On weekdays", Frequency.WEEKDAYS.value),
     ("Weekly", Frequency.WEEKLY.value),
+    ("Every few weeks", _WEEKS),
     ("Monthly", Frequency.MONTHLY.value),
     ("Once", _ONCE),
     ("Cron expression", _CRON),
+    ("When a file arrives", "watch"),
+    ("After another job", "after"),
+    ("On a webhook", "webhook"),
     ("Only by hand", _MANUAL),
 ]
+_DAYS = [
+    ("on the first working day", FIRST_WORKING_DAY),
+    ("on the last working day", LAST_WORKING_DAY),
+    ("on the last day", LAST_DAY),
+    *((f"on day {day}", str(day)) for day in range(1, 32)),
+]
 _UNITS = {"d": DAY, "h": HOUR, "m": MINUTE, "s": SECOND}
-_USUAL_TIME = QTime(9, 0)
+_USUAL_TIME = time(9)
 _WRITTEN_TIME = "yyyy-MM-dd HH:mm:ss"
 
 
-class CadenceForm(Form):
+class CadencePicker(QObject):
     changed = Signal()
+    working_day_picked = Signal(str)  # With the `on_day_off` that goes with it.
 
-    def __init__(self) -> None:
-        super().__init__()
-        # A suggestion never replaces what the person has chosen.
-        self._cadence_chosen = False
-        self._catch_up_chosen = False
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._is_chosen = False  # A suggestion never replaces what the person has chosen.
+        self._kept: Fields = {}
+        self._workflow_has_one = False
         self._kind = choices("Repeat", _KINDS)
+        self._kind.setMaxVisibleItems(len(_KINDS) + 2)
         self._count = QSpinBox()
+        self._count.setAccessibleName("Count")
         self._count.setRange(1, 2**31 - 1)
         self._count.setFixedWidth(80)
         self._unit = choices("Unit", [("seconds", "s"), ("minutes", "m"), ("hours", "h"), ("days", "d")])
-        self._day = choices(
-            "Day of the month", [*((f"on day {day}", str(day)) for day in range(1, 32)), ("on the last day", LAST_DAY)]
-        )
-        self._time = QTimeEdit(_USUAL_TIME)
+        self._weeks = QSpinBox()
+        self._weeks.setAccessibleName("Weeks")
+        self._weeks.setRange(1, 9999)
+        self._weeks.setValue(2)
+        self._weeks.setSuffix(" weeks")
+        self._from = Label("from", wrap=False)
+        self._first = DayBox("Starting on", days_ahead=1)
+        self._day = choices("Day of the month", _DAYS)
+        self._at = Label("at", wrap=False)
+        self._time = TimeBox("Time of day", _USUAL_TIME)
         self._once = QDateTimeEdit(QDateTime.currentDateTime().addDays(1))
-        self._time.setDisplayFormat("HH:mm")
+        self._once.setAccessibleName("Date and time")
         self._once.setTimeZone(QTimeZone.utc())  # It holds a wall time: no gap of the machine's zone may move it.
-        self._once.setTime(_USUAL_TIME)
+        self._once.setTime(QTime(_USUAL_TIME.hour, 0))
         self._once.setDisplayFormat("yyyy-MM-dd HH:mm")
         self._once.setCalendarPopup(True)
         self._cron = line_edit("Cron expression", "minute hour day month weekday")
-        self._weekdays = {}
-        for number in (1, 2, 3, 4, 5, 6, 0):
-            short = QLocale.c().dayName(number or 7, QLocale.FormatType.ShortFormat)
-            long = QLocale.c().dayName(number or 7, QLocale.FormatType.LongFormat)
-            self._weekdays[number] = button(short, self.changed.emit, name=long)
-            self._weekdays[number].setCheckable(True)
-        self._weekdays[1].setChecked(True)
-        self._at = Label("at", wrap=False)
-        self._week = boxed(row(*self._weekdays.values(), STRETCH))
+        self._weekdays = WeekdayButtons([1])
+        self._note = Label(tone=Tone.MUTED)
         self._filler = QWidget()
         parts = row(
             self._kind,
             self._count,
             self._unit,
+            self._weeks,
+            self._from,
+            self._first,
             self._day,
             self._at,
             self._time,
@@ -82,72 +109,64 @@ class CadenceForm(Form):
             self._filler,
             grow=self._filler,
         )
-        self.add("When", column(parts, self._week), "schedule", "every", "at", "manual")
-
-        self._zone = choices("Time zone", ((name, name) for name in ("", LOCAL, *zone_names())))
-        self._zone.setEditable(True)
-        self._zone.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
-        self._zone.completer().setFilterMode(Qt.MatchFlag.MatchContains)
-        self._zone.completer().setCompletionMode(QCompleter.CompletionMode.PopupCompletion)
-        self.add("Time zone", self._zone, "schedule_tz")
-        self._after_sleep = QCheckBox("Run once after sleep if a time was missed")
-        self.add("", self._after_sleep, "missed")
-
-        named = {
-            "Count": self._count,
-            "Time of day": self._time,
-            "Date and time": self._once,
-            "Run once after sleep": self._after_sleep,
-        }
-        for name, control in named.items():
-            control.setAccessibleName(name)
+        self.layout = column(parts, self._weekdays, self._note)
         choose(self._kind, Frequency.DAILY.value)
         choose(self._unit, "h")
+        choose(self._day, "1")
+        self._connect()
+
+    def _connect(self) -> None:
         self._kind.activated.connect(self._note_choice)
         self._time.editingFinished.connect(self._note_time)
-        self._after_sleep.clicked.connect(self._note_catch_up_choice)
-        self._kind.currentIndexChanged.connect(self._arrange)
+        self._day.activated.connect(self._note_day)
+        self._kind.currentIndexChanged.connect(self.arrange)
         for signal in (
             self._count.valueChanged,
             self._unit.currentIndexChanged,
+            self._weeks.valueChanged,
+            self._first.dateChanged,
             self._day.currentIndexChanged,
             self._time.timeChanged,
             self._once.dateTimeChanged,
             self._cron.textChanged,
-            self._zone.editTextChanged,
+            self._weekdays.changed,
         ):
             signal.connect(lambda *_: self.changed.emit())
-        self._arrange()
 
-    def offer(self, header: Header, *, default_zone: str) -> None:
+    @property
+    def event_field(self) -> str | None:
+        """That of the event which is chosen in place of a cadence."""
+        kind: str = self._kind.currentData()
+        return kind if kind in EVENT_FIELDS else None
+
+    @property
+    def has_first_day(self) -> bool:
+        return bool(self._kind.currentData() == _WEEKS)
+
+    def offer(self, header: Header) -> None:
         """A manifest's cadence is the choice until the person makes another."""
-        had_one = self._kind.itemData(0) == _MANIFEST
+        had_one = self._workflow_has_one
+        self._workflow_has_one = bool(header.schedule)
         if header.schedule and not had_one:
             self._kind.insertItem(0, "As the workflow says", _MANIFEST)
         elif had_one and not header.schedule:
             if self._kind.currentIndex() == 0:
                 choose(self._kind, Frequency.DAILY.value)
             self._kind.removeItem(0)
-        if header.schedule and not self._cadence_chosen:
+        if header.schedule and not self._is_chosen:
             choose(self._kind, _MANIFEST)
-        whose = (
-            f"{header.schedule_tz}, as the workflow says"
-            if header.schedule_tz
-            else f"{default_zone}, as this machine has it"
-        )
-        self._zone.lineEdit().setPlaceholderText(whose)
 
-    def suggest_catching_up(self, is_suggested: bool) -> None:
-        if not self._catch_up_chosen:
-            self._after_sleep.setChecked(is_suggested)
-
-    def load(self, fields: Mapping[str, object]) -> None:
-        """`fields` are a draft's, so each can be read, and `at` is a wall time."""
-        self._cadence_chosen = any(fields.get(name) for name in CADENCES)
-        self._catch_up_chosen = True
-        self._zone.setEditText(str(fields.get("schedule_tz") or ""))
-        self._after_sleep.setChecked(fields.get("missed") == Missed.CATCH_UP_ONCE)
-        if fields.get("every"):
+    def load(self, fields: Mapping[str, object], header: Header) -> None:
+        event = only_event(fields, header)
+        self._is_chosen = bool(event) or any(fields.get(name) for name in CADENCES)
+        if event:
+            choose(self._kind, event)
+        elif weeks := Weeks.of(fields):
+            self._weeks.setValue(weeks.weeks)
+            self._first.value = weeks.first.date()
+            self._time.value = weeks.first.time()
+            choose(self._kind, _WEEKS)
+        elif fields.get("every"):
             length = parse_duration(fields["every"])
             unit = next(unit for unit, size in _UNITS.items() if length % size == 0)
             self._count.setValue(min(length // _UNITS[unit], self._count.maximum()))
@@ -160,65 +179,70 @@ class CadenceForm(Form):
             choose(self._kind, _ONCE)
         elif fields.get("manual"):
             choose(self._kind, _MANUAL)
+        elif isinstance(fields.get("schedule"), list):
+            self._kept = {"schedule": fields["schedule"]}
+            self._kind.addItem("As the file says", _KEPT)
+            choose(self._kind, _KEPT)
         elif fields.get("schedule"):
             self._load_cron(str(fields["schedule"]))
 
-    def fields(self) -> dict[str, object]:
-        return self._cadence() | {
-            "schedule_tz": self._zone.currentText().strip() or None,
-            "missed": Missed.CATCH_UP_ONCE.value if self._after_sleep.isChecked() else None,
-        }
-
-    def _note_choice(self) -> None:
-        self._cadence_chosen = True
-
-    def _note_time(self) -> None:
-        if self._time.time() != _USUAL_TIME:
-            self._cadence_chosen = True
-
-    def _note_catch_up_choice(self) -> None:
-        self._catch_up_chosen = True
-
-    def _cadence(self) -> dict[str, object]:
+    def fields(self) -> Fields:
         kind = self._kind.currentData()
+        at = self._time.value
         if kind in tuple(Frequency):
-            weekdays = tuple(number for number, control in self._weekdays.items() if control.isChecked())
-            time = self._time.time()
             day = self._day.currentData()
-            plain = Plain(Frequency(kind), hour=time.hour(), minute=time.minute(), weekdays=weekdays, day=day)
+            plain = Plain(Frequency(kind), hour=at.hour, minute=at.minute, weekdays=self._weekdays.chosen, day=day)
             return {"schedule": plain.cron}
-        by_kind: dict[str, dict[str, object]] = {
+        if self.event_field and self._workflow_has_one:
+            return {"manual": True}  # Or the workflow's cadence would fire too.
+        by_kind: dict[str, Fields] = {
             _EVERY: {"every": f"{self._count.value()}{self._unit.currentData()}"},
+            _WEEKS: Weeks(self._weeks.value(), datetime.combine(self._first.value, at)).fields(),
             _ONCE: {"at": self._once.dateTime().toString(_WRITTEN_TIME)},
             _CRON: {"schedule": self._cron.text()},
             _MANUAL: {"manual": True},
+            _KEPT: self._kept,
         }
         return by_kind.get(kind, {})
+
+    def arrange(self) -> None:
+        kind = self._kind.currentData()
+        is_timed = kind in (*Frequency, _WEEKS)
+        shown = {
+            self._count: kind == _EVERY,
+            self._unit: kind == _EVERY,
+            self._weeks: kind == _WEEKS,
+            self._from: kind == _WEEKS,
+            self._first: kind == _WEEKS,
+            self._day: kind == Frequency.MONTHLY,
+            self._at: is_timed,
+            self._time: is_timed,
+            self._once: kind == _ONCE,
+            self._cron: kind == _CRON,
+            self._filler: kind != _CRON,
+            self._weekdays: kind == Frequency.WEEKLY,
+        }
+        for control, visible in shown.items():
+            control.setVisible(visible)
+        self._note.say(kept_note(self._kept) if kind == _KEPT else "")
+        self.changed.emit()
+
+    def _note_choice(self) -> None:
+        self._is_chosen = True
+
+    def _note_time(self) -> None:
+        if self._time.value != _USUAL_TIME:
+            self._is_chosen = True
+
+    def _note_day(self) -> None:
+        if on_day_off := ON_DAY_OFF.get(self._day.currentData()):
+            self.working_day_picked.emit(on_day_off)
 
     def _load_cron(self, expression: str) -> None:
         self._cron.setText(expression)
         plain = as_plain(expression)
         if plain:
-            self._time.setTime(QTime(plain.hour, plain.minute))
+            self._time.value = time(plain.hour, plain.minute)
             choose(self._day, plain.day)
-            for number, control in self._weekdays.items():
-                control.setChecked(number in plain.weekdays)
+            self._weekdays.choose(plain.weekdays)
         choose(self._kind, plain.frequency.value if plain else _CRON)
-
-    def _arrange(self) -> None:
-        kind = self._kind.currentData()
-        timed = kind in tuple(Frequency)
-        shown = {
-            self._count: kind == _EVERY,
-            self._unit: kind == _EVERY,
-            self._day: kind == Frequency.MONTHLY,
-            self._at: timed,
-            self._time: timed,
-            self._once: kind == _ONCE,
-            self._cron: kind == _CRON,
-            self._filler: kind != _CRON,
-            self._week: kind == Frequency.WEEKLY,
-        }
-        for control, visible in shown.items():
-            control.setVisible(visible)
-        self.changed.emit()

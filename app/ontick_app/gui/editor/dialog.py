@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QDialog, QFrame, QScrollArea, QWidget
 from ontick_app.gui.backend import Backend, Latest
 from ontick_app.gui.editor.access import AccessForm
 from ontick_app.gui.editor.body import BodyForm
-from ontick_app.gui.editor.cadence import CadenceForm
+from ontick_app.gui.editor.when import WhenForm
 from ontick_app.gui.editor.inputs import ParameterForm, SecretForm, ask_to_replace
 from ontick_app.gui.editor.policies import PolicyForm
 from ontick_app.gui.editor.preview import PreviewCard
@@ -22,12 +22,11 @@ from ontick_app.gui.widgets.trust_dialog import TrustDialog
 from ontick_driver.usecases.admin.secrets import SharedSecret
 from ontick_driver.usecases.inbox.trust import Offer, offer_for
 from ontick_driver.usecases.schedules import declare
-from ontick_driver.usecases.schedules.listing import SLOTS_SHOWN
-from ontick_driver.usecases.schedules.preview import Preview, preview_fields
+from ontick_driver.usecases.screens.form_when import WhenPreview, preview_when
+from ontick_driver.usecases.screens.when_choices import Unfilled
 from ontick_driver.usecases.screens import forms
 from ontick_driver.usecases.screens.form_access import preview_access
 from ontick_driver.usecases.screens.forms import Draft
-from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.errors import OntickError
 from ontick_registry.gitref import is_remote
 from ontick_registry.workflows.access import Access
@@ -54,7 +53,7 @@ class Editor(QDialog):
         self._naming = Form()
         self._name = line_edit("Name", "Optional")
         self._naming.add("Name", self._name, "name")
-        self._cadence = CadenceForm()
+        self._when = WhenForm(backend, draft.id)
         self._parameters = ParameterForm()
         self._secrets = SecretForm()
         self._access = AccessForm()
@@ -62,7 +61,7 @@ class Editor(QDialog):
         self._forms = (
             self.body,
             self._naming,
-            self._cadence,
+            self._when,
             self._parameters,
             self._secrets,
             self._access,
@@ -85,20 +84,21 @@ class Editor(QDialog):
         self._policies.load(draft.fields)
         self._access.editor.load(draft.access)
         if draft.fields:
-            self._cadence.load(draft.fields)
+            self._when.load(draft.fields, draft.header)
         self.body.header = draft.header
         self.body.load(draft.fields)
         self._fit_header()
         self._as_opened = self._fields() | {"secrets": list(self._policies.secrets)}
         self.body.header_changed.connect(self._fit_header)
         self._policies.secrets_changed.connect(self._ask_for_secrets)
-        self._cadence.changed.connect(self._preview_cadence)
+        self._when.changed.connect(self._preview_when)
+        self._when.row_added.connect(self._scroll_to)
         self.body.source_changed.connect(self._ask_for_secrets)
         self.body.source_changed.connect(self._preview_access)
         self._parameters.path_changed.connect(self._preview_access)
         self._access.editor.changed.connect(self._preview_access)
         self._preview_access()
-        self._preview_cadence()
+        self._preview_when()
         self.body.focus()
         self._problem.say(draft.problem)
 
@@ -118,7 +118,7 @@ class Editor(QDialog):
         )
         top = boxed(row(self._scroller, self.preview, grow=self._scroller))
         self.setLayout(column(top, self.trial, self._problem, buttons, margin=16, grow=top))
-        self.resize(920, 560)
+        self.resize(960, 640)
 
     def propose_access(self, access: Access) -> None:
         """Put it in the form as a change, for the person to save."""
@@ -146,9 +146,9 @@ class Editor(QDialog):
         header = self.body.header
         self._name.setPlaceholderText(header.name or "Optional")
         self._parameters.ask_for(header.parameters)
-        self._cadence.offer(header, default_zone=self._draft.machine_zone)
+        self._when.offer(header, default_zone=self._draft.machine_zone)
         self._ask_for_secrets()
-        self._preview_cadence()
+        self._preview_when()
 
     def _ask_for_secrets(self) -> None:
         names = forms.secrets_to_ask_for(self.body.header, self._policies.secrets)
@@ -175,36 +175,44 @@ class Editor(QDialog):
             self._access.cannot_preview,
         )
 
-    def _preview_cadence(self) -> None:
-        self._cadence.clear_errors()
+    def _preview_when(self) -> None:
+        self._when.clear_errors()
         self._previews.forget()
         try:
-            fields = self._cadence.fields()
+            fields = self._when.fields()
             header = self.body.header
         except OntickError as error:
             self._cannot_preview(error)
             return
         self._policies.fit(is_interval="every" in fields, is_remote=is_remote(self.body.source))
+        schedule_id = self._draft.id
+        self._previews.ask(
+            lambda space: preview_when(space, fields, header, schedule_id=schedule_id),
+            lambda preview: self._show_preview(preview, fields),
+            self._cannot_preview,
+        )
 
-        def preview(space: Workspace) -> Preview:
-            return preview_fields(
-                fields, header, count=SLOTS_SHOWN, now=space.clock(), machine_zone=space.machine_zone()
-            )
-
-        self._previews.ask(preview, lambda it: self._show_preview(it, fields), self._cannot_preview)
-
-    def _show_preview(self, preview: Preview, fields: Fields) -> None:
-        self._cadence.suggest_catching_up(preview.is_daily_or_slower)
+    def _show_preview(self, preview: WhenPreview, fields: Fields) -> None:
         slots = forms.slots_kept(self._draft, self._as_opened, fields) or preview.slots
-        otherwise = "That time has passed." if "at" in fields else ""
-        self.preview.present(preview.meaning, slots, preview.zone, self._backend.clock(), otherwise=otherwise)
+        now = self._backend.clock()
+        self.preview.present(preview.meaning, slots, preview.zone, now, otherwise=preview.without_slots)
+        self.preview.waits.say(preview.waits)
+        self._when.suggest_catching_up(preview.is_daily_or_slower)
 
     def _cannot_preview(self, error: OntickError) -> None:
-        self.preview.present("", [], None, 0, otherwise="The next runs appear here.")
-        self._cadence.show_error(error)
+        self.preview.waits.say("")
+        if isinstance(error, Unfilled):
+            self.preview.present("", [], None, 0, otherwise=f"{error.fix}.")
+        else:
+            self.preview.present("", [], None, 0, otherwise="The next runs appear here.")
+            self._when.show_error(error)
+
+    def _scroll_to(self, widget: QWidget) -> None:
+        """Once the layout has made room for it."""
+        QTimer.singleShot(50, widget, lambda: self._scroller.ensureWidgetVisible(widget))
 
     def _fields(self) -> Fields:
-        fields = self.body.fields() | self._cadence.fields() | self._access.fields() | self._policies.fields()
+        fields = self.body.fields() | self._when.fields() | self._access.fields() | self._policies.fields()
         fields |= {"name": self._name.text().strip(), "input": self._parameters.input()}
         return forms.fields_to_save(fields, self.body.header, self._policies.secrets)
 
@@ -306,6 +314,6 @@ class Editor(QDialog):
             if label := form.show_error(error):
                 if form is self._policies:
                     self._unfold(True)
-                QTimer.singleShot(50, label, lambda label=label: self._scroller.ensureWidgetVisible(label))
+                self._scroll_to(label)
                 return
         self._problem.say(str(error))

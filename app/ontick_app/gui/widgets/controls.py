@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterable, Mapping
 from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QDesktopServices, QDropEvent, QFontDatabase
 from PySide6.QtWidgets import (
+    QCheckBox,
     QComboBox,
+    QCompleter,
     QLabel,
     QLineEdit,
     QMessageBox,
@@ -82,6 +84,33 @@ def choices(name: str, options: Iterable[tuple[str, object]]) -> QComboBox:
     control.setAccessibleName(name)
     for text, value in options:
         control.addItem(one_line(text), value)
+    return control
+
+
+def searchable(name: str, options: Iterable[str], placeholder: str = "") -> QComboBox:
+    """A list that narrows to what is typed, and also takes text that is not in it."""
+    control = choices(name, ((option, option) for option in options))
+    control.setEditable(True)
+    control.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
+    control.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    control.completer().setFilterMode(Qt.MatchFlag.MatchContains)
+    control.completer().setCompletionMode(QCompleter.CompletionMode.PopupCompletion)
+    control.lineEdit().setPlaceholderText(placeholder)
+    return control
+
+
+def check_box(text: str, *, name: str | None = None) -> QCheckBox:
+    control = QCheckBox(text)
+    control.setAccessibleName(name or text)
+    return control
+
+
+def link(text: str, action: Callable[[], object]) -> QPushButton:
+    """`text` may be a person's own."""
+    control = button(menu_text(text), action, name=one_line(text))
+    control.setFlat(True)
+    control.setProperty("link", True)
+    control.setCursor(Qt.CursorShape.PointingHandCursor)
     return control
 
 

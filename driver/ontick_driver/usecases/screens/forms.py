@@ -1,5 +1,6 @@
 """What a form for a schedule starts from, and what saving it does."""
 
+import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -31,7 +32,8 @@ from ontick_registry.workflows.model import Header
 from ontick_registry.zones import zone_info
 
 _PICKED = [name for name, field in FIELDS.items() if isinstance(field.editor, Picker)]
-_AS_READ = ("schedule_tz", "manual", "missed", *_PICKED)
+_AS_READ = ("schedule_tz", "manual", "missed", "webhook", "batch", "on_day_off", *_PICKED)
+_SHAPING_SLOTS = ("every", "starts", "ends", "between", "days_off", "on_day_off")
 _NOT_COPIED = ("identity", "enabled", "pause_reason", "pause_until")
 
 
@@ -90,12 +92,19 @@ def draft_of(space: Workspace, wanted: str, *, as_copy: bool = False) -> Draft:
     if timing and "at" in read:
         zone = zone_info(timing.zone)
         fields["at"] = f"{to_datetime(parse_instant(read['at'], zone), zone):%Y-%m-%d %H:%M:%S}"
+    if len(read.get("watch", ())) == 1:
+        fields["watch"] = _as_a_pattern(read["watch"][0])
     draft = replace(blank, fields=fields, input=read.get("input", {}), access=read.get("access"), header=header)
     if as_copy:
         copied = {name: value for name, value in fields.items() if name not in _NOT_COPIED}
         return replace(draft, fields=copied | {"name": f"{view.label} (copy)"})
     problem = entry.error.without_file() if entry.error else None
     return replace(draft, id=view.id, revision=view.revision, next=view.next, problem=problem)
+
+
+def _as_a_pattern(glob: str) -> str:
+    """A folder's plain path means the files in it."""
+    return os.path.join(glob, "*") if os.path.isdir(glob) else glob
 
 
 def _zone_left_to(header: Header, read: Mapping[str, object]) -> str | None:
@@ -124,7 +133,7 @@ def fields_to_save(typed: Mapping[str, object], header: Header, granted: Sequenc
 
 def slots_kept(draft: Draft, opened: Mapping[str, object], cadence: Mapping[str, object]) -> list[SlotView]:
     """The schedule's own next slots, if saving would keep them: an interval that is not changed keeps its phase."""
-    is_same_interval = "every" in cadence and cadence["every"] == opened.get("every")
+    is_same_interval = "every" in cadence and all(cadence.get(name) == opened.get(name) for name in _SHAPING_SLOTS)
     return draft.next if is_same_interval else []
 
 

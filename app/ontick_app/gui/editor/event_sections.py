@@ -1,0 +1,117 @@
+"""The parts of When that start a run without a clock: a file, another job, a webhook."""
+
+from PySide6.QtWidgets import QComboBox, QFileDialog
+
+from ontick_app.gui.backend import Backend
+from ontick_app.gui.editor.section import Section
+from ontick_app.gui.theme import Tone
+from ontick_app.gui.widgets.controls import Label, button, check_box, choices, choose, line_edit
+from ontick_app.gui.widgets.form import Form
+from ontick_app.gui.widgets.layout import STRETCH, column, row
+from ontick_app.gui.widgets.webhook import WebhookDetails
+from ontick_app.phrases import abbreviated
+from ontick_driver.usecases.screens.form_when import other_schedules
+from ontick_driver.usecases.screens.when_choices import Arrival, Fields, Leader
+from ontick_registry.text import one_line
+
+
+class FileSection(Section):
+    def __init__(self, form: Form) -> None:
+        self._folder = line_edit("Folder to watch", "Folder, like ~/Downloads")
+        self._pattern = line_edit("File pattern", "Any name, or like *.pdf")
+        self._subfolders = check_box("In subfolders too")
+        self._batch = check_box("All at once, in one run")
+        self._settle = line_edit("Still for", "2s")
+        self._settle.setFixedWidth(60)
+        self._hint = Label(tone=Tone.MUTED)
+        picker = button("Folder…", self._pick_folder, name="Choose a folder to watch")
+        controls = column(
+            row(self._folder, picker),
+            row(self._pattern, Label("once still for", wrap=False), self._settle, grow=self._pattern),
+            row(self._subfolders, self._batch, STRETCH),
+            self._hint,
+        )
+        super().__init__(form, "A file arrives", ("watch", "settle", "batch"), controls)
+        self._start_at(self._folder)
+        self._follow(self._folder.textChanged, self._pattern.textChanged, self._settle.textChanged)
+        self._follow(self._subfolders.toggled, self._batch.toggled)
+        self._batch.toggled.connect(self._explain)
+        self._explain()
+
+    def _explain(self) -> None:
+        if self._batch.isChecked():
+            self._hint.say("$ONTICK_FILES is a file that lists their paths, each ended by a NUL.")
+        else:
+            self._hint.say("Each file gets a run, with its path in $ONTICK_FILE.")
+
+    def _pick_folder(self) -> None:
+        if path := QFileDialog.getExistingDirectory(self.row, "Choose a folder to watch"):
+            self._folder.setText(abbreviated(path))
+
+    def _show(self, fields: Fields) -> bool:
+        if arrival := Arrival.of(fields):
+            self._folder.setText(abbreviated(arrival.folder))
+            self._pattern.setText(arrival.pattern)
+            self._subfolders.setChecked(arrival.subfolders)
+            self._batch.setChecked(arrival.batch)
+            self._settle.setText(arrival.settle)
+        return arrival is not None
+
+    def _chosen(self) -> Fields:
+        return Arrival(
+            folder=self._folder.text().strip(),
+            pattern=self._pattern.text().strip(),
+            subfolders=self._subfolders.isChecked(),
+            batch=self._batch.isChecked(),
+            settle=self._settle.text().strip(),
+        ).fields()
+
+
+class AfterSection(Section):
+    def __init__(self, form: Form, backend: Backend, own_id: str | None) -> None:
+        self._backend = backend
+        self._own_id = own_id
+        self._leader = choices("Job that comes first", [("Choose a job…", "")])
+        self._leader.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self._hint = Label("It starts each time that job succeeds.", Tone.MUTED)
+        super().__init__(form, "After", ("after",), column(self._leader, self._hint))
+        self._start_at(self._leader)
+        self._follow(self._leader.activated)
+
+    def _on_open(self) -> None:
+        own_id = self._own_id
+        self._backend.read(self, lambda space: other_schedules(space, besides=own_id), self._offer, slow=True)
+
+    def _offer(self, labels: dict[str, str]) -> None:
+        chosen = self._leader.currentData()
+        unknown = {chosen: chosen} if chosen and chosen not in labels else {}
+        self._leader.clear()
+        for schedule_id, label in ({"": "Choose a job…"} | unknown | labels).items():
+            self._leader.addItem(one_line(label), schedule_id)
+        choose(self._leader, chosen)
+        if not labels:
+            self._hint.say("You have no other schedule yet.")
+
+    def _show(self, fields: Fields) -> bool:
+        if leader := Leader.of(fields):
+            self._leader.addItem(one_line(leader.id), leader.id)
+            choose(self._leader, leader.id)
+        return leader is not None
+
+    def _chosen(self) -> Fields:
+        return Leader(self._leader.currentData()).fields()
+
+
+class WebhookSection(Section):
+    def __init__(self, form: Form, backend: Backend, own_id: str | None) -> None:
+        self._own_id = own_id
+        self._details = WebhookDetails(backend)
+        super().__init__(form, "Webhook", ("webhook",), column(self._details))
+
+    def _show(self, fields: Fields) -> bool:
+        if self._own_id:
+            self._details.show_hook(self._own_id)
+        return True
+
+    def _chosen(self) -> Fields:
+        return {"webhook": True}
