@@ -188,12 +188,12 @@ def test_tab_goes_through_the_form_in_reading_order(gui, site):
     gui.app.new_schedule(str(make_workflow(site.user_home / "w", MANIFEST)))
     gui.control("who")
     names = []
-    for _ in range(17):
+    for _ in range(20):
         names.append(gui.editor().focusWidget().accessibleName())
         gui.editor().focusNextChild()
     assert ", ".join(names) == (
-        "Source, Choose a file, Choose a folder, Name, Repeat, Time zone, Run once after sleep, who, top, mode, dry, "
-        "Value of TOKEN, Access, More options, Test run, Cancel, Save"
+        "Source, Choose a file, Choose a folder, Name, Repeat, Days and hours, Also start, Waiting, Time zone, "
+        "Run once after sleep, who, top, mode, dry, Value of TOKEN, Access, More options, Test run, Cancel, Save"
     )
 
 

@@ -88,6 +88,10 @@ class Gui:
         control.setCurrentIndex(control.findText(text))
         control.activated.emit(control.currentIndex())
 
+    def choose_from_menu(self, name, text):
+        menu = self.control(name, QAbstractButton).menu()
+        next(action for action in menu.actions() if action.text().startswith(text)).trigger()
+
     def cells(self, table, column=0):
         model = self.control(table).model()
         return [model.index(row, column).data() for row in range(model.rowCount())]

@@ -14,7 +14,7 @@ from ontick_app.gui.shell import Shell
 from ontick_app.gui.widgets.controls import menu_text
 from ontick_app.phrases import length, pause_end, short_time
 from ontick_driver.usecases.schedules import pause_all
-from ontick_driver.usecases.screens.tray_summary import TraySummary
+from ontick_driver.usecases.screens.tray_summary import Expecting, TraySummary
 from ontick_registry.durations import HOUR
 from ontick_registry.text import counted
 
@@ -120,13 +120,22 @@ class Tray(QSystemTrayIcon):
         for run in summary.running[:_RUNS_SHOWN]:
             so_far = length(max(1000, now - run.started_at))
             _add(menu, f"{menu_text(run.label)}\t{so_far}", partial(shell.open_run, run.id))
+        if summary.waiting:
+            _heading(menu, "Waiting")
+        self._add_expecting(summary.waiting)
         if until := summary.all_paused_until:
             _heading(menu, f"All paused{pause_end(until, now)}")
         else:
-            _heading(menu, "Next" if summary.next else "Nothing is due")
+            _heading(menu, "Next" if summary.next or summary.on_events else "Nothing is due")
         for coming in summary.next:
             when = short_time(coming.at, now)
             _add(menu, f"{menu_text(coming.label)}\t{when}", partial(shell.open_schedule, coming.id))
+        self._add_expecting(summary.on_events)
+
+    def _add_expecting(self, schedules: list[Expecting]) -> None:
+        for schedule in schedules:
+            text = f"{menu_text(schedule.label)}\t{menu_text(schedule.words)}"
+            _add(self.menu, text, partial(self._shell.open_schedule, schedule.id))
 
     def _fill_run_menu(self) -> None:
         self._run_menu.clear()

@@ -39,6 +39,10 @@ class Cursors(Table[Cursor]):
             self._identity,
         )
 
+    def ids_without_slots(self, limit: int) -> list[str]:
+        sql = "SELECT schedule_id FROM cursors WHERE queue = ? AND standing = 'live' AND next_fire IS NULL"
+        return self._column(f"{sql} ORDER BY schedule_id{limited(limit)}", self._identity)
+
     def runnable_ids(self, limit: int) -> list[str]:
         sql = (
             "SELECT schedule_id FROM cursors WHERE queue = ? AND standing IN ('live', 'finished') ORDER BY schedule_id"

@@ -9,11 +9,11 @@ from PySide6.QtWidgets import QDialog, QFrame, QScrollArea, QWidget
 from ontick_app.gui.backend import Backend, Latest
 from ontick_app.gui.editor.access import AccessForm
 from ontick_app.gui.editor.body import BodyForm
-from ontick_app.gui.editor.when import WhenForm
 from ontick_app.gui.editor.inputs import ParameterForm, SecretForm, ask_to_replace
 from ontick_app.gui.editor.policies import PolicyForm
 from ontick_app.gui.editor.preview import PreviewCard
 from ontick_app.gui.editor.trial import Trial
+from ontick_app.gui.editor.when import WhenForm
 from ontick_app.gui.theme import Tone
 from ontick_app.gui.widgets.controls import Label, ask, button, dropped_path, line_edit
 from ontick_app.gui.widgets.form import Form
@@ -22,11 +22,11 @@ from ontick_app.gui.widgets.trust_dialog import TrustDialog
 from ontick_driver.usecases.admin.secrets import SharedSecret
 from ontick_driver.usecases.inbox.trust import Offer, offer_for
 from ontick_driver.usecases.schedules import declare
-from ontick_driver.usecases.screens.form_when import WhenPreview, preview_when
-from ontick_driver.usecases.screens.when_choices import Unfilled
 from ontick_driver.usecases.screens import forms
 from ontick_driver.usecases.screens.form_access import preview_access
+from ontick_driver.usecases.screens.form_when import WhenPreview, preview_when
 from ontick_driver.usecases.screens.forms import Draft
+from ontick_driver.usecases.screens.when_choices import Unfilled
 from ontick_registry.errors import OntickError
 from ontick_registry.gitref import is_remote
 from ontick_registry.workflows.access import Access

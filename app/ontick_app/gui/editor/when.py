@@ -48,7 +48,10 @@ class WhenForm(Form):
         self._sections = (*self._events.values(), *self._calendar, waits, lateness)
         titles = ("When a file arrives", "After another job", "On a webhook")
         adders = row(
-            self._adder("Days and hours", {"Days off": self._days_off, "Hours of the day": hours, "First and last day": self._span}),
+            self._adder(
+                "Days and hours",
+                {"Days off": self._days_off, "Hours of the day": hours, "First and last day": self._span},
+            ),
             self._adder("Also start", dict(zip(titles, self._events.values(), strict=True))),
             self._adder("Waiting", {"Wait for the network, a drive…": waits, "Limit how late it may start": lateness}),
             STRETCH,

@@ -5,24 +5,26 @@ from PySide6.QtWidgets import QWidget
 from ontick_app.gui.backend import Latest
 from ontick_app.gui.shell import Shell
 from ontick_app.gui.theme import Tone
-from ontick_app.gui.widgets.controls import Label, button
-from ontick_app.gui.widgets.layout import column, row, split
+from ontick_app.gui.widgets.controls import Label, button, link
+from ontick_app.gui.widgets.layout import STRETCH, column, row, split
 from ontick_app.gui.widgets.log_view import LogView
 from ontick_app.gui.widgets.table import Column, Table
-from ontick_app.phrases import sentence, short_time, spend, step_result, took
+from ontick_app.phrases import abbreviated, sentence, short_time, spend, step_result, took
 from ontick_driver.usecases.runs.cancelling import cancel_run
 from ontick_driver.usecases.runs.lookup import get_run, run_view
 from ontick_driver.usecases.runs.starting import retry_run, run_again
 from ontick_driver.usecases.screens.actions import run_actions
+from ontick_driver.usecases.screens.event_names import RunCause, cause_of
 from ontick_driver.usecases.screens.refusals import Refusal, refusal_of
 from ontick_driver.usecases.views import RunView, StepView
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.gitref import short
 
 
-def _look_up(space: Workspace, run_id: str) -> tuple[RunView, Refusal | None]:
+def _look_up(space: Workspace, run_id: str) -> tuple[RunView, Refusal | None, RunCause | None]:
     run = get_run(space, run_id)
-    return run_view(space, run), refusal_of(space, run)
+    view = run_view(space, run)
+    return view, refusal_of(space, run), cause_of(space, view)
 
 
 class RunDetail(QWidget):
@@ -35,6 +37,11 @@ class RunDetail(QWidget):
         self.view: RunView | None = None
         self._title = Label(scale=1.2)
         self._facts = Label(tone=Tone.MUTED)
+        self._cause: RunCause | None = None
+        self._cause_words = Label(tone=Tone.MUTED, wrap=False)
+        self._cause_words.setMinimumWidth(60)
+        self._cause_run = link("Show that run", self._open_cause)
+        self._cause_folder = link("Show the folder", self._open_cause)
         self._reason = Label()
         self._refusal = Label(tone=Tone.WARN)
         self._allow = button("Allow in the editor…", self._allow_hosts)
@@ -66,7 +73,8 @@ class RunDetail(QWidget):
             grow=self._title,
         )
         refusal = row(self._refusal, self._allow, grow=self._refusal)
-        self.setLayout(column(heading, self._facts, self._reason, refusal, panes, grow=panes))
+        cause = row(self._cause_words, self._cause_run, self._cause_folder, STRETCH)
+        self.setLayout(column(heading, self._facts, cause, self._reason, refusal, panes, grow=panes))
         self._present(None)
 
     def show_run(self, run_id: str) -> None:
@@ -86,13 +94,16 @@ class RunDetail(QWidget):
                 lambda error: self._present(None, problem=str(error)),
             )
 
-    def _present(self, view: RunView | None, refusal: Refusal | None = None, *, problem: str = "") -> None:
+    def _present(
+        self, view: RunView | None, refusal: Refusal | None = None, cause: RunCause | None = None, *, problem: str = ""
+    ) -> None:
         before = self.view
         self.view = view
         if before and view and before.finished_at is not None and view.attempt > before.attempt:
             self._follow_log()  # It was retried after its log had been read to the end.
         self._title.say(f"{view.label[:80]} {view.status.words}" if view else " ")
         self._facts.say(self._facts_of(view) if view else None)
+        self._present_cause(cause)
         self._reason.say(
             sentence(view.reason or "") if view else problem,
             Tone.BAD if view and view.status.is_failure else Tone.MUTED,
@@ -107,10 +118,22 @@ class RunDetail(QWidget):
         self._output.setEnabled(can.open_output)
         self._schedule.setEnabled(can.open_schedule)
 
+    def _present_cause(self, cause: RunCause | None) -> None:
+        self._cause = cause
+        self._cause_words.say(f"Started because {abbreviated(cause.words)}" if cause else None)
+        self._cause_run.setVisible(bool(cause and cause.run_id))
+        self._cause_folder.setVisible(bool(cause and cause.folder))
+
+    def _open_cause(self) -> None:
+        if self._cause and self._cause.run_id:
+            self._shell.open_run(self._cause.run_id)
+        elif self._cause and self._cause.folder:
+            self._shell.open_file(self._cause.folder)
+
     def _facts_of(self, view: RunView) -> str:
         facts = (
             f"Run {view.id}",
-            view.scheduled_for and f"slot {short_time(view.scheduled_for, self._backend.clock())}",
+            view.scheduled_for and not view.event and f"slot {short_time(view.scheduled_for, self._backend.clock())}",
             view.cost_usd and f"cost {spend(view.cost_usd)}",
             view.resolved_sha and f"commit {short(view.resolved_sha)}",
         )

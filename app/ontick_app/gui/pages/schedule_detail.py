@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QWidget
 
 from ontick_app.gui.backend import Latest
 from ontick_app.gui.pages.pause_dialog import PauseDialog
+from ontick_app.gui.pages.schedule_links import ScheduleLinks
 from ontick_app.gui.shell import Shell
 from ontick_app.gui.theme import Tone
 from ontick_app.gui.widgets.controls import Label, button
@@ -13,16 +14,23 @@ from ontick_app.gui.widgets.layout import column, row
 from ontick_app.gui.widgets.pager import PAGE, Pager
 from ontick_app.gui.widgets.table import Column, Table
 from ontick_app.phrases import abbreviated, outcome_word, sentence, short_time, spend, status_note
+from ontick_driver.model.runs import Trigger
 from ontick_driver.usecases.schedules import declare
 from ontick_driver.usecases.schedules.listing import history_by_id, show_schedule
 from ontick_driver.usecases.schedules.removal import Removed, remove, restore
 from ontick_driver.usecases.screens.actions import schedule_actions
+from ontick_driver.usecases.screens.event_names import Chain, chain_of, with_named_event
 from ontick_driver.usecases.views import AccessView, LineView, ScheduleStatus, ScheduleView
 from ontick_driver.usecases.workspace import Workspace
 
 
 def _history(schedule_id: str, space: Workspace, before: int | None) -> list[LineView]:
-    return history_by_id(space, schedule_id, limit=PAGE, before_seq=before)
+    return [with_named_event(space, line) for line in history_by_id(space, schedule_id, limit=PAGE, before_seq=before)]
+
+
+def _look_up(space: Workspace, schedule_id: str) -> tuple[ScheduleView, Chain]:
+    view = show_schedule(space.with_exact_ids(), schedule_id)
+    return view, chain_of(space, view)
 
 
 def _body_line(view: ScheduleView) -> str:
@@ -52,6 +60,7 @@ class ScheduleDetail(QWidget):
         self._title = Label(scale=1.2)
         self._body = Label(tone=Tone.MUTED)
         self._access = Label(tone=Tone.MUTED)
+        self._links = ScheduleLinks(shell)
         self.note = Label()
         self._review = button("Review…", lambda: shell.open_item(self._id), primary=True)
         self._run = button("&Run now", self._run_now)
@@ -62,16 +71,18 @@ class ScheduleDetail(QWidget):
         self._open = button("Open file", self._open_file)
         self._delete = button("Delete", self.delete)
         columns: list[Column[LineView]] = [
-            Column("Slot", lambda line: short_time(line.scheduled_for, self._backend.clock()), 28),
+            Column("Time", lambda line: short_time(line.scheduled_for, self._backend.clock()), 28),
             Column("Outcome", outcome_word, 17, is_status=True),
             Column("Why", self._why),
         ]
-        self.history = Table("History", columns, lambda line: line.seq, empty="No slot has come due yet.")
+        self.history = Table("History", columns, lambda line: line.seq, empty="Nothing has come due yet.")
         self.history.activated.connect(self._open_run)
         self._pager = Pager(self._backend, self.history)
         actions = self._review, self._run, self._pause, self._resume, self._edit, self._copy, self._open, self._delete
         heading = row(self._title, *actions, grow=self._title)
-        self.setLayout(column(heading, self._body, self._access, self.note, self.history, grow=self.history))
+        self.setLayout(
+            column(heading, self._body, self._access, self._links, self.note, self.history, grow=self.history)
+        )
         self._present(None)
 
     def show_schedule(self, schedule_id: str | None) -> None:
@@ -111,13 +122,15 @@ class ScheduleDetail(QWidget):
     def _refresh_view(self) -> None:
         if schedule_id := self._id:
             self._query.ask(
-                lambda space: show_schedule(space.with_exact_ids(), schedule_id),
-                self._present,
+                lambda space: _look_up(space, schedule_id),
+                lambda found: self._present(*found),
                 lambda _: self._present(None),
             )
 
-    def _present(self, view: ScheduleView | None) -> None:
+    def _present(self, view: ScheduleView | None, chain: Chain | None = None) -> None:
         self.view = view
+        has_webhook = view and Trigger.WEBHOOK in view.starts_on and view.status is not ScheduleStatus.FOREIGN
+        self._links.present(chain or Chain(), webhook_of=view.id if view and has_webhook else None)
         self._title.say(view.label[:80] if view else " ")
         self._body.say(_body_line(view) if view else None)
         self._access.say(_access_line(view.access_in_force) if view and view.access_in_force else None)
@@ -139,7 +152,8 @@ class ScheduleDetail(QWidget):
 
     def _why(self, line: LineView) -> str:
         many = f"{line.count:,} slots since {short_time(line.first, self._backend.clock())}: " if line.count > 1 else ""
-        return sentence(many + (line.explanation or ""))
+        cause = abbreviated(line.event.summary) if line.event else None
+        return sentence(many + "; ".join(filter(None, (cause, line.explanation))))
 
     def _run_now(self) -> None:
         if self.view:

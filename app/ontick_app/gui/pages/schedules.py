@@ -27,13 +27,16 @@ from ontick_registry.instants import NEVER
 def _status(row: Row) -> str:
     if row.is_held:
         return "held"
+    if row.waiting_for and row.status is ScheduleStatus.ACTIVE:
+        return "waiting"
     return "failing" if row.failing and row.status is ScheduleStatus.ACTIVE else row.status
 
 
 def _when(row: Row) -> str:
     if row.error:
         return row.error
-    return describe(row.timing) if row.timing else ""
+    starts = row.starts or (describe(row.timing) if row.timing else "")
+    return f"Waiting for {row.waiting_for}  ·  {starts}" if row.waiting_for else starts
 
 
 _ORDERS: dict[str, Callable[[Row], Any]] = {

@@ -5,17 +5,17 @@ from collections import Counter
 from collections.abc import Mapping
 
 from msgspec import Struct
+from ontick_registry.cadence.holiday_calendars import holiday_calendars
 
 from ontick_driver.usecases.schedules.chain_checks import require_sound_chain
 from ontick_driver.usecases.schedules.listing import SLOTS_SHOWN
 from ontick_driver.usecases.schedules.preview import preview_timing
+from ontick_driver.usecases.screens.event_names import with_named_events
 from ontick_driver.usecases.views import SlotView
 from ontick_driver.usecases.workspace import Workspace
-from ontick_registry.cadence.holiday_calendars import holiday_calendars
 from ontick_registry.cadence.timing import Kind
 from ontick_registry.durations import duration_in_words
 from ontick_registry.schedules.draft import spelled_out, validate
-from ontick_registry.schedules.event_words import with_events
 from ontick_registry.schedules.model import Schedule
 from ontick_registry.workflows.model import Header
 
@@ -42,7 +42,7 @@ def preview_when(
     require_sound_chain(space, schedule_id or "", document)
     preview = preview_timing(schedule.timing, after=space.clock(), count=SLOTS_SHOWN, machine_zone=space.machine_zone())
     return WhenPreview(
-        meaning=with_events(preview.meaning, schedule, space.label_of),
+        meaning=with_named_events(space, preview.meaning, schedule),
         waits=_waits_in_words(schedule),
         zone=preview.zone,
         slots=preview.slots,

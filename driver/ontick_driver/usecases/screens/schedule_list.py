@@ -10,9 +10,12 @@ from ontick_driver.model.slots import Cursor, PauseOfAll
 from ontick_driver.rules.plan import Moment, Plan
 from ontick_driver.transitions.slots import plan_without_writing
 from ontick_driver.usecases.schedules.listing import coming_slots, history_by_id, status_of, warning_of
+from ontick_driver.usecases.schedules.waits import all_waiting_for
+from ontick_driver.usecases.screens.event_names import with_named_events
 from ontick_driver.usecases.views import LineView, ScheduleStatus
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.cadence.timing import Timing
+from ontick_registry.cadence.words import describe
 from ontick_registry.instants import NEVER
 from ontick_registry.schedules.catalog import Entry
 from ontick_registry.workflows.job import Job
@@ -30,6 +33,8 @@ class Row(Struct, frozen=True, gc=False):
     error: str | None = None
     words: str = ""  # What a search looks through, in lower case.
     is_held: bool = False
+    starts: str | None = None  # Only for one with events. The words for a cadence alone are made as it is drawn.
+    waiting_for: str | None = None
 
 
 class _CachedRow(Struct, gc=False):
@@ -70,7 +75,9 @@ class ScheduleList:
         cursors = {cursor.schedule_id: cursor for cursor in self.space.ledger.cursors.all()}
         for gone in self._cache.keys() - catalog.entries.keys():
             del self._cache[gone]
-        return [self._row(entry, cursors.get(entry.id), moment) for entry in catalog.entries.values()]
+        rows = [self._row(entry, cursors.get(entry.id), moment) for entry in list(catalog.entries.values())]
+        waits = all_waiting_for(self.space.ledger)
+        return [replace(row, waiting_for=waits[row.id]) if row.id in waits else row for row in rows]
 
     def _row(self, entry: Entry, cursor: Cursor | None, moment: Moment) -> Row:
         cached = self._cache.get(entry.id)
@@ -96,6 +103,10 @@ class ScheduleList:
                 is_held=planned.cursor.blocked is Reason.UPSTREAM_MOVED,
             )
             good_until = 0 if row.error else _good_until(schedule.job, planned, moment)
+        if schedule and schedule.events:
+            row = replace(row, starts=with_named_events(self.space, describe(schedule.timing), schedule))
+            if schedule.events.after:
+                good_until = 0  # It has the names of other schedules.
         self._cache[entry.id] = _CachedRow(row, entry, cursor, good_until)
         return row
 

@@ -1,9 +1,10 @@
 """What the tray and its notifications show.
 
-The summary comes from the ledger alone, so that it costs the same with any number of schedules.
+The summary comes from the ledger and the few files that it names, so that it costs the same with any number of schedules.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from msgspec import Struct
 
@@ -11,8 +12,11 @@ from ontick_driver.alerts.excerpt import last_lines
 from ontick_driver.alerts.shortening import shortened
 from ontick_driver.model.inbox import Cause, InboxItem, Resolution
 from ontick_driver.model.slots import FileState
+from ontick_driver.usecases.schedules.waits import all_waiting_for
+from ontick_driver.usecases.screens.event_names import with_named_events
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.alerting import Notify
+from ontick_registry.cadence.timing import Kind
 from ontick_registry.config_in_force import config_in_force
 
 NOTICE_CHARACTERS = 400
@@ -26,6 +30,14 @@ class Named(Struct, frozen=True):
     id: str
     label: str
     at: int = 0
+
+
+class Expecting(Struct, frozen=True):
+    """A schedule that starts on something other than the clock."""
+
+    id: str
+    label: str
+    words: str
 
 
 class Running(Struct, frozen=True):
@@ -46,6 +58,8 @@ class TraySummary(Struct, frozen=True):
     online: bool = False
     all_paused_until: int | None = None
     next: list[Named] = []
+    waiting: list[Expecting] = []
+    on_events: list[Expecting] = []
     running: list[Running] = []
     runnable: list[Named] = []
     more_runnable: bool = False
@@ -66,6 +80,11 @@ def tray_summary(space: Workspace) -> TraySummary:
         online=ledger.is_served(),
         all_paused_until=until if until > now else None,
         next=[Named(it.schedule_id, space.label_of(it.schedule_id), it.next_fire or 0) for it in soonest],
+        waiting=[
+            Expecting(schedule_id, space.label_of(schedule_id), f"for {awaited}")
+            for schedule_id, awaited in islice(all_waiting_for(ledger).items(), _NEXT_SHOWN)
+        ],
+        on_events=[] if until > now else list(islice(_started_only_by_events(space, now), _NEXT_SHOWN)),
         running=[
             Running(
                 id=run.id,
@@ -84,6 +103,20 @@ def tray_summary(space: Workspace) -> TraySummary:
         notices=[_notice(space, item) for item in items[:_ITEMS_SHOWN]],
         item_ids=frozenset(item.id for item in items),
     )
+
+
+def _started_only_by_events(space: Workspace, now: int) -> Iterator[Expecting]:
+    for schedule_id in space.ledger.cursors.ids_without_slots(_RUNNABLE_SHOWN):
+        entry = space.catalog.refresh(schedule_id)
+        schedule = entry.schedule if entry else None
+        if (
+            entry
+            and schedule
+            and schedule.events
+            and schedule.timing.kind is Kind.MANUAL
+            and schedule.paused_until <= now
+        ):
+            yield Expecting(entry.id, entry.label, with_named_events(space, "", schedule))
 
 
 def _notice(space: Workspace, item: InboxItem) -> Notice:
