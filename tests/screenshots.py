@@ -101,6 +101,7 @@ def tour(gui, shoot):
         gui.app.open_item(schedule)
         shoot(name, gui.window)
     tour_access(gui, shoot)
+    tour_when(gui, shoot)
     gui.go("Settings")
     for number, name in enumerate(("settings", "secrets", "approvals")):
         gui.control("Settings").setCurrentIndex(number)
@@ -152,6 +153,62 @@ def tour_access(gui, shoot):
     gui.sees("holds 1 workflow")
     shoot("editor-repository", gui.editor())
     gui.editor().reject()
+
+
+def tour_when(gui, shoot):
+    def begin(name, command):
+        gui.app.new_schedule()
+        gui.type("Command line", command)
+        gui.type("Name", name)
+
+    begin("Monthly report", "~/bin/report")
+    gui.pick("Repeat", "Monthly")
+    gui.pick("Day of the month", "on the last working day")
+    gui.until(lambda: gui.control("Holidays").count())
+    gui.pick("Holidays", "France (FR)")
+    shoot("editor-working-day", gui.editor())
+    gui.save()
+
+    begin("File the invoices", 'mv "$ONTICK_FILE" ~/Reports')
+    gui.pick("Repeat", "When a file arrives")
+    gui.type("Folder to watch", "~/Downloads")
+    gui.type("File pattern", "invoice*.pdf")
+    shoot("editor-file", gui.editor())
+    gui.save()
+
+    begin("Clean up", "echo pruned")
+    gui.pick("Repeat", "After another job")
+    gui.until(lambda: gui.control("Job that comes first").count() > 1)
+    gui.pick("Job that comes first", "Nightly backup")
+    shoot("editor-after", gui.editor())
+    gui.choose_from_menu("Also start", "On a webhook")
+    gui.save()
+    gui.site.ontick("schedule", "run", "backup", "--wait")
+    gui.until(lambda: "Succeeded" in gui.cells("History", 1) and "Comes after" in gui.texts())
+    shoot("chain", gui.window)
+    gui.click("Edit")
+    shoot("editor-webhook", gui.editor())
+    gui.editor().reject()
+    gui.app.open_run(gui.site.runs("--trigger", "after")[0]["id"])
+    shoot("run-after", gui.window)
+
+    begin("Backup to the drive", "restic -r /media/backup backup ~/Documents")
+    gui.choose_from_menu("Waiting", "Wait for")
+    gui.click("A drive")
+    gui.type("Drive", "/media/backup")
+    gui.choose_from_menu("Waiting", "Limit how late")
+    gui.type("At most this late", "12h")
+    shoot("editor-drive", gui.editor())
+    gui.pick("Repeat", "Every few weeks")
+    gui.choose_from_menu("Days and hours", "Hours of the day")
+    gui.choose_from_menu("Days and hours", "First and last day")
+    shoot("editor-weeks", gui.editor())
+    gui.click("Remove Hours")
+    gui.pick("Repeat", "Every…")
+    gui.pick("Unit", "seconds")
+    gui.save()
+    gui.until(lambda: "Waiting" in gui.cells("Schedules", 1))
+    shoot("waiting", gui.window)
 
 
 def main(out):

@@ -1,8 +1,8 @@
 """Events and chains as the app shows them: by the schedules' names, where a command line would give their ids."""
 
 import os
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ontick_driver.model.runs import Trigger
@@ -14,17 +14,17 @@ from ontick_registry.schedules.model import Schedule
 _MOST_LINKS = 4
 
 
-class Neighbours(NamedTuple):
+class Neighbours(Struct, frozen=True):
     labels: dict[str, str] = {}  # By id.
     left_out: int = 0
 
 
-class Chain(NamedTuple):
+class Chain(Struct, frozen=True):
     before: Neighbours = Neighbours()
     after: Neighbours = Neighbours()
 
 
-class RunCause(NamedTuple):
+class RunCause(Struct, frozen=True):
     words: str
     run_id: str | None = None
     folder: str | None = None  # Not the file itself: opening what has just arrived could run it.

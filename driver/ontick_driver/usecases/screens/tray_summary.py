@@ -1,6 +1,6 @@
 """What the tray and its notifications show.
 
-The summary comes from the ledger and the few files that it names, so that it costs the same with any number of schedules.
+The summary reads the ledger and only the few files that it names, so it costs the same with any number of schedules.
 """
 
 from collections.abc import Iterable, Iterator
