@@ -140,7 +140,7 @@ def test_every_other_week_within_hours_and_on_a_webhook_too(gui, site):
     gui.control("Starting on").setDate(QDate(2099, 1, 2))
     gui.choose_from_menu("Days and hours", "First and last day")
     gui.click("Has a last day")
-    assert is_beside(gui.sees("ends"), gui.control("Has a last day"))
+    assert is_beside(gui.sees("earlier than starts"), gui.control("Has a last day"))
     gui.control("Last day").setDate(QDate(2099, 12, 31))
     gui.choose_from_menu("Days and hours", "Hours of the day")
     gui.click("Hours on Sunday")

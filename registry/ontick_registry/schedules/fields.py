@@ -202,35 +202,35 @@ FIELDS = {
         "Start a run when this schedule succeeds; with several, once each has.",
         target=Target.CUSTOM,
         flag=Flag(Section.WHEN, "ID", help="Start a run when this schedule succeeds. Repeat it to wait for several."),
-        editor=Editing.FILE_ONLY,
+        editor=Editing.CUSTOM,
     ),
     "watch": Field(
         Value(_globs, {"anyOf": [_TEXT, _LIST]}, Syntax.LIST),
         "Start a run for each file that appears or changes: a glob, or a list. ** descends.",
         target=Target.CUSTOM,
         flag=Flag(Section.WHEN, "GLOB", help="Run for each file that appears or changes. Quote it. Repeatable."),
-        editor=Editing.FILE_ONLY,
+        editor=Editing.CUSTOM,
     ),
     "settle": Field(
         Value(partial(parse_duration, least=0, most=DAY), _DURATION),
         "How long a watched file must be still first. The default is 2s.",
         target=Target.CUSTOM,
         flag=Flag(Section.WHEN, "DURATION"),
-        editor=Editing.FILE_ONLY,
+        editor=Editing.CUSTOM,
     ),
     "batch": Field(
         _SWITCH,
         "Start one run for all the watched files that settle together.",
         target=Target.CUSTOM,
         flag=Flag(Section.WHEN, negative="--no-batch"),
-        editor=Editing.FILE_ONLY,
+        editor=Editing.CUSTOM,
     ),
     "webhook": Field(
         _SWITCH,
         "Start a run on POST /v1/hooks/ID.",
         target=Target.CUSTOM,
         flag=Flag(Section.WHEN, negative="--no-webhook"),
-        editor=Editing.FILE_ONLY,
+        editor=Editing.CUSTOM,
     ),
     "schedule_tz": Field(
         Value(parse_zone, _TEXT, normalized=True),
@@ -245,7 +245,7 @@ FIELDS = {
         "The first day or instant that has slots.",
         target=Target.CUSTOM,
         flag=Flag(Section.WHEN, "TIME"),
-        editor=Editing.FILE_ONLY,
+        editor=Editing.CUSTOM,
         programs=Programs.SCHEDULES,
     ),
     "ends": Field(
@@ -253,7 +253,7 @@ FIELDS = {
         "The last day or instant that has slots.",
         target=Target.CUSTOM,
         flag=Flag(Section.WHEN, "TIME"),
-        editor=Editing.FILE_ONLY,
+        editor=Editing.CUSTOM,
         programs=Programs.SCHEDULES,
     ),
     "between": Field(
@@ -261,7 +261,7 @@ FIELDS = {
         "The hours that have slots, like MON-FRI 09:00-17:30. There may be several.",
         target=Target.CUSTOM,
         flag=Flag(Section.WHEN, "WINDOW"),
-        editor=Editing.FILE_ONLY,
+        editor=Editing.CUSTOM,
         programs=Programs.SCHEDULES,
     ),
     "days_off": Field(
@@ -269,7 +269,7 @@ FIELDS = {
         "Days without slots: dates, ranges (DATE..DATE), weekends, holidays:FR.",
         target=Target.CUSTOM,
         flag=Flag(Section.WHEN, "DAYS"),
-        editor=Editing.FILE_ONLY,
+        editor=Editing.CUSTOM,
         programs=Programs.SCHEDULES,
     ),
     "on_day_off": Field(
@@ -277,7 +277,7 @@ FIELDS = {
         "Whether a slot on a day off moves to the working day before or after.",
         target=Target.CUSTOM,
         flag=Flag(Section.WHEN, "POLICY"),
-        editor=Editing.FILE_ONLY,
+        editor=Editing.CUSTOM,
         programs=Programs.SCHEDULES,
     ),
     "identity": Field(
@@ -377,7 +377,7 @@ FIELDS = {
         "How late a slot may start, as a catch-up or after waiting.",
         target=Target.SCHEDULE,
         flag=Flag(Section.POLICY, "DURATION"),
-        editor=Editing.FILE_ONLY,
+        editor=Editing.CUSTOM,
         programs=Programs.SCHEDULES,
     ),
     "dst_gap": Field(
@@ -465,7 +465,7 @@ FIELDS = {
         "What must hold first: network, power, drive:PATH, path:PATH, host:NAME:PORT.",
         target=Target.SCHEDULE,
         flag=Flag(Section.WHEN, "CONDITION"),
-        editor=Editing.FILE_ONLY,
+        editor=Editing.CUSTOM,
     ),
     "hosts": Field(
         Value(values.labels, _LIST, Syntax.COMMA_LIST),

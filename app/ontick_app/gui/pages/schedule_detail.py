@@ -43,7 +43,8 @@ def _access_line(access: AccessView) -> str:
 
 
 def _note(view: ScheduleView, now: int) -> str | None:
-    is_plain = view.status in (ScheduleStatus.ACTIVE, ScheduleStatus.FINISHED) and not (view.overdue or view.warning)
+    has_news = view.overdue or view.warning or view.waiting_for
+    is_plain = view.status in (ScheduleStatus.ACTIVE, ScheduleStatus.FINISHED) and not has_news
     if is_plain and view.counts.failures_in_a_row and not view.upstream_error:
         return "Its last run failed. The inbox and Runs have its log."
     return view.upstream_error if is_plain else sentence(status_note(view, now))

@@ -1,6 +1,5 @@
 """A webhook's address and token, to copy."""
 
-from ontick_driver.usecases.screens.webhook import Webhook, webhook_of
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QDialog, QGridLayout, QLineEdit, QWidget
 
@@ -8,6 +7,7 @@ from ontick_app.gui.backend import Backend
 from ontick_app.gui.theme import Tone
 from ontick_app.gui.widgets.controls import Label, button, line_edit
 from ontick_app.gui.widgets.layout import STRETCH, boxed, column, row
+from ontick_driver.usecases.screens.webhook import Webhook, webhook_of
 
 
 class WebhookDetails(QWidget):

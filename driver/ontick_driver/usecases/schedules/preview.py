@@ -12,9 +12,7 @@ from ontick_registry.cadence.timing import Timing, cron_timing, interval_timing
 from ontick_registry.cadence.words import describe
 from ontick_registry.errors import Invalid
 from ontick_registry.instants import parse_instant
-from ontick_registry.schedules.build import build_timing
 from ontick_registry.schedules.fields import read_fields
-from ontick_registry.workflows.model import Header
 from ontick_registry.zones import parse_zone, zone_info
 
 MAX_SLOTS = 100_000
@@ -53,12 +51,6 @@ def preview_expression(
 def _is_an_interval(expression: str) -> bool:
     text = expression.strip()
     return text[:1].isdigit() and text[-1].isalpha() and len(text.split()) < 4
-
-
-def preview_fields(fields: Mapping[str, object], header: Header, *, count: int, now: int, machine_zone: str) -> Preview:
-    """For a form: the cadence and zone that these fields would be saved with."""
-    timing = build_timing(read_fields(fields), header, default_zone=machine_zone)
-    return preview_timing(timing, after=now, count=count, machine_zone=machine_zone)
 
 
 def preview_timing(timing: Timing, *, after: int, count: int, machine_zone: str) -> Preview:

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Mapping
 
 from msgspec import Struct
-from ontick_registry.cadence.holiday_calendars import holiday_calendars
 
 from ontick_driver.usecases.schedules.chain_checks import require_sound_chain
 from ontick_driver.usecases.schedules.listing import SLOTS_SHOWN
@@ -13,6 +12,7 @@ from ontick_driver.usecases.schedules.preview import preview_timing
 from ontick_driver.usecases.screens.event_names import with_named_events
 from ontick_driver.usecases.views import SlotView
 from ontick_driver.usecases.workspace import Workspace
+from ontick_registry.cadence.holiday_calendars import holiday_calendars
 from ontick_registry.cadence.timing import Kind
 from ontick_registry.durations import duration_in_words
 from ontick_registry.schedules.draft import spelled_out, validate

@@ -18,6 +18,7 @@ from ontick_driver.usecases.schedules.grants import require_sound_grants
 from ontick_driver.usecases.schedules.listing import show_schedule
 from ontick_driver.usecases.views import SlotView
 from ontick_driver.usecases.workspace import Workspace
+from ontick_registry.cadence.calendar import CALENDAR_FIELDS
 from ontick_registry.cadence.cron_expression import parse_cron
 from ontick_registry.errors import Invalid, OntickError
 from ontick_registry.gitref import is_remote
@@ -33,7 +34,6 @@ from ontick_registry.zones import zone_info
 
 _PICKED = [name for name, field in FIELDS.items() if isinstance(field.editor, Picker)]
 _AS_READ = ("schedule_tz", "manual", "missed", "webhook", "batch", "on_day_off", *_PICKED)
-_SHAPING_SLOTS = ("every", "starts", "ends", "between", "days_off", "on_day_off")
 _NOT_COPIED = ("identity", "enabled", "pause_reason", "pause_until")
 
 
@@ -133,7 +133,10 @@ def fields_to_save(typed: Mapping[str, object], header: Header, granted: Sequenc
 
 def slots_kept(draft: Draft, opened: Mapping[str, object], cadence: Mapping[str, object]) -> list[SlotView]:
     """The schedule's own next slots, if saving would keep them: an interval that is not changed keeps its phase."""
-    is_same_interval = "every" in cadence and all(cadence.get(name) == opened.get(name) for name in _SHAPING_SLOTS)
+    timed_by = ["every", *CALENDAR_FIELDS]
+    if any(name in cadence for name in CALENDAR_FIELDS):
+        timed_by.append("schedule_tz")
+    is_same_interval = "every" in cadence and all(cadence.get(name) == opened.get(name) for name in timed_by)
     return draft.next if is_same_interval else []
 
 

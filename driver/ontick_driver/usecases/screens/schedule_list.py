@@ -77,7 +77,7 @@ class ScheduleList:
             del self._cache[gone]
         rows = [self._row(entry, cursors.get(entry.id), moment) for entry in list(catalog.entries.values())]
         waits = all_waiting_for(self.space.ledger)
-        return [replace(row, waiting_for=waits[row.id]) if row.id in waits else row for row in rows]
+        return [_waiting(row, waits[row.id]) if row.id in waits else row for row in rows]
 
     def _row(self, entry: Entry, cursor: Cursor | None, moment: Moment) -> Row:
         cached = self._cache.get(entry.id)
@@ -109,6 +109,12 @@ class ScheduleList:
                 good_until = 0  # It has the names of other schedules.
         self._cache[entry.id] = _CachedRow(row, entry, cursor, good_until)
         return row
+
+
+def _waiting(row: Row, awaited: str) -> Row:
+    """It has not finished while its last slot may yet run."""
+    status = ScheduleStatus.ACTIVE if row.status is ScheduleStatus.FINISHED else row.status
+    return replace(row, status=status, waiting_for=awaited)
 
 
 def _search_words(entry: Entry) -> str:

@@ -4,11 +4,12 @@ Each `of` takes a draft's fields, which are known to be readable. It gives None 
 """
 
 import os
-import re
 from collections.abc import Mapping
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from typing import NamedTuple, Self
 
+from ontick_registry.cadence.calendar import HOLIDAYS, WEEKENDS
+from ontick_registry.cadence.calendar_fields import parse_bound, parse_days_off, parse_windows
 from ontick_registry.cadence.plain import WEEKDAYS
 from ontick_registry.durations import DAY, parse_duration
 from ontick_registry.errors import Invalid
@@ -22,9 +23,6 @@ from ontick_registry.workflows.model import Header
 Fields = dict[str, object]
 WEEK = 7 * DAY
 MONDAY_FIRST = (1, 2, 3, 4, 5, 6, 0)
-_HOLIDAYS = "holidays:"
-_WEEKENDS = "weekends"
-_WINDOW = re.compile(r"(?:([A-Z,-]+) +)?(\d\d?):(\d\d)-(\d\d?):(\d\d)")
 
 
 class Unfilled(Invalid):
@@ -75,22 +73,22 @@ class DaysOff(NamedTuple):
 
     @classmethod
     def of(cls, fields: Mapping[str, object]) -> Self | None:
-        items = _items(fields.get("days_off"))
-        holidays = [item for item in items if item.lower().startswith(_HOLIDAYS)]
+        items = parse_days_off(fields.get("days_off", []))
+        holidays = [item for item in items if item.startswith(HOLIDAYS)]
         if len(holidays) > 1:
             return None
-        dates = [item for item in items if item not in holidays and item.lower() != _WEEKENDS]
+        dates = [item for item in items if item not in (*holidays, WEEKENDS)]
         return cls(
-            holidays=holidays[0][len(_HOLIDAYS) :].strip().upper() if holidays else "",
-            weekends=any(item.lower() == _WEEKENDS for item in items),
+            holidays=holidays[0].removeprefix(HOLIDAYS) if holidays else "",
+            weekends=WEEKENDS in items,
             dates=", ".join(dates),
             on_day_off=str(fields.get("on_day_off") or "skip"),
         )
 
     def fields(self) -> Fields:
-        items = [_HOLIDAYS + self.holidays] if self.holidays else []
+        items = [HOLIDAYS + self.holidays.removeprefix(HOLIDAYS)] if self.holidays else []
         if self.weekends:
-            items.append(_WEEKENDS)
+            items.append(WEEKENDS)
         items += [item.strip() for item in self.dates.split(",") if item.strip()]
         if not items:
             return {}
@@ -106,15 +104,15 @@ class Hours(NamedTuple):
 
     @classmethod
     def of(cls, fields: Mapping[str, object]) -> Self | None:
-        windows = _items(fields.get("between"))
-        match = _WINDOW.fullmatch(windows[0].upper()) if len(windows) == 1 else None
-        if match is None:
+        windows = parse_windows(fields["between"])
+        if len(windows) != 1:
             return None
-        try:
-            weekdays = _weekdays_in(match[1]) if match[1] else MONDAY_FIRST
-            return cls(weekdays, time(int(match[2]), int(match[3])), time(int(match[4]), int(match[5])))
-        except ValueError:  # Such as 24:00, or a day's whole name.
+        [window] = windows
+        opens = _time_of_day(window.opens)
+        closes = _time_of_day(window.closes)
+        if opens.second or closes.second or opens == closes:
             return None
+        return cls(tuple(MONDAY_FIRST[day] for day in window.weekdays), opens, closes)
 
     def fields(self) -> Fields:
         if not self.weekdays:
@@ -127,14 +125,8 @@ class Hours(NamedTuple):
         return {"between": f"{','.join(WEEKDAYS[number] for number in self.weekdays)} {hours}"}
 
 
-def _weekdays_in(written: str) -> tuple[int, ...]:
-    chosen: set[int] = set()
-    for term in written.split(","):
-        first_name, _, last_name = term.partition("-")
-        first = WEEKDAYS.index(first_name)
-        last = WEEKDAYS.index(last_name or first_name)
-        chosen.update((first + step) % 7 for step in range((last - first) % 7 + 1))
-    return tuple(number for number in MONDAY_FIRST if number in chosen)
+def _time_of_day(seconds: int) -> time:
+    return (datetime.min + timedelta(seconds=seconds)).time()
 
 
 class Span(NamedTuple):
@@ -143,8 +135,8 @@ class Span(NamedTuple):
 
     @classmethod
     def of(cls, fields: Mapping[str, object]) -> Self | None:
-        days = {name: str(fields[name]).strip() for name in ("starts", "ends") if fields.get(name)}
-        if not all(re.fullmatch(r"\d{4}-\d\d-\d\d", day) for day in days.values()):
+        days = {name: parse_bound(fields[name]) for name in ("starts", "ends") if fields.get(name)}
+        if any("T" in day for day in days.values()):  # It has a time of day.
             return None
         dates = {name: date.fromisoformat(day) for name, day in days.items()}
         return cls(dates.get("starts"), dates.get("ends"))
