@@ -11,6 +11,7 @@ from ontick_app.gui.editor.when import WhenForm
 from ontick_driver.usecases.screens.when_choices import Arrival, DaysOff, Hours, Span, Waits, Weeks
 from ontick_registry.errors import Invalid
 from ontick_registry.schedules.fields import read_fields
+from tests.support.common import make_workflow
 
 
 def new_schedule(gui, name, command="true"):
@@ -72,6 +73,7 @@ def test_tidying_a_folder_when_a_file_arrives(gui, site):
     gui.type("Still for", "0s")
     gui.click("In subfolders too")
     gui.sees("When a file arrives in ~")
+    gui.sees("It takes files named *.pdf, in subfolders too.")
     gui.save()
     assert saved(site, "Tidy")[1] == {"watch": str(folder / "**" / "*.pdf"), "settle": "0s"}
     gui.until(lambda: any(it.startswith("Tidy\tWhen a file arrives") for it in gui.tray_menu()))
@@ -91,13 +93,15 @@ def test_a_clean_up_after_the_backup(gui, site):
     gui.until(lambda: gui.control("Job that comes first").count() == 2)
     gui.pick("Job that comes first", "Backup")
     gui.sees("After Backup")
+    gui.click("Test run")
+    gui.sees("Test run succeeded")
     gui.save()
     assert saved(site, "Clean up")[1] == {"after": "b1"}
     gui.until(lambda: gui.cells("Schedules", 2) == ["Only when run by hand", "After Backup"])
     gui.click("Backup")
     gui.sees("Followed by")
     gui.click("Run now")
-    gui.until(lambda: [run["status"] for run in site.runs()] == ["succeeded"] * 2)
+    gui.until(lambda: [run["status"] for run in site.runs()] == ["succeeded"] * 3)
     gui.app.open_schedule("b1")
     gui.click("Clean up")
     gui.until(lambda: gui.cells("History", 2) == ["Backup succeeded"])
@@ -141,7 +145,7 @@ def test_every_other_week_within_hours_and_on_a_webhook_too(gui, site):
     gui.choose_from_menu("Days and hours", "First and last day")
     gui.click("Has a last day")
     assert is_beside(gui.sees("earlier than starts"), gui.control("Has a last day"))
-    gui.control("Last day").setDate(QDate(2099, 12, 31))
+    gui.control("Date of the last day").setDate(QDate(2099, 12, 31))
     gui.choose_from_menu("Days and hours", "Hours of the day")
     gui.click("Hours on Sunday")
     gui.click("Hours on Saturday")
@@ -157,7 +161,7 @@ def test_every_other_week_within_hours_and_on_a_webhook_too(gui, site):
         "webhook": True,
         "missed": "catch-up-once",
     }
-    gui.click("Webhook address and token…")
+    gui.click("Address and token…")
     gui.click("Copy the token")
     assert QApplication.clipboard().text() == site.json("schedule", "hook", schedule_id)["token"]
     gui.click("Close")
@@ -190,6 +194,15 @@ def test_what_no_control_can_show_is_kept_and_said_so(gui, site):
     gui.app.edit_schedule("job", as_copy=True)
     gui.save()
     assert saved(site, "Odd (copy)")[1] == fields
+
+
+def test_an_event_takes_the_place_of_the_workflows_cadence(gui, site):
+    site.write("job", source=str(make_workflow(site.user_home / "w", "schedule: 0 8 * * *")), name="Flow")
+    gui.app.edit_schedule("job")
+    gui.sees("Every day at 08:00")
+    gui.pick("Repeat", "On a webhook")
+    gui.save()
+    assert site.json("schedule", "show", "job")["cadence"] == "On a webhook"
 
 
 def test_an_event_that_was_only_passed_in_the_list_leaves_nothing_behind(gui, site):

@@ -1,7 +1,5 @@
 """The parts of When that rule times out: days off, hours of the day, and the first and last day."""
 
-from PySide6.QtWidgets import QComboBox
-
 from ontick_app.gui.backend import Backend
 from ontick_app.gui.editor.section import Section
 from ontick_app.gui.widgets.controls import Label, check_box, choices, choose, line_edit, searchable
@@ -22,7 +20,7 @@ class DaysOffSection(Section):
     def __init__(self, form: Form, backend: Backend) -> None:
         self._backend = backend
         self._codes: dict[str, str] = {}
-        self._holidays: QComboBox = searchable("Holidays", (), "Holidays of a country or market")
+        self._holidays = searchable("Holidays", (), "Holidays: a country, a market, or like US-CA")
         self._weekends = check_box("Weekends")
         self._dates = line_edit("Dates off", "Dates, like 2027-05-14, 2027-12-24..2028-01-02")
         self._move = choices("On a day off", _ON_A_DAY_OFF)
@@ -96,9 +94,9 @@ class HoursSection(Section):
 class SpanSection(Section):
     def __init__(self, form: Form) -> None:
         self._has_first = check_box("First day", name="Has a first day")
-        self._first = DayBox("First day", days_ahead=1)
+        self._first = DayBox("Date of the first day", days_ahead=1)
         self._has_last = check_box("Last day", name="Has a last day")
-        self._last = DayBox("Last day", days_ahead=30)
+        self._last = DayBox("Date of the last day", days_ahead=30)
         self._start = boxed(row(self._has_first, self._first))
         super().__init__(form, "Period", ("starts", "ends"), row(self._start, self._has_last, self._last, STRETCH))
         for tick, day in ((self._has_first, self._first), (self._has_last, self._last)):

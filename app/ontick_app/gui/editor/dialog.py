@@ -196,11 +196,11 @@ class Editor(QDialog):
         slots = forms.slots_kept(self._draft, self._as_opened, fields) or preview.slots
         now = self._backend.clock()
         self.preview.present(preview.meaning, slots, preview.zone, now, otherwise=preview.without_slots)
-        self.preview.waits.say(preview.waits)
+        self.preview.details.say(preview.details)
         self._when.suggest_catching_up(preview.is_daily_or_slower)
 
     def _cannot_preview(self, error: OntickError) -> None:
-        self.preview.waits.say("")
+        self.preview.details.say("")
         if isinstance(error, Unfilled):
             self.preview.present("", [], None, 0, otherwise=f"{error.fix}.")
         else:

@@ -20,7 +20,7 @@ class PreviewCard(QFrame):
         self.setAccessibleName("Next runs")
         self.setFixedWidth(44 * self.fontMetrics().averageCharWidth())
         self.meaning = Label(scale=1.05)
-        self.waits = Label()
+        self.details = Label()
         self._slots = [
             (Label(wrap=False), Label(tone=Tone.MUTED, wrap=False), Label(tone=Tone.WARN)) for _ in range(SLOTS_SHOWN)
         ]
@@ -31,7 +31,7 @@ class PreviewCard(QFrame):
             grid.addWidget(distance, 2 * number, 1, Qt.AlignmentFlag.AlignRight)
             grid.addWidget(note, 2 * number + 1, 0, 1, 2)
         self._caption = Label(tone=Tone.MUTED)
-        self.setLayout(column(self.meaning, self.waits, self._caption, grid, STRETCH, margin=14))
+        self.setLayout(column(self.meaning, self.details, self._caption, grid, STRETCH, margin=14))
 
     def present(
         self, meaning: str, slots: Sequence[SlotView], zone: str | None, now: int, *, otherwise: str = ""

@@ -43,7 +43,7 @@ class RunsPage(Page):
             Column("Status", lambda run: run.status, 14, is_status=True),
             Column("Started", lambda run: short_time(run.started_at or run.created_at, clock()), 22),
             Column("Took", lambda run: took(run, clock()), 7),
-            Column("Trigger", lambda run: _TRIGGERS[run.trigger], 12),
+            Column("Trigger", lambda run: _TRIGGERS[run.trigger], 15),
             Column("Note", lambda run: sentence(run.reason or ""), tone=lambda _: Tone.MUTED),
         ]
         self.table = Table("Runs", columns, lambda run: run.id, empty="No runs.")

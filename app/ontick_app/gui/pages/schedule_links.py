@@ -27,7 +27,8 @@ class ScheduleLinks(QWidget):
         self._shown = chain, webhook_of
         parts = [*self._links("Comes after", chain.before), *self._links("Followed by", chain.after)]
         if webhook_of:
-            parts.append(link("Webhook address and token…", partial(self._show_webhook, webhook_of)))
+            parts.append(Label("Webhook", Tone.MUTED, wrap=False))
+            parts.append(link("Address and token…", partial(self._show_webhook, webhook_of)))
         self._line.hide()
         self._line.deleteLater()
         self._line = boxed(row(*parts, STRETCH))

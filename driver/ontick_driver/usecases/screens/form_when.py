@@ -10,6 +10,7 @@ from ontick_driver.usecases.schedules.chain_checks import require_sound_chain
 from ontick_driver.usecases.schedules.listing import SLOTS_SHOWN
 from ontick_driver.usecases.schedules.preview import preview_timing
 from ontick_driver.usecases.screens.event_names import with_named_events
+from ontick_driver.usecases.screens.when_choices import Arrival
 from ontick_driver.usecases.views import SlotView
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.cadence.holiday_calendars import holiday_calendars
@@ -24,7 +25,7 @@ _SYSTEM_FOLDERS = ("/boot", "/dev", "/etc", "/proc", "/snap", "/sys", "/usr", "/
 
 class WhenPreview(Struct, frozen=True):
     meaning: str
-    waits: str
+    details: str  # Of its files and its waits.
     zone: str
     slots: list[SlotView]
     without_slots: str  # What to say in their place.
@@ -43,7 +44,7 @@ def preview_when(
     preview = preview_timing(schedule.timing, after=space.clock(), count=SLOTS_SHOWN, machine_zone=space.machine_zone())
     return WhenPreview(
         meaning=with_named_events(space, preview.meaning, schedule),
-        waits=_waits_in_words(schedule),
+        details=_details(schedule),
         zone=preview.zone,
         slots=preview.slots,
         without_slots=_without_slots(schedule),
@@ -51,8 +52,12 @@ def preview_when(
     )
 
 
-def _waits_in_words(schedule: Schedule) -> str:
+def _details(schedule: Schedule) -> str:
     sentences = []
+    if schedule.events and (arrival := Arrival.of({"watch": schedule.events.watch})):
+        names = f"files named {arrival.pattern}" if arrival.pattern else "any file"
+        depth = ", in subfolders too" if arrival.subfolders else ""
+        sentences.append(f"It takes {names}{depth}.")
     if schedule.wait_for:
         sentences.append(f"It waits for {' and '.join(condition.words for condition in schedule.wait_for)}.")
     if schedule.catch_up_within:
