@@ -61,15 +61,13 @@ class Waits:
         if conditions and self._is_for_another_driver(schedule, line):
             return Wait(Reason.WAIT_FOR, _in_words(conditions), is_certain=False)
 
+        answer = self._watch.ask(waiter, conditions, now) if conditions else Answer()
         look_again_at = NEVER
         gives_up_at = self._moment.awake_since + NETWORK_RETURNS_WITHIN
         has_just_woken = self._moment.gap is Reason.ASLEEP and now < gives_up_at
-        if is_late and has_just_woken and not line.event_id and _NETWORK not in conditions:
-            conditions = (*conditions, _NETWORK)
+        if is_late and has_just_woken and not (line.event_id or answer.lacking or _NETWORK in conditions):
+            answer = self._watch.ask(waiter, (*conditions, _NETWORK), now)
             look_again_at = gives_up_at
-        if not conditions:
-            return None
-        answer = self._watch.ask(waiter, conditions, now)
         if not (answer.lacking or answer.unknown):
             return None
         self.answers[waiter] = answer
