@@ -55,6 +55,8 @@ def test_a_report_on_the_last_working_day_with_holidays_off(gui, site):
     gui.app.edit_schedule(schedule_id)
     assert gui.control("Day of the month").currentText() == "on the last working day"
     gui.until(lambda: gui.control("Holidays").currentText() == "France (FR)")
+    gui.pick("Day of the month", "on the first working day")
+    gui.sees("on the first working day of the month, France's holidays off")
     gui.click("Remove Days off")
     gui.save()
     assert saved(site, "Report")[1].keys() == {"schedule", "missed"}
@@ -196,13 +198,23 @@ def test_what_no_control_can_show_is_kept_and_said_so(gui, site):
     assert saved(site, "Odd (copy)")[1] == fields
 
 
-def test_an_event_takes_the_place_of_the_workflows_cadence(gui, site):
+def test_an_event_replaces_the_workflows_cadence_and_queues_unless_told_to_skip(gui, site):
     site.write("job", source=str(make_workflow(site.user_home / "w", "schedule: 0 8 * * *")), name="Flow")
     gui.app.edit_schedule("job")
     gui.sees("Every day at 08:00")
     gui.pick("Repeat", "On a webhook")
     gui.save()
     assert site.json("schedule", "show", "job")["cadence"] == "On a webhook"
+
+    gui.app.edit_schedule("job")
+    gui.click("More options")
+    assert gui.control("If still running").currentText().startswith("Queue events")
+    gui.pick("If still running", "Skip the new run")
+    gui.save()
+    assert site.document("job")["overlap"] == "skip"
+    gui.app.edit_schedule("job")
+    gui.click("More options")
+    assert gui.control("If still running").currentText() == "Skip the new run"
 
 
 def test_an_event_that_was_only_passed_in_the_list_leaves_nothing_behind(gui, site):

@@ -29,6 +29,7 @@ from ontick_driver.usecases.screens.forms import Draft
 from ontick_driver.usecases.screens.when_choices import Unfilled
 from ontick_registry.errors import OntickError
 from ontick_registry.gitref import is_remote
+from ontick_registry.schedules.event_sources import EVENT_FIELDS
 from ontick_registry.workflows.access import Access
 
 Fields = dict[str, object]
@@ -184,7 +185,11 @@ class Editor(QDialog):
         except OntickError as error:
             self._cannot_preview(error)
             return
-        self._policies.fit(is_interval="every" in fields, is_remote=is_remote(self.body.source))
+        self._policies.fit(
+            is_interval="every" in fields,
+            is_remote=is_remote(self.body.source),
+            has_events=any(map(fields.get, EVENT_FIELDS)),
+        )
         schedule_id = self._draft.id
         self._previews.ask(
             lambda space: preview_when(space, fields, header, schedule_id=schedule_id),

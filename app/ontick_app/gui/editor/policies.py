@@ -45,14 +45,29 @@ class PolicyForm(Form):
         self.add("Variables", self._env, "env")
         self._boxes["secrets"].editingFinished.connect(self.secrets_changed)
         self._unused: set[str] = set()
+        self._file_sets_overlap = False
 
-    def fit(self, *, is_interval: bool, is_remote: bool) -> None:
+    def fit(self, *, is_interval: bool, is_remote: bool, has_events: bool) -> None:
+        self._name_the_default_overlap(has_events)
         applies = {"after_skip": is_interval, "dst_gap": not is_interval, "on_move": is_remote}
         self._unused = {name for name in applies if not applies[name]}
         for name in self._pickers:
             self.set_row_visible(self._rows[name], name not in self._unused)
 
+    def _name_the_default_overlap(self, has_events: bool) -> None:
+        """Events queue unless `overlap` is written, so with them the default is an option of its own."""
+        picker = self._pickers["overlap"]
+        is_offered = picker.itemData(0) is None
+        if has_events and not is_offered:
+            is_left_to_default = picker.currentIndex() == 0 and not self._file_sets_overlap
+            picker.insertItem(0, "Queue events, and skip set times")
+            if is_left_to_default:
+                picker.setCurrentIndex(0)
+        elif is_offered and not has_events:
+            picker.removeItem(0)
+
     def load(self, fields: Mapping[str, object]) -> None:
+        self._file_sets_overlap = "overlap" in fields
         for name, picker in self._pickers.items():
             choose(picker, str(fields.get(name)))
         for name, box in self._boxes.items():
