@@ -5,10 +5,13 @@ import time
 
 import psutil
 
+from ontick_driver.usecases.workspace import Workspace, identity_for
+from ontick_driver.watching.file_watch import FileWatch
+from ontick_driver.watching.watch_threads import REST_FOR_WORK
 from tests.bench.harness import fresh_site, report, starts
 from tests.support.common import until
 
-_IDLE_SECONDS = 300  # Long enough to take in a rescan.
+_IDLE_SECONDS = 30
 
 
 def _watching(site, *flags, files=0):
@@ -61,6 +64,17 @@ def file_flood():
         report("10,000 files: a slot's lateness, worst", max(lateness), "ms")
 
 
+def _rescan_seconds(site):
+    """Of the processor. A driver's rescans of so many files are minutes apart, so one is timed here."""
+    space = Workspace(site.home, identity_for(None))
+    schedule = space.find_own("job").schedule
+    watch = FileWatch(schedule, site.home.root, lambda task: task(space.ledger), space.clock)
+    watch.scan()
+    began = time.thread_time()
+    watch.scan()
+    return time.thread_time() - began
+
+
 def watching_idle():
     with fresh_site() as site:
         _watching(site, files=100_000)
@@ -69,8 +83,11 @@ def watching_idle():
         before = sum(driver.cpu_times()[:2])
         time.sleep(_IDLE_SECONDS)
         used = sum(driver.cpu_times()[:2]) - before
-        report("watching 100,000 files: idle", used / _IDLE_SECONDS * 100, "% of a core")
+        report("watching 100,000 files: idle between rescans", used / _IDLE_SECONDS * 100, "% of a core")
         report("watching 100,000 files: memory", driver.memory_info().rss / 2**20, "MiB")
+        rescan = _rescan_seconds(site)
+        report("watching 100,000 files: a rescan", rescan, "s of a core")
+        report("watching 100,000 files: which comes every", rescan * REST_FOR_WORK, "s")
         assert not starts(site)
 
 

@@ -24,7 +24,7 @@ def start(world, monkeypatch):
     def start(notices, rescan=HOUR):
         monkeypatch.setattr(watch_threads, "RESCAN", rescan)
         monkeypatch.setattr(watch_threads, "system_notices", lambda: notices)
-        monkeypatch.setattr(watch_threads, "_REST_FOR_WORK", 0)
+        monkeypatch.setattr(watch_threads, "REST_FOR_WORK", 0)
         world.create(watch="~/drop/**", settle="0s")
         threads = watch_threads.WatchThreads(world.home, world.space.identity, lambda: world.now)
         started.append((threads, threads.start(world.space.catalog.own_schedule("job"))))

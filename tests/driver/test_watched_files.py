@@ -96,6 +96,21 @@ def test_new_globs_and_a_new_schedule_of_the_same_name_start_afresh(world, drop)
     assert world.space.ledger.store.execute("SELECT COUNT(*) FROM seen_files") == [(4,)]
 
 
+def test_a_schedules_folder_that_was_away_for_long_does_not_start_old_files_again(world, drop):
+    world.create(command=NOTE, watch="~/drop/*")
+    world.start()
+    (drop / "a").touch()
+    finish(world)
+    away = world.home.schedules.rename(world.user_home / "away")
+    world.notice()
+    world.pass_time("62s")
+    assert world.space.ledger.watches.get("job") is None
+    away.rename(world.home.schedules)
+    world.notice()
+    finish(world)
+    assert seen(world) == ["a"]
+
+
 @both_stores
 def test_a_name_is_data(world, drop):
     world.create(command='printf "%s\\0" "$ONTICK_FILE" >> ~/seen', watch="~/drop/**")

@@ -5,7 +5,6 @@ from contextlib import suppress
 
 from ontick_driver.model.runs import Trigger
 from ontick_driver.model.watches import Finding
-from ontick_driver.runner.file_states import examine
 from ontick_driver.runner.output import output_folder
 from ontick_driver.runner.reports import Start
 from ontick_registry.home import Home
@@ -41,6 +40,8 @@ def leave_files(start: Start, home: Home) -> tuple[Finding, ...]:
     """At an attempt's end. Returns how the files that started its run stand now."""
     if not _is_for_files(start):
         return ()
+    from ontick_driver.runner.file_states import examine
+
     with suppress(OSError):
         os.unlink(_list_of_files(start, home))
         os.rmdir(home.journals / start.run.id)

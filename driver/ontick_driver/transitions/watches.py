@@ -10,6 +10,7 @@ from ontick_driver.ledger.ledger import Ledger
 from ontick_driver.model.inbox import Cause
 from ontick_driver.model.records import new_id
 from ontick_driver.model.runs import Run, Trigger
+from ontick_driver.model.slots import FileState
 from ontick_driver.model.watches import Finding, SeenFile, Watch
 from ontick_driver.transitions import inbox
 from ontick_driver.transitions.events import record_event
@@ -39,12 +40,14 @@ def _globs_of(schedule: Schedule) -> str:
 
 
 def _declared_at(ledger: Ledger, schedule_id: str) -> int:
-    """When its file was saved, unless another ledger or another host may have seen files since."""
-    if not ledger.is_pooled:
+    """When its file was saved, unless another ledger, host or watch may have seen files since."""
+    cursor = ledger.cursors.get(schedule_id)
+    was_removed = cursor is not None and cursor.file_state is FileState.REMOVED
+    if not (ledger.is_pooled or was_removed):
         file = ledger.home.schedules / f"{schedule_id}.json"
         with suppress(OSError):
             statuses = (os.lstat(file), os.stat(file), os.stat(ledger.home.state / "ledger.made"))
-            return max(status.st_ctime_ns for status in statuses)
+            return max(max(status.st_ctime_ns, status.st_mtime_ns) for status in statuses)
     return time.time_ns()
 
 

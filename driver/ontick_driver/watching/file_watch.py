@@ -58,6 +58,7 @@ class FileWatch:
         self.schedule = schedule  # It may be replaced by one with the same `events`.
         self._sources = schedule.events or EventSources()
         self._globs = Globs(self._sources.watch)
+        self.roots = self._globs.roots
         self._home = home
         self._with_ledger = with_ledger
         self._clock = clock

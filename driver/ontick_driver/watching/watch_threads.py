@@ -20,7 +20,7 @@ from ontick_registry.instants import Clock
 from ontick_registry.schedules.model import Schedule
 
 RESCAN = 5 * SECOND  # The least time between two.
-_REST_FOR_WORK = 500  # So rescans take at most 0.2% of a core.
+REST_FOR_WORK = 500  # So rescans take at most 0.2% of a core.
 _TRY_AGAIN = SECOND
 _MOST_NOTICES = 20_000  # Beyond that, a scan is cheaper.
 
@@ -121,7 +121,8 @@ class WatchThread:
             must_scan = self._has_lost_notices
             self._noticed = set()
             self._has_lost_notices = False
-        if must_scan or self._scan_at <= _timer():
+        # A scan sets the time of the next, which is soon if a large folder has just gone.
+        if must_scan or self._scan_at <= _timer() or not noticed.isdisjoint(self.watch.roots):
             self._scan()
         else:
             self.watch.notice(noticed)
@@ -136,7 +137,7 @@ class WatchThread:
         self._why_no_notices = None
         began = time.thread_time()
         self.watch.scan()
-        self._rest = max(RESCAN, round((time.thread_time() - began) * _REST_FOR_WORK) * SECOND)
+        self._rest = max(RESCAN, round((time.thread_time() - began) * REST_FOR_WORK) * SECOND)
         self._scan_at = _timer() + self._rest
         self._notices.keep_only(self.watch.folders, self._hear)
         if self.watch.problem:
