@@ -134,7 +134,9 @@ KINDS = {
         "missed", "{} was missed", Colour.RED, Closes.ON_SUCCESS, alert="was missed", stays_dismissed=False
     ),
     Cause.STALLED: Kind("missed", "{} was missed", Colour.RED, Closes.WITH_ITS_CAUSE, alert="is getting nothing done"),
-    Cause.WAITING: Kind("missed", "{} is still waiting", Colour.AMBER, Closes.WITH_ITS_CAUSE, alert="is still waiting"),
+    Cause.WAITING: Kind(
+        "waiting", "{} is still waiting", Colour.AMBER, Closes.WITH_ITS_CAUSE, alert="is still waiting"
+    ),
     Cause.SECRET: Kind(
         "secret",
         "The secret {} is not set",
