@@ -79,6 +79,20 @@ def remote_schedule(repository: Path) -> None:
     show("schedule", "history", "greeting")
 
 
+def events(folder: Path) -> None:
+    (folder / "inbox").mkdir()
+    count = 'wc -w < "$ONTICK_FILE" > "$ONTICK_OUTPUT_DIR/words"'
+    show("schedule", "create", "--id", "count", "--watch", folder / "inbox" / "*.txt", "--command", count)
+    tell = 'echo "It had $(cat "$ONTICK_AFTER_OUTPUT_DIR/words") words."'
+    show("schedule", "create", "--id", "tell", "--after", "count", "--command", tell)
+    print("\n# A file arrives.", flush=True)
+    (folder / "inbox" / "letter.txt").write_text("Every slot is accounted for.\n")
+    told = until(lambda: succeeded("tell"))
+    show("schedule", "history", "count")
+    show("schedule", "history", "tell")
+    show("runs", "logs", told[0]["id"])
+
+
 def confined_run(folder: Path) -> None:
     """Where this machine cannot confine, the run is refused, and says so."""
     (folder / "reports").mkdir(parents=True)
@@ -114,6 +128,7 @@ def main() -> None:
             local_schedules(Path(folder))
             remote_schedule(Path(folder) / "upstream")
             with tempfile.TemporaryDirectory(prefix="ontick-demo-files-") as files_folder:
+                events(Path(files_folder).resolve())
                 confined_run(Path(files_folder).resolve())
             show("status")
         finally:

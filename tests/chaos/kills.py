@@ -29,9 +29,7 @@ START = at("2027-01-04T12:00:00Z")
 LONG = 'for it in $(tail -n 3 ~/pids); do grep -qs "State:.[RS]" /proc/$it/status && echo $it >> ~/beside; done'
 
 
-def drive(place, second, on_line):
-    """Until this second's slot of the short job has its exit on record, and nothing is left queued."""
-
+def tracer(on_line):
     def trace(frame, event, _):
         if frame.f_code.co_filename.startswith(AIMED_AT) and frame.f_code.co_name != "<module>":
             if event == "line":
@@ -39,6 +37,12 @@ def drive(place, second, on_line):
             return trace
         return None
 
+    return trace
+
+
+def drive(place, second, on_line):
+    """Until this second's slot of the short job has its exit on record, and nothing is left queued."""
+    trace = tracer(on_line)
     now = START + second * 1000
     driver = open_driver(
         place.home, identity_for(None), clock=lambda: now, boot="one", facts=Facts(lambda _: True, may_block=False)

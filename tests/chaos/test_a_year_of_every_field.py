@@ -6,14 +6,16 @@ A new field belongs in `FIELDS`, and a new thing that people do in `Year.ACTS`.
 import random
 from collections import Counter, defaultdict
 from contextlib import suppress
+from datetime import UTC, datetime
 
 import pytest
 
 from ontick_driver.ledger.outbox import Outbox
 from ontick_driver.ledger.runs import RunFilter
 from ontick_driver.model.records import Event
-from ontick_driver.model.runs import Status, WhenState
+from ontick_driver.model.runs import Status, Trigger, WhenState
 from ontick_driver.runner.reports import Ending
+from ontick_driver.transitions.events import record_event
 from ontick_driver.usecases.admin.handlers import set_handler
 from ontick_driver.usecases.inbox.decide import go_on_from_now
 from ontick_driver.usecases.runs.backfill import preview_backfill, start_backfill
@@ -24,6 +26,7 @@ from ontick_driver.usecases.schedules.pause_all import pause_all, resume_all
 from ontick_registry.durations import DAY, HOUR, MINUTE
 from ontick_registry.errors import OntickError
 from ontick_registry.instants import format_instant
+from ontick_registry.schedules.conditions import Need
 from ontick_registry.workflows.access import parse_access
 from tests.chaos import SCALE, SEED
 from tests.chaos.simulated import Simulated
@@ -44,6 +47,16 @@ FIELDS = {
     "notify": [None, None, {"after": 2}],
     "tags": [None, ["handler:x"], None, None, ["handled"]],
     "access": [None, "none", {"network": ["example.org"]}],
+    "days_off": [None, None, None, ["weekends"]],
+    "between": [None, None, None, "22:00-13:00"],
+    "starts": [None, None, None, "2027-01-07"],
+    "ends": [None, None, None, None, "2027-11-30"],
+    "wait_for": [None, None, ["power"]],
+    "catch_up_within": [None, "5h"],
+    "webhook": [None, None, True],
+    "watch": [None, None, "~/in/*"],
+    "batch": [None, True],
+    "after": [None, None, "job0"],
 }
 GATES = [
     "",
@@ -60,6 +73,19 @@ MOODS = ["well"] * 4 + ["failing", "hanging", "unwanted", "unanswered"]
 LONGEST_SILENCE = 8 * DAY
 
 
+def slots_between(fields, first, last, step):
+    """By brute force, in UTC."""
+
+    def is_allowed(slot):
+        time = datetime.fromtimestamp(slot / 1000, UTC)
+        is_off = "days_off" in fields and time.weekday() >= 5
+        is_outside = "between" in fields and 13 <= time.hour < 22
+        is_in_its_span = fields.get("starts", "0") <= f"{time:%F}" <= fields.get("ends", "9")
+        return is_in_its_span and not is_off and not is_outside
+
+    return list(filter(is_allowed, range(first, last + 1, step)))
+
+
 class Jobs:
     """Each schedule's job is in a mood that lasts for weeks."""
 
@@ -68,16 +94,17 @@ class Jobs:
         self.moods = defaultdict(lambda: "well")
         self.first_attempts = Counter()
         self.asked = set()
+        self.event_starts = Counter()
 
     def ask(self, run):
-        if not (run.snapshot.when and run.is_for_a_slot and run.attempt == 1) or run.when_state is WhenState.MET:
+        if not (run.snapshot.when and run.is_automatic and run.attempt == 1) or run.when_state is WhenState.MET:
             return None
         mood = self.moods[run.schedule_id]
         if mood == "unanswered":
             return Ending(Status.FAILED, "no answer", 127, is_final=True)
         # With catch-up it would be asked again each minute, which a year has too many of.
-        is_asked_again = (run.schedule_id, run.scheduled_for) in self.asked
-        self.asked.add((run.schedule_id, run.scheduled_for))
+        is_asked_again = (run.schedule_id, run.line_key) in self.asked
+        self.asked.add((run.schedule_id, run.line_key))
         if not is_asked_again and (mood == "unwanted" or self.chance.random() < 0.1):
             return Ending(Status.SKIPPED, "exit code 1", 1)
         return Ending(Status.QUEUED) if run.asks_first else None
@@ -85,6 +112,8 @@ class Jobs:
     def start(self, run):
         if run.is_for_a_slot and run.attempt == 1:
             self.first_attempts[run.schedule_id, run.scheduled_for, run.tick_handler] += 1
+        elif run.is_automatic and run.attempt == 1:
+            self.event_starts[run.event_id, run.tick_handler] += 1
         mood = self.moods[run.schedule_id]
         if mood == "hanging":
             return 20 * DAY, Status.SUCCEEDED
@@ -102,6 +131,9 @@ class Year:
         self.retried_failures = Counter()
         self.alerts = []
         self.quiet_since = {}  # By schedule, since when nothing has excused a lack of progress.
+        self.files = []
+        self.deliveries = Counter()
+        (world.user_home / "in").mkdir()
         self.fields = {f"job{number}": self.draw(number) for number in range(SCHEDULES)}
         self.ledger.store.execute("PRAGMA synchronous = OFF")
         world.configure(max_parallel=chance.choice([2, 4, 64]), notify="json://localhost")
@@ -116,6 +148,13 @@ class Year:
     def draw(self, number):
         drawn = {name: self.chance.choice(choices) for name, choices in FIELDS.items()}
         source = make_workflow(self.world.user_home / f"workflow{number}", self.chance.choice(GATES))
+        drawn["settle"] = "0s"
+        if not drawn["watch"]:
+            drawn |= {"settle": None, "batch": None}
+        if number == 0:
+            drawn["after"] = None
+        if drawn["missed"] == "skip" and not drawn["wait_for"]:
+            drawn["catch_up_within"] = None
         given = {name: value for name, value in drawn.items() if value is not None}
         return given | {"source": str(source), "schedule": self.chance.choice(list(CADENCES))}
 
@@ -185,7 +224,32 @@ class Year:
             retry_run(self.space, run.id)
             self.retried_failures[run.id] += 1
 
+    def drop_files(self, name):
+        for _ in range(self.chance.randrange(1, 4)):
+            self.files.append(self.world.user_home / "in" / f"file{len(self.files)}")
+            self.files[-1].touch()
+        if self.chance.random() < 0.3:  # They came while no driver was up.
+            self.crash(name)
+        self.look_at_files()
+
+    def look_at_files(self):
+        self.driver.catch_up()
+        self.driver.look_at_files()
+
+    def call_webhooks(self, name):
+        with self.ledger.transaction():
+            for hooked in [it for it, fields in self.fields.items() if "webhook" in fields]:
+                record_event(self.ledger, hooked, Trigger.WEBHOOK, self.world.now, subject="")
+                self.deliveries[hooked] += 1
+
+    def plug_or_unplug(self, name):
+        self.world.lacking = self.chance.choice([set(), set(), {Need.POWER}])
+        self.driver.files_changed(set(self.fields))
+
     ACTS = (
+        *[drop_files] * 2,
+        call_webhooks,
+        plug_or_unplug,
         *[change_mood] * 3,
         crash,
         sleep,
@@ -215,6 +279,7 @@ class Year:
                 next_act = world.now + self.chance.randrange(3 * DAY)
             else:
                 world.now = max(world.now + 1, min(self.driver.next_event(), next_act))
+        self.look_at_files()
         self.driver.catch_up()
         self.driver.crash()
 
@@ -246,12 +311,39 @@ class Year:
         assert set(self.jobs.first_attempts.values()) == {1}, "a slot ran twice"
         for name, fields in self.fields.items():
             step = CADENCES[fields["schedule"]]
-            lines = [line for line in self.ledger.history.newest(name, 0) if line.slots]
-            slots = {slot for line in lines for slot in range(line.first_slot, line.last_slot + 1, step)}
+            lines = [line for line in self.ledger.history.newest(name, 0) if line.slots and not line.event_id]
+            slots = set()
+            for line in lines:
+                own = slots_between(fields, line.first_slot, line.last_slot, step)
+                assert (len(own), own[0], own[-1]) == (line.slots, line.first_slot, line.last_slot), (fields, line)
+                slots.update(own)
             if "max_runs" not in fields:  # While it is finished, it has no slots.
-                assert slots == set(range(min(slots), max(slots) + 1, step)), fields
+                assert slots == set(slots_between(fields, min(slots), max(slots), step)), fields
             ran = {slot for schedule_id, slot, _ in self.jobs.first_attempts if schedule_id == name}
             assert ran <= {line.last_slot for line in lines if line.outcome == "fired"}, fields
+
+    def check_events(self):
+        """Each file, success and delivery is one event with one line, and starts at most one run."""
+        assert set(self.jobs.event_starts.values()) <= {1}, "an event ran twice"
+        started = {event_id for event_id, _ in self.jobs.event_starts}
+        for name, fields in self.fields.items():
+            lines = [line for line in self.ledger.history.newest(name, 0) if line.event_id]
+            events = defaultdict(list)
+            for line in lines:
+                event = self.ledger.events.get(line.event_id)
+                events[event.trigger].append(event)
+                assert line.outcome == "fired" or (line.reason and line.event_id not in started), (fields, line)
+                if line.outcome == "waiting" and self.world.now - line.first_slot > 30 * DAY:
+                    assert self.ledger.inbox.open_for(name) or self.ledger.runs.in_flight(name), (fields, line)
+            bodies = b"".join(self.ledger.events.body_of(event.seq) for event in events[Trigger.FILE])
+            expected = self.files if "watch" in fields else []
+            assert sorted(bodies.split(b"\0")[:-1]) == sorted(map(bytes, expected)), fields
+            assert len(events[Trigger.WEBHOOK]) == self.deliveries[name]
+            followed = [event.after_run_id for event in events[Trigger.AFTER]]
+            assert len(followed) == len(set(followed))
+            if "after" in fields and "handled" not in self.fields["job0"].get("tags", ()):
+                succeeded = self.ledger.runs.search(RunFilter(schedule_id="job0", statuses=(Status.SUCCEEDED,)), 0)
+                assert set(followed) == {run.id for run in succeeded if not run.is_backfill}, fields
 
     def check_access(self):
         """However a run came about, it has its schedule's access, and a handler never has that in place of its own."""
@@ -282,5 +374,6 @@ def test_a_year_of_schedules_drawn_from_every_field(world, monkeypatch, seed):
     year.live()
     year.check_counters()
     year.check_slots()
+    year.check_events()
     year.check_access()
     year.check_announcements()
