@@ -79,8 +79,7 @@ class Claim:
             if found := self._brought_up_to_date(schedule_id):
                 events = EventClaim(self._ledger, self._firing, self.waits, *found, self.moment)
                 self._wake_by(schedule_id, events.claim(has_news=has_news))
-                if not self._me.can_serve(found[0].job.requires):
-                    self._wake_by(schedule_id, self._now + GRACE + 1)  # To see whether another driver took its run.
+                self._look_again_if_left_to_others(found[0])
 
     def _look_at(self, schedule_id: str) -> None:
         # Each driver goes by the file as it is under the lock, so two drivers never disagree about it.
@@ -188,6 +187,13 @@ class Claim:
         expected_by = inbox.expect_success(ledger, cursor, within, self.moment)
         just_after = min(stranded_at, owed.wake_at) + 1
         return min(expected_by, just_after)
+
+    def _look_again_if_left_to_others(self, schedule: Schedule) -> None:
+        """To see whether another driver has taken its event's run."""
+        if not self._me.can_serve(schedule.job.requires):
+            stranded_at = self._when_an_event_is_stranded(schedule)
+            if self._now <= stranded_at < NEVER:
+                self._wake_by(schedule.id, stranded_at + 1)
 
     def _when_an_event_is_stranded(self, schedule: Schedule) -> int:
         """A pool's members look for such runs themselves."""
