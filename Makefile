@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: system demo-system test lint demo bench chaos bundle desktop screenshots schema constraints
 
 test: lint system
-	$(BIN)/pytest -q -n 3
+	$(BIN)/pytest -q -n 3 --dist worksteal
 
 lint: .venv/installed
 	$(BIN)/ruff check .
