@@ -5,8 +5,6 @@ import os
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from ontick_driver.alerts.deciding import Alerts
 from ontick_driver.alerts.sender import AlertSender, OutgoingMessage
 from ontick_driver.ledger.ledger import Ledger
@@ -30,6 +28,7 @@ from ontick_driver.loop.periodic_checks import PeriodicChecks
 from ontick_driver.loop.places import PlaceWatch
 from ontick_driver.loop.rebuilding import require_readable
 from ontick_driver.loop.recording import record_reports
+from ontick_driver.loop.registration import Registration, register
 from ontick_driver.loop.running_attempts import RunningAttempts
 from ontick_driver.loop.secret_watch import SecretWatch
 from ontick_driver.loop.upstream_watch import UpstreamWatch
@@ -42,7 +41,7 @@ from ontick_driver.runner.attempt import Attempt
 from ontick_driver.runner.environment import install_own_command
 from ontick_driver.runner.reports import DriverServices, Report, Start
 from ontick_driver.system.driver_log import log, log_each
-from ontick_driver.transitions import inbox, wrong_clock
+from ontick_driver.transitions import wrong_clock
 from ontick_registry.durations import SECOND
 from ontick_registry.errors import explain_os_error
 from ontick_registry.host.machine import host_name
@@ -60,20 +59,11 @@ class DriverParts(NamedTuple):
     pool: PoolHooks
 
 
-class _Registration(NamedTuple):
-    """What was so at this driver's last commit."""
-
-    role: Role
-    config_error: str | None
-    generation: int
-    plans_version: int
-
-
 class _Committed(NamedTuple):
     """What one pass's transaction leaves to be done."""
 
     now: int
-    registration: _Registration
+    registration: Registration
     wake_times: dict[str, int]
     answers: dict[Waiter, Answer]
     may_have_cancelled: bool
@@ -104,7 +94,7 @@ class Driver:
         self._clock = clock or ledger.clock
         self._only = only
         self._mode = Mode.FIRING if only is None else Mode.FOREGROUND
-        self._registration: _Registration | None = None  # None until the first pass has committed.
+        self._registration: Registration | None = None  # None until the first pass has committed.
         self._next_pass = 0
         self._next_check = 0
         self._clock_catches_up_at = NEVER
@@ -374,9 +364,7 @@ class Driver:
         before = self._registration
         after = self._registration = committed.registration
         self.me.role = after.role
-        is_new_ledger = before is not None and before.generation != after.generation
-        needs_new_plans = before is not None and before.plans_version != after.plans_version
-        self._changed_files.is_everything = is_new_ledger or needs_new_plans
+        self._changed_files.is_everything = after.outdates_every_plan(before)
         self._next_pass = committed.next_pass
         if self._mode is Mode.FIRING:
             self._next_pass = 0 if self._changed_files.any() else min(self._next_pass, self._clock_catches_up_at)
@@ -410,25 +398,15 @@ class Driver:
     def _role(self) -> Role:
         return Role.DRAINING if self.is_stopping and self._only is None else self.me.role
 
-    def _register(self, now: int) -> _Registration:
-        """Bring the ledger up to date with this driver: as it starts, as it stops, and when the ledger is a new one."""
+    def _register(self, now: int) -> Registration:
         ledger = self.ledger
         before = self._registration
-        after = _Registration(
-            self._role(), self.live_config.error, ledger.store.generation, ledger.identity_state.plans_version()
-        )
+        after = Registration.of(ledger, self._role(), self.live_config.error)
         if self._changed_files.is_everything:
             recovery.pull_back_delays(ledger, now)
         if before is None and not ledger.is_served():
             recovery.apply_missed_rule(ledger, self.catalog, now, sparing=self._only)
-        is_new_ledger = before is not None and before.generation != after.generation
-        if before is None or is_new_ledger or before.role is not after.role:
-            ledger.drivers.save(replace(self.me, role=after.role))
-        if is_new_ledger:
-            for run in self._attempts.runs():
-                ledger.runs.add(replace(run, status=Status.RUNNING, started_at=run.started_at or now))
-        if before is None or before.config_error != after.config_error:
-            inbox.review_settings(ledger, self.me.host, after.config_error, now)
+        register(ledger, self.me, before, after, self._attempts.runs, now)
         return after
 
     def _dead_drivers(self) -> list[DriverRecord]:
