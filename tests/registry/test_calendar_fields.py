@@ -64,7 +64,7 @@ def test_every_listed_country_and_market_is_found_by_its_code_and_its_name():
         (
             {"schedule": "0 9 LW * *", "days_off": "weekends,2027-12-24..2028-01-02", "on_day_off": "after"},
             "At 09:00, on the last weekday of the month, weekends and 2027-12-24 to 2028-01-02 off, "
-            "moved to the working day after (UTC)",
+            "a day off moving to the working day after (UTC)",
         ),
         ({"every": "2w", "starts": "2027-01-08 09:00"}, "Every 2 weeks, from Fri 2027-01-08 at 09:00 (UTC)"),
         (

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
 from ontick_app.cli.desktop import open_app
 from ontick_app.cli.usage import UsageError
@@ -74,5 +74,7 @@ def dispatch(arguments: Sequence[str]) -> int:
         raise UsageError(f"There is no command {quoted(word)}. {fix}".strip())
     try:
         return int(build_app()(arguments, exit_on_error=False, print_error=False))
+    except UnusedCliTokensError as error:
+        raise UsageError(f"{error} Put a value that has a space or a * in quotes.") from None
     except CycloptsError as error:
         raise UsageError(str(error)) from None

@@ -35,6 +35,8 @@ def run(
     )
     if json:
         show_json(run_view(space, started))
+    for difference in waiting.differences_by_hand(space, started):
+        warn(difference)
     code = report_end(started)
     say_refusals(space, started, explain=explain)
     if started.status is Status.SUCCEEDED and (followers := waiting.followers_without_a_driver(space, started)):

@@ -81,9 +81,9 @@ def _start_afresh(ledger: Ledger, moment: Moment, aside: Path) -> None:
         for identity, ids in counted_out.items():
             summary = (
                 f"The ledger was damaged, and is set aside in {aside}. Schedules go on from "
-                f"{format_instant(moment.now + _REJOINING)} and repeat no slot. History, waiting runs and events, and a "
-                "pause of all schedules are gone; approve commits, publish graphs and set handlers again, and give "
-                "webhooks' senders their new tokens."
+                f"{format_instant(moment.now + _REJOINING)} and repeat no slot. History, waiting runs and events, "
+                "and a pause of all schedules are gone; approve commits, publish graphs and set handlers again, and "
+                "give webhooks' senders their new tokens."
             )
             if ids:
                 summary += f" These count as finished until you raise their max_runs: {', '.join(sorted(ids)[:50])}."

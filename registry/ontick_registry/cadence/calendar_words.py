@@ -62,7 +62,7 @@ def _times(timing: Timing) -> str:
 
 
 def _moves(on_day_off: OnDayOff) -> str | None:
-    return None if on_day_off is OnDayOff.SKIP else f"moved to the working day {on_day_off}"
+    return None if on_day_off is OnDayOff.SKIP else f"a day off moving to the working day {on_day_off}"
 
 
 def _window(window: Window) -> str:

@@ -55,6 +55,8 @@ def parse_condition(value: object) -> Condition:
     written = values.text(value)
     word, colon, rest = written.partition(":")
     word = word.strip().lower()
+    if written.startswith(("~", "/")):
+        raise Invalid(f"{quoted(written)} does not say what to wait for there", "Put drive: or path: before it")
     if word not in list(Need):
         raise Invalid(f"{quoted(written)} is not a condition", suggest(word, list(map(str, Need)), _FORMS))
     need = Need(word)

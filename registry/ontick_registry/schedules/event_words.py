@@ -30,8 +30,8 @@ def with_events(cadence: str, schedule: Schedule) -> str:
 def event_phrases(events: EventSources) -> list[str]:
     phrases = []
     if events.watch:
-        folders = list(dict.fromkeys(map(_folder_of, events.watch)))
-        phrases.append(f"when {'files arrive' if events.batch else 'a file arrives'} in {_listed(folders, 'or')}")
+        places = list(dict.fromkeys(map(_place_of, events.watch)))
+        phrases.append(f"when {'files arrive' if events.batch else 'a file arrives'} {_listed(places, 'or')}")
     if events.after:
         phrases.append(f"after {_listed(events.after, 'and')}")
     if events.webhook:
@@ -39,12 +39,21 @@ def event_phrases(events: EventSources) -> list[str]:
     return phrases
 
 
-def _folder_of(glob: str) -> str:
-    folder = os.path.dirname(re.split(r"[*?\[]", glob, maxsplit=1)[0])
+def _place_of(glob: str) -> str:
+    """A plain path may be a folder or one file, as when a shell has expanded the glob that was meant."""
+    start, *wildcards = re.split(r"[*?\[]", glob, maxsplit=1)
+    if not wildcards:
+        return f"at {_shortened(glob)}"
+    folder = os.path.dirname(start)
+    pattern = glob.removeprefix(folder).lstrip(os.sep)
+    return f"in {_shortened(folder)}" if pattern == "*" else f"in {_shortened(folder)} ({printable(pattern)})"
+
+
+def _shortened(path: str) -> str:
     home = os.path.expanduser("~")
-    if folder == home or folder.startswith(home + os.sep):
-        folder = "~" + folder.removeprefix(home)
-    return printable(folder or "~")
+    if path == home or path.startswith(home + os.sep):
+        path = "~" + path.removeprefix(home)
+    return printable(path or "~")
 
 
 def _listed(names: Sequence[str], joiner: str) -> str:

@@ -17,7 +17,7 @@ from ontick_driver.usecases.admin.status import home_problems, unserved_warning
 from ontick_driver.usecases.runs.wider_access import access_now
 from ontick_driver.usecases.schedules.grants import require_sound_grants
 from ontick_driver.usecases.schedules.listing import folder_problem, obstacle_of
-from ontick_driver.usecases.schedules.watched_files import require_access_to_files
+from ontick_driver.usecases.schedules.watched_files import missing_folder, require_access_to_files
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.alerting import SECRET, Notify
 from ontick_registry.config_in_force import config_in_force
@@ -95,6 +95,8 @@ class _ScheduleChecks:
             yield "driver", obstacle
         if problem := folder_problem(job):
             yield "cwd", problem
+        if problem := missing_folder(schedule):
+            yield "watch", problem
         for name, value in (job.env or {}).items():
             if name.endswith("PATH") and "$" in value:
                 yield "env", f"Its {name} has a $, and variables are not expanded there. List the folders themselves."

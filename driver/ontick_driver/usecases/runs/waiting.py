@@ -50,6 +50,18 @@ def start_schedule(
     return _wait_if_needed(space, run, wait=wait)
 
 
+def differences_by_hand(space: Workspace, run: Run) -> list[str]:
+    """How a run by hand differs from those that its schedule starts."""
+    schedule = space.catalog.own_schedule(run.schedule_id or "")
+    differences = []
+    if schedule and schedule.wait_for:
+        lacking = " and ".join(condition.words for condition in schedule.wait_for)
+        differences.append(f"A run by hand does not wait for {lacking}.")
+    if schedule and schedule.events and schedule.events.watch:
+        differences.append("A run by hand has no file, so ONTICK_FILE is not set.")
+    return differences
+
+
 def retry(space: Workspace, wanted: str, *, wait: bool = False, on_queued: Watch | None = None) -> Run:
     """Retry a run that ended badly. This waits for it if `wait`, or if no driver is online."""
     _recover_if_no_driver(space.ledger, space.clock)

@@ -19,6 +19,7 @@ from ontick_driver.usecases.runs.starting import no_capable_driver
 from ontick_driver.usecases.schedules.access import access_view
 from ontick_driver.usecases.schedules.event_views import add_the_events, followers_of
 from ontick_driver.usecases.schedules.waits import waiting_for
+from ontick_driver.usecases.schedules.watched_files import missing_folder
 from ontick_driver.usecases.views import (
     Counts,
     EventView,
@@ -178,7 +179,10 @@ def _add_the_review(view: ScheduleView, ledger: Ledger, schedule: Schedule, curs
 
 def warning_of(ledger: Ledger, schedule: Schedule) -> str | None:
     """In a pool, its folder may be on another host."""
-    return obstacle_of(ledger, schedule) or (None if ledger.is_pooled else folder_problem(schedule.job))
+    obstacle = obstacle_of(ledger, schedule)
+    if obstacle or ledger.is_pooled:
+        return obstacle
+    return folder_problem(schedule.job) or missing_folder(schedule)
 
 
 def folder_problem(job: Job) -> str | None:

@@ -41,6 +41,17 @@ def require_access_to_files(schedule: Schedule, access: Access | None) -> None:
             raise Invalid(problem, "Add that under read, or under write if they change the files", field="access")
 
 
+def missing_folder(schedule: Schedule) -> str | None:
+    """It may be on a drive that is away, but more often it is mistyped."""
+    for glob in schedule.events.watch if schedule.events else ():
+        folder = folder_of(glob)
+        if folder == glob and os.path.splitext(glob)[1]:  # One file, which is yet to come.
+            folder = os.path.dirname(glob)
+        if not os.path.exists(folder):
+            return f"It watches {folder}, which is not there now. Create it, or change watch."
+    return None
+
+
 def note_existing_files(space: Workspace, schedule_id: str) -> None:
     """After a schedule is written, and outside its transaction: what is there now is to start nothing."""
     schedule = space.catalog.own_schedule(schedule_id)
