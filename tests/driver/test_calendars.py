@@ -8,9 +8,9 @@ from ontick_app.ics import calendar_file
 from ontick_driver.model.runs import Trigger
 from ontick_driver.transitions.events import record_event
 from ontick_driver.usecases.runs.backfill import preview_backfill
-from ontick_driver.usecases.schedules.preview import preview_fields
 from ontick_driver.usecases.schedules.why import why
 from ontick_driver.usecases.screens.calendar import Cell, fires_between
+from ontick_driver.usecases.screens.form_when import preview_when
 from ontick_registry.instants import format_instant
 from ontick_registry.workflows.model import Header
 from tests.support.common import at
@@ -26,7 +26,7 @@ def test_preview_next_calendar_ics_backfill_and_missed_slots_agree(world):
     expected = ["01-06T10:00", "01-11T09:00", "01-14T10:00", "01-18T09:00"]
     world.create(**fields)
     assert next_slots(world)[:4] == expected
-    preview = preview_fields(fields, Header(), count=8, now=world.now, machine_zone="UTC")
+    preview = preview_when(world.space, fields, Header(), schedule_id=None)
     assert preview.slots == world.show().next
     cells = fires_between(world.space, [at(f"2027-01-{day:02}T00:00:00Z") for day in range(5, 20)])
     assert [day for day, cell in enumerate(cells, 5) if cell != Cell()] == [6, 11, 14, 18]
