@@ -1,9 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: system demo-system test lint demo bench chaos bundle desktop screenshots schema constraints
+.PHONY: bytecode system demo-system test lint demo bench chaos bundle desktop screenshots schema constraints
 
-test: lint system
+test: lint system bytecode
 	$(BIN)/pytest -q -n 3 --dist worksteal
 
 lint: .venv/installed
@@ -17,7 +17,7 @@ lint: .venv/installed
 demo: .venv/runnable demo-system
 	$(BIN)/python packaging/demo.py
 
-bench: .venv/installed system
+bench: .venv/installed system bytecode
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
 	$(BIN)/python -m tests.bench
 
@@ -39,6 +39,10 @@ schema: .venv/installed
 
 constraints: .venv/installed
 	$(BIN)/pip freeze --exclude-editable > constraints.txt
+
+# As in a real install. Where Python is told to write none, every command would compile Ontick again.
+bytecode: .venv/installed
+	$(BIN)/python -m compileall -q app driver registry resources
 
 system:
 	packaging/set-up.sh tests

@@ -9,7 +9,7 @@ class _MostlyEmpty(Table[Record]):
         super().save(record)
         self._memos()[self.name] = True
 
-    def _is_in_use(self) -> bool:
+    def is_in_use(self) -> bool:
         """Asked once a transaction, so that a crowd of schedules that use none of this does not ask once each."""
         memos = self._memos()
         if self.name not in memos:
@@ -23,10 +23,10 @@ class Links(_MostlyEmpty[Link]):
     record = Link
 
     def of_follower(self, follower_id: str) -> list[Link]:
-        return self._where("queue = ? AND follower_id = ?", self._identity, follower_id) if self._is_in_use() else []
+        return self._where("queue = ? AND follower_id = ?", self._identity, follower_id) if self.is_in_use() else []
 
     def of_leader(self, leader_id: str) -> list[Link]:
-        return self._where("queue = ? AND leader_id = ?", self._identity, leader_id) if self._is_in_use() else []
+        return self._where("queue = ? AND leader_id = ?", self._identity, leader_id) if self.is_in_use() else []
 
 
 class Hooks(_MostlyEmpty[Hook]):
@@ -35,4 +35,4 @@ class Hooks(_MostlyEmpty[Hook]):
     record = Hook
 
     def get(self, schedule_id: str) -> Hook | None:
-        return self._first("queue = ? AND schedule_id = ?", self._identity, schedule_id) if self._is_in_use() else None
+        return self._first("queue = ? AND schedule_id = ?", self._identity, schedule_id) if self.is_in_use() else None

@@ -162,6 +162,8 @@ def is_spent(schedule: Schedule, cursor: Cursor) -> bool:
 
 def success_expected_within(schedule: Schedule, cursor: Cursor, now: int) -> int | None:
     """None is expected of a schedule that has finished, or before its `starts`."""
+    if schedule.expect_success_within is None:
+        return None
     calendar = schedule.timing.calendar
     if calendar and now < calendar.first_instant(zone_info(cursor.zone)):
         return None

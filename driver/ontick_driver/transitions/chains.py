@@ -13,6 +13,8 @@ from ontick_registry.schedules.model import Schedule
 def follow_links_and_hook(ledger: Ledger, schedule: Schedule, now: int) -> None:
     """For a valid file. Through a mistake in it, both stay as they were."""
     events = schedule.events
+    if not (events or ledger.links.is_in_use() or ledger.hooks.is_in_use()):
+        return
     _set_leaders(ledger, schedule.id, events.after if events else (), now)
     if not (events and events.webhook):
         _revoke_hook(ledger, schedule.id, now)

@@ -106,7 +106,7 @@ def compile_cron(normalized: str) -> CronExpression:
     return CronExpression(normalized)
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)  # More than a day has minutes.
 def parse_cron(written: str) -> tuple[str, str | None]:
     """The expression as six normalized fields (or `@reboot`), and the zone of its `TZ=` prefix."""
     if len(written) > _MAX_LENGTH:

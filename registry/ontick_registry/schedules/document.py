@@ -81,7 +81,10 @@ def serialize(document: Mapping[str, object]) -> bytes:
 
 
 def lookup(document: Mapping[str, object], name: str) -> object:
-    return next((value for key, value in document.items() if field_name(key) == name), None)
+    for key, value in document.items():
+        if field_name(key) == name:
+            return value
+    return None
 
 
 def with_changes(document: Mapping[str, object], changes: Mapping[str, object]) -> Document:

@@ -20,6 +20,8 @@ class EventSources(Struct, frozen=True, gc=False):
 
 
 def build_event_sources(fields: Mapping[str, Any]) -> EventSources | None:
+    if fields.keys().isdisjoint(EventSources.__struct_fields__):
+        return None
     if ("settle" in fields or fields.get("batch")) and not fields.get("watch"):
         stray = "settle" if "settle" in fields else "batch"
         raise Invalid("this goes with watch", "Add watch, or remove it", field=stray)

@@ -59,7 +59,10 @@ class Job(Struct, frozen=True, omit_defaults=True, gc=False):
 
     @property
     def remote(self) -> GitRef | None:
-        return parse_ref(self.source) if self.source and not os.path.isabs(self.source) else None
+        source = self.source
+        if not source or source[0] == "/" or os.path.isabs(source):  # The first test is far quicker, and often made.
+            return None
+        return parse_ref(source)
 
 
 def with_gates(job: Job, header: Header) -> Job:
