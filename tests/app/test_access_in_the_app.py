@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QAbstractButton, QFileDialog
 from ontick_driver.usecases.inbox.proposals import propose
 from ontick_driver.usecases.workspace import Workspace, identity_for
 from tests.support.common import make_workflow
+from tests.support.sandbox import needs_a_sandbox
 
 LISTED = "Only these folders and hosts"
 ASKS = "access: {read: [~/in], network: [a.example.org]}"
@@ -171,6 +172,7 @@ def test_empty_lists_are_no_access_and_what_is_not_changed_is_not_written(gui, s
     assert site.document("job").get("access") == after
 
 
+@needs_a_sandbox
 def test_a_refused_host_is_named_and_added_for_the_person_to_save(gui, site):
     folder = make_workflow(site.user_home / "w", ASKS, {"1.sh": "curl -fsS http://refused.invalid/\n"})
     site.write("job", source=str(folder), manual=True)

@@ -1,6 +1,5 @@
 import os
 import queue
-import shutil
 import socket
 import ssl
 import struct
@@ -24,8 +23,9 @@ from ontick_driver.runner.network.refusals import Refusal, Why
 from ontick_driver.runner.network.upstream import upstream_for
 from tests.support.common import is_running, until
 from tests.support.filtered_network import FilteredNetwork, TcpServer, greet_and_echo, read_all
+from tests.support.sandbox import needs_a_sandbox
 
-pytestmark = pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
+pytestmark = needs_a_sandbox
 either_way = pytest.mark.parametrize("proxy", [True, False], ids=["by proxy", "direct"])
 
 TALK = """

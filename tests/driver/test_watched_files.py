@@ -15,6 +15,7 @@ from ontick_registry.config import Config
 from ontick_registry.durations import SECOND
 from ontick_registry.errors import Invalid
 from tests.support.common import GATED, until
+from tests.support.sandbox import needs_a_sandbox
 
 both_stores = pytest.mark.both_stores
 
@@ -273,6 +274,7 @@ def test_too_many_files_are_refused(world, drop, monkeypatch):
         world.edit(watch="~/drop/*")
 
 
+@needs_a_sandbox
 def test_a_confined_run_reads_its_list_and_check_names_a_folder_that_is_not_granted(world, drop):
     (world.user_home / "out").mkdir()
     command = 'xargs -0 cat < "$ONTICK_FILES" > ~/out/all'

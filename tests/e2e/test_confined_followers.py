@@ -1,12 +1,9 @@
 """What a confined follower sees of the run before it."""
 
-import sys
-
-import pytest
-
 from tests.support.common import until
+from tests.support.sandbox import needs_a_sandbox
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux's sandbox can be run here")
+pytestmark = needs_a_sandbox
 
 
 def test_it_reads_its_leaders_output_and_cannot_change_it(person):

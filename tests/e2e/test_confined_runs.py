@@ -12,8 +12,9 @@ import psutil
 import pytest
 
 from tests.support.common import TEST_PATH, is_running, make_pipeline, make_workflow, until
+from tests.support.sandbox import needs_a_sandbox
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux's sandbox can be run here")
+pytestmark = needs_a_sandbox
 
 WORK = {"read": ["~/in"], "write": ["~/out"]}
 

@@ -3,7 +3,6 @@
 import json
 import shlex
 import shutil
-import sys
 
 import pytest
 
@@ -16,8 +15,9 @@ from ontick_driver.usecases.runs.starting import run_now
 from ontick_driver.usecases.schedules.check import check
 from ontick_driver.usecases.schedules.why import why
 from tests.support.common import make_pipeline, make_workflow
+from tests.support.sandbox import needs_a_sandbox
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux's sandbox can be run here")
+pytestmark = needs_a_sandbox
 needs_strace = pytest.mark.skipif(not tracing.strace(), reason="needs strace")
 needs_curl = pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
 

@@ -11,9 +11,10 @@ from ontick_driver.usecases.inbox.items import list_items
 from ontick_driver.usecases.runs.starting import run_now
 from ontick_registry.workflows.access import FULL, NONE
 from tests.support.common import make_pipeline, make_workflow
+from tests.support.sandbox import needs_a_sandbox
 from tests.support.upstream import Upstream
 
-pytestmark = pytest.mark.parametrize("world", ["postgres"], indirect=True)
+pytestmark = [needs_a_sandbox, pytest.mark.parametrize("world", ["postgres"], indirect=True)]
 
 PIPELINE = json.dumps({"access": "none", "steps": [{"id": "a", "node": "shell", "config": {"command": "true"}}]})
 
