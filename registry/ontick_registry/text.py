@@ -4,6 +4,7 @@ import json
 import os
 import re
 import stat
+from collections.abc import Sequence
 
 from ontick_registry.errors import Invalid
 from ontick_registry.host.files import READ
@@ -63,3 +64,13 @@ def is_editor_leftover(name: str) -> bool:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def joined(parts: Sequence[str], word: str = "and") -> str:
+    return parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])} {word} {parts[-1]}"
+
+
+def with_tilde(path: str) -> str:
+    """With ~ for the user's home."""
+    home = os.path.expanduser("~")
+    return "~" + path.removeprefix(home) if path == home or path.startswith(home + os.sep) else path

@@ -4,6 +4,7 @@ import sys
 from contextlib import redirect_stdout
 
 from ontick_app.cli.output import say, show_table
+from ontick_app.cli.prompts import ask
 from ontick_driver.remote.workflows_in import SeveralWorkflows
 from ontick_registry.errors import OntickError
 
@@ -17,8 +18,7 @@ def pick_workflow(several: SeveralWorkflows) -> str:
     if several.note:
         say(several.note)
     while True:
-        print("Which one? Type its number, or nothing to stop: ", end="", file=sys.stderr, flush=True)
-        answer = sys.stdin.readline().strip()
+        answer = ask("Which one? Type its number, or nothing to stop:")
         if not answer:
             raise OntickError("No workflow was picked, so nothing was done.")
         if answer in by_number:

@@ -20,9 +20,13 @@ _APPARMOR_SWITCH = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
 _last_probe: tuple[float, str | None] | None = None
 
 
-def bubblewrap() -> str | None:
+def system_program(name: str) -> str | None:
     """From the system's folders only: a run may be able to write to others that are on PATH."""
-    return shutil.which("bwrap", path=f"{machine.SYSTEM_PATH}:/run/current-system/sw/bin")
+    return shutil.which(name, path=f"{machine.SYSTEM_PATH}:/run/current-system/sw/bin")
+
+
+def bubblewrap() -> str | None:
+    return system_program("bwrap")
 
 
 def obstacle() -> str | None:

@@ -5,13 +5,14 @@ from datetime import date, datetime, tzinfo
 from msgspec.structs import replace
 
 from ontick_registry.cadence.calendar import HOLIDAYS, WEEKENDS, Calendar, OnDayOff, Window, is_whole_day
-from ontick_registry.cadence.cron_words import clock, describe_cron, joined, weekdays_in_words
+from ontick_registry.cadence.cron_words import clock, describe_cron, weekdays_in_words
 from ontick_registry.cadence.holiday_calendars import calendar_name, holidays_in
 from ontick_registry.cadence.open_times import open_times
 from ontick_registry.cadence.timing import Kind, Timing
 from ontick_registry.cadence.words import describe, zone_in_words
 from ontick_registry.durations import DAY
 from ontick_registry.instants import to_datetime
+from ontick_registry.text import joined
 
 _SECONDS_A_DAY = 86_400
 _WEEK = 7 * DAY

@@ -5,11 +5,12 @@ day, month or year, so it is called "every N" only where the distance is N acros
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import lru_cache
 from itertools import groupby, product
 
 from ontick_registry.cadence import cron_fields as fields
+from ontick_registry.text import joined
 
 _MOST_LISTED = 6
 _LAST_DAYS = {"l": "the last day", fields.LAST_WEEKDAY: "the last weekday"}
@@ -157,10 +158,6 @@ def _consecutive_groups(numbers: Numbers) -> list[list[int]]:
 
 def clock(hour: int, minute: int, second: int = 0) -> str:
     return f"{hour:02}:{minute:02}:{second:02}" if second else f"{hour:02}:{minute:02}"
-
-
-def joined(parts: Sequence[str]) -> str:
-    return parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])} and {parts[-1]}"
 
 
 def _clauses(*clauses: str | None) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from ontick_registry.cadence.timing import Kind
 from ontick_registry.schedules.event_sources import EventSources
 from ontick_registry.schedules.model import Schedule
-from ontick_registry.text import printable
+from ontick_registry.text import joined, printable, with_tilde
 
 _MOST_NAMED = 3
 
@@ -50,14 +50,10 @@ def _place_of(glob: str) -> str:
 
 
 def _shortened(path: str) -> str:
-    home = os.path.expanduser("~")
-    if path == home or path.startswith(home + os.sep):
-        path = "~" + path.removeprefix(home)
-    return printable(path or "~")
+    return printable(with_tilde(path) or "~")
 
 
 def _listed(names: Sequence[str], joiner: str) -> str:
     if len(names) > _MOST_NAMED + 1:
         names = [*names[:_MOST_NAMED], f"{len(names) - _MOST_NAMED} more"]
-    *firsts, last = names
-    return f"{', '.join(firsts)} {joiner} {last}" if firsts else last
+    return joined(names, joiner)

@@ -1,9 +1,7 @@
 """Access in plain words."""
 
-import os
-from collections.abc import Sequence
-
 from ontick_registry.hidden_text import revealed_line
+from ontick_registry.text import joined, with_tilde
 from ontick_registry.workflows.access import Access, input_name
 
 FULL_ACCESS = "Full access: it can read, change and send anything that you can."
@@ -27,18 +25,16 @@ def grants_in_words(access: Access) -> list[str]:
         "Writes": [path_in_words(path) for path in access.write],
         "Connects to": list(access.network),
     }
-    return [f"{verb} {_listed(grants)}." for verb, grants in kinds.items() if grants]
+    return [f"{verb} {joined(grants)}." for verb, grants in kinds.items() if grants]
 
 
 def path_in_words(path: str) -> str:
     """A path that could be taken for several, or for the end of a sentence, is put in quotes."""
     if name := input_name(path):
         return f"the path given as {_quoted_if_unclear(name)}"
-    home = os.path.expanduser("~")
-    if path in ("~", home):
+    path = with_tilde(path)
+    if path == "~":
         return "your whole home"
-    if path.startswith(home + os.sep):
-        path = "~" + path.removeprefix(home)
     return _quoted_if_unclear(path)
 
 
@@ -47,7 +43,3 @@ def _quoted_if_unclear(text: str) -> str:
     if not any(char.isspace() or char in '",' for char in shown):
         return shown
     return '"' + shown.replace('"', '\\"') + '"'
-
-
-def _listed(names: Sequence[str]) -> str:
-    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"

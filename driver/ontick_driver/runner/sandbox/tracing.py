@@ -5,14 +5,13 @@ The trace is in the run's journal, so it holds whatever the run likes.
 
 import os
 import re
-import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
+from ontick_driver.system.confinement import system_program
 from ontick_driver.system.untrusted_files import open_regular
-from ontick_registry.host import machine
 
 _MAX_BYTES_READ = 32 * 2**20  # From the end, where a run fails.
 _MAX_LINE_BYTES = 20_000
@@ -52,7 +51,7 @@ def strace() -> str | None:
     """From the system's folders, which a sandbox shows."""
     if sys.platform != "linux":
         return None
-    return shutil.which("strace", path=f"{machine.SYSTEM_PATH}:/run/current-system/sw/bin")
+    return system_program("strace")
 
 
 def trace_path(journal_folder: str) -> str:

@@ -18,7 +18,7 @@ from ontick_driver.usecases.runs.wider_access import access_now, how_to_allow
 from ontick_driver.usecases.workspace import Workspace
 from ontick_registry.config_in_force import config_in_force
 from ontick_registry.errors import Invalid
-from ontick_registry.text import one_line
+from ontick_registry.text import one_line, with_tilde
 from ontick_registry.workflows.access import Access, parse_access
 from ontick_registry.workflows.access_warnings import warnings_about
 
@@ -103,7 +103,7 @@ class _Needs:
         if any(is_within(path, grant.path) and grant.level >= level for grant in self._granted):
             return  # It was missing then, and has been made since.
         if reason := self._why_barred(path, level):
-            self.barred[call.path] = f"{self._spelled(call.path)}: {reason}"
+            self.barred[call.path] = f"{with_tilde(call.path)}: {reason}"
             return
         found = self._optional if self._is_a_setting(call) else self._needed
         found[path] = max(level, found.get(path, level))
@@ -113,13 +113,13 @@ class _Needs:
         needed = dict(list(self._needed.items())[:_MOST_LISTED])
         paths = sorted(path for path in needed if not _is_covered(path, needed))
         return Access(
-            read=tuple(self._spelled(path) for path in paths if needed[path] is Level.READ),
-            write=tuple(self._spelled(path) for path in paths if needed[path] is Level.WRITE),
+            read=tuple(with_tilde(path) for path in paths if needed[path] is Level.READ),
+            write=tuple(with_tilde(path) for path in paths if needed[path] is Level.WRITE),
             network=tuple(self._run.refused_host_list),
         )
 
     def optional(self) -> list[str]:
-        return [f"{self._spelled(path)} ({level.name.lower()})" for path, level in sorted(self._optional.items())]
+        return [f"{with_tilde(path)} ({level.name.lower()})" for path, level in sorted(self._optional.items())]
 
     def _is_noise(self, call: FailedCall) -> bool:
         if "__pycache__" in call.path or call.path.endswith("/sitecustomize.py"):
@@ -148,9 +148,6 @@ class _Needs:
     def _check(self, access: Access) -> list[Grant]:
         job = self._run.snapshot
         return check_grants(access, job.input or {}, home=self._home, secrets_dir=self._secrets_dir, cwd=job.cwd or "~")
-
-    def _spelled(self, path: str) -> str:
-        return f"~{path.removeprefix(self._user_home)}" if is_within(path, self._user_home) else path
 
 
 def _path_to_grant(call: FailedCall) -> str | None:
